@@ -1,0 +1,1 @@
+"""Statistics on arrays: no I/O, and no knowledge of tables."""

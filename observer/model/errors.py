@@ -1,0 +1,21 @@
+"""Errors that a user can act on. Commands print them as one plain message and exit with 2."""
+
+
+class ObserverError(Exception):
+    """The message names the cause and holds no secret."""
+
+
+class InputError(ObserverError):
+    """A file, name or value that the user gave cannot be used."""
+
+
+class WarehouseError(ObserverError):
+    """A query failed."""
+
+
+class UnreachableError(WarehouseError):
+    """The connection itself failed, so its other queries would too."""
+
+
+class StoreError(ObserverError):
+    """The observer's own database cannot be used."""

@@ -1,0 +1,86 @@
+"""How one asset is made from others.
+
+Fresh from SQL, tables go by their dotted names. In the graph they go by asset id.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Role(StrEnum):
+    """What a source column does for its reader."""
+
+    VALUE = "value"
+    AGGREGATE = "aggregate"  # a value edge that passes through an aggregate function
+    JOIN = "join"
+    OUTER_JOIN = "outer_join"  # a key whose mismatch leaves nulls instead of losing rows
+    FILTER = "filter"
+    GROUP = "group"
+    ORDER = "order"  # window keys and sort keys
+
+    @property
+    def carries_value(self) -> bool:
+        return self in (Role.VALUE, Role.AGGREGATE)
+
+
+class ColumnEdge(NamedTuple):
+    source: str
+    target: str | None  # None: it decides which rows the reader has, or the reader is an exposure
+    role: Role
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """One table that is read, and how."""
+
+    source: str
+    columns: frozenset[ColumnEdge] = frozenset()
+    optional: bool = False  # only behind an outer join or a scalar subquery: lost rows become nulls
+    filtered: bool = False  # behind a filter or an inner join, which may drop any of its rows
+    negated: bool = False  # behind NOT EXISTS, NOT IN or EXCEPT: fewer rows here give more there
+    unioned: bool = False  # one of several branches, so it supplies only part of the rows
+    partial: bool = False  # column lineage is dark: assume that every column feeds every column
+
+
+@dataclass(frozen=True, slots=True)
+class Derivation:
+    """One statement, model or job that writes `target`."""
+
+    target: str
+    inputs: tuple[Input, ...]
+    columns: tuple[str, ...] = ()  # what it writes, in order, as far as that is known
+    tallies: frozenset[str] = frozenset()  # aggregates such as count(*): they move with the rows
+    grouped: bool = False  # GROUP BY or DISTINCT stands between input rows and output rows
+    dark: str | None = None  # why column lineage is partial
+    sql: str | None = None
+    line: int | None = None
+    origin: str = "sql"  # the kind of source that reported it
+    location: str | None = None  # the file, dbt node, job or log that it came from
+    seen_at: datetime | None = None
+    previous_sql: str | None = None  # the text before its last change, formatting aside
+    changed_at: datetime | None = None  # when that change was first seen
+
+
+@dataclass(frozen=True, slots=True)
+class Exposure:
+    """A dashboard, model, application or reader. It is the target of a derivation, like a table."""
+
+    id: str
+    name: str
+    type: str
+    url: str | None = None
+    user: str | None = None  # for a reader found in a query log
+    last_used: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """What a source of lineage says about an asset besides its edges."""
+
+    asset: str
+    owners: tuple[str, ...] = ()
+    tags: frozenset[tuple[str, str]] = frozenset()  # (column, tag)
+    timestamp: str | None = None  # dbt's loaded_at_field
+    max_age_seconds: float | None = None  # dbt's freshness limit
