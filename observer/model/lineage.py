@@ -42,6 +42,8 @@ class Input:
     negated: bool = False  # behind NOT EXISTS, NOT IN or EXCEPT: fewer rows here give more there
     unioned: bool = False  # one of several branches, so it supplies only part of the rows
     partial: bool = False  # column lineage is dark: assume that every column feeds every column
+    grouped: bool = False  # its rows are all merged by GROUP BY or DISTINCT on their way
+    named: frozenset[str] = frozenset()  # columns with no edge whose loss still breaks the SQL
 
 
 @dataclass(frozen=True, slots=True)
