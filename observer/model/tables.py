@@ -1,0 +1,58 @@
+"""Tables as a warehouse's catalog describes them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from observer.model.names import TableName
+
+
+class Family(StrEnum):
+    """Column types, as coarsely as the monitors need them."""
+
+    INTEGER = "integer"
+    NUMBER = "number"
+    TEXT = "text"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+    TIMESTAMPTZ = "timestamptz"
+    OTHER = "other"  # JSON, arrays, binary and the like: only their nulls are counted
+
+    @property
+    def is_temporal(self) -> bool:
+        return self in (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ)
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str  # as the warehouse spells it
+    family: Family
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    name: TableName
+    columns: tuple[Column, ...]
+    is_view: bool = False
+    definition: str | None = None  # of a view or a materialized view
+    row_estimate: int | None = None
+    partition_column: str | None = None  # set when every query must filter on it
+
+    @property
+    def id(self) -> str:
+        return self.name.id
+
+    def column(self, name: str) -> Column | None:
+        """The column of that name, in any letter case, an exact match first."""
+        alike = [column for column in self.columns if column.name.casefold() == name.casefold()]
+        return min(alike, key=lambda column: column.name != name, default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Defaults:
+    """What a connection assumes for the parts of a name that are left out."""
+
+    catalog: str
+    schema: str
+    dialect: str | None  # sqlglot's name for it

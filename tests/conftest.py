@@ -1,0 +1,23 @@
+import pytest
+
+from tests.support import servers
+
+pytest_plugins = ["tests.support.store"]
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with servers.postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    with postgres_server.database() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    with servers.mariadb() as server:
+        yield server
