@@ -1,0 +1,1 @@
+"""YAML to validated settings, with errors that give file and line."""

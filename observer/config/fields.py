@@ -1,0 +1,109 @@
+"""The kinds of value that settings are made of."""
+
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from observer.config.schedule import Schedule
+from observer.model.catalog import did_you_mean
+from observer.model.durations import parse_duration
+from observer.model.errors import InputError
+from observer.model.incidents import Severity
+
+T = TypeVar("T")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, given: Any) -> Any:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, dict) else ():
+            if key not in keys:
+                public = [name for name in keys if not name.startswith("_")]
+                hint = (
+                    did_you_mean(str(key), public) or f"; known here: {', '.join(public) or 'none'}"
+                )
+                raise PydanticCustomError(
+                    "unknown_key", "unknown key `{key}`{hint}", {"key": key, "hint": hint}
+                )
+        return given
+
+
+def _from_text(parse: Callable[[str], T], kind: type[T]) -> PlainValidator:
+    def validate(value: object) -> T:
+        try:
+            return value if isinstance(value, kind) else parse(str(value))
+        except InputError as error:
+            raise ValueError(str(error)) from error
+
+    return PlainValidator(validate, json_schema_input_type=str)
+
+
+def _parse_zone(text: str) -> ZoneInfo:
+    if text == "UTC":  # spares the listing of all zones
+        return ZoneInfo(text)
+    zones = {name.casefold(): name for name in available_timezones()}
+    if text.casefold() not in zones:
+        raise InputError(f"{text!r} is not a time zone{did_you_mean(text, zones.values())}")
+    return ZoneInfo(zones[text.casefold()])
+
+
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _percentage(value: object) -> object:
+    found = re.fullmatch(r"([\d.]+)\s*%", value) if isinstance(value, str) else None
+    return float(found[1]) / 100 if found else value
+
+
+def _anchor(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+def is_off(value: Any) -> bool:
+    return value is False or (isinstance(value, str) and value.lower() in ("false", "no", "off"))
+
+
+def is_on(value: Any) -> bool:
+    return value is True or (isinstance(value, str) and value.lower() in ("true", "yes", "on"))
+
+
+AnyCase = BeforeValidator(_lower)
+Duration = Annotated[timedelta, _from_text(parse_duration, timedelta)]
+ScheduleField = Annotated[Schedule, _from_text(Schedule.parse, Schedule)]
+Zone = Annotated[ZoneInfo, _from_text(_parse_zone, ZoneInfo)]
+Name = Annotated[str, Field(min_length=1)]
+Names = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(_listed),
+    WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}}),
+]
+Rate = Annotated[float, Field(ge=0, le=1), BeforeValidator(_percentage)]
+RelativePath = Annotated[Path, AfterValidator(_anchor)]
+Sensitivity = Annotated[Literal["low", "medium", "high"], AnyCase]
+SeverityField = Annotated[Severity, AnyCase]

@@ -1,0 +1,142 @@
+"""Settings of tables, their monitors, and jobs."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from observer.config.fields import (
+    AnyCase,
+    Duration,
+    Name,
+    Names,
+    Rate,
+    ScheduleField,
+    Section,
+    Sensitivity,
+    SeverityField,
+    is_off,
+    is_on,
+)
+from observer.model.names import Pattern
+from observer.model.scans import TimestampFormat
+
+
+class FreshnessSettings(Section):
+    max_age: Duration | None = None
+    """Replaces the learned limit."""
+    sensitivity: Sensitivity = "medium"
+
+
+class VolumeSettings(Section):
+    min: float | None = Field(None, ge=0)
+    """Fewest rows in a bucket. Replaces the learned lower limit."""
+    max: float | None = Field(None, ge=0)
+    """Most rows in a bucket. Replaces the learned upper limit."""
+    sensitivity: Sensitivity = "medium"
+
+
+class ColumnSettings(Section):
+    columns: Names = ("*",)
+    """Names or globs."""
+    exclude: Names = ()
+    sensitivity: Sensitivity = "medium"
+
+
+class NullsSettings(ColumnSettings):
+    max_rate: Rate | None = None
+    """Replaces the learned limit."""
+
+
+class DuplicatesSettings(Section):
+    key: Names = ()
+    """The columns that together identify a row."""
+
+
+class SchemaSettings(Section):
+    pass
+
+
+class Monitors(Section):
+    """A list turns on only those named. A mapping adjusts the defaults; `false` turns one off."""
+
+    freshness: FreshnessSettings | None = FreshnessSettings()
+    volume: VolumeSettings | None = VolumeSettings()
+    nulls: NullsSettings | None = NullsSettings()
+    values: ColumnSettings | None = ColumnSettings()
+    duplicates: DuplicatesSettings | None = None
+    schema_: SchemaSettings | None = Field(SchemaSettings(), alias="schema")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, given: Any) -> Any:
+        if isinstance(given, str) or given is False:
+            given = [] if is_off(given) else [given]
+        if isinstance(given, list):
+            spelt: dict[Any, Any] = {f.alias or k: False for k, f in cls.model_fields.items()}
+            for item in given:
+                spelt |= item if isinstance(item, dict) else {str(item).lower(): True}
+            given = spelt
+        if not isinstance(given, dict):
+            return given
+        return {
+            kind: None if is_off(value) else {} if value is None or is_on(value) else value
+            for kind, value in given.items()
+        }
+
+
+class Entry(Section):
+    """An item of a list that is matched by name."""
+
+    name: Name
+    connection: str | None = None
+    source: SkipJsonSchema[str | None] = Field(None, exclude=True, alias="_source")
+    """Its file and line, for messages."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+
+class TableSettings(Entry):
+    enabled: bool = True
+    """false: never queried, not even as a possible cause."""
+    timestamp: Annotated[
+        Literal[False] | str | None, BeforeValidator(lambda v: False if is_off(v) else v)
+    ] = None
+    """The column that dates a row. Left out: inferred; false: none."""
+    timestamp_format: Annotated[TimestampFormat | None, AnyCase] = None
+    """For a timestamp kept as text or as a number."""
+    bucket: Duration | None = None
+    schedule: ScheduleField | None = None
+    history: Duration = timedelta(days=90)
+    """How far back the first run reads."""
+    severity: SeverityField | None = None
+    where: str | None = None
+    """One SQL condition that rows must meet."""
+    column_tags: dict[str, Names] = {}
+    monitors: Monitors = Monitors()
+
+    @field_validator("bucket")
+    @classmethod
+    def _fits_the_calendar(cls, bucket: timedelta | None) -> timedelta | None:
+        day = timedelta(days=1)
+        if bucket and bucket != 7 * day and (day % bucket or bucket < timedelta(minutes=1)):
+            raise ValueError("a bucket is 1w, 1d, or an even part of a day such as 1h or 15m")
+        return bucket
+
+    @property
+    def pattern(self) -> Pattern:
+        return Pattern.parse(self.name, self.connection)
+
+
+class JobSettings(Entry):
+    enabled: bool = True
+    max_duration: Duration | None = None
+    """Replaces the learned limit."""
+    sensitivity: Sensitivity = "medium"
+    severity: SeverityField | None = None
+    outputs: Names = ()
+    """Tables that it writes, besides those that its events name."""

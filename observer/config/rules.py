@@ -1,0 +1,51 @@
+"""Which settings apply to a table or a job, when several entries match it."""
+
+from functools import reduce
+from typing import TypeVar
+
+from observer.config.fields import Section
+from observer.config.monitors import JobSettings, TableSettings
+from observer.config.schedule import Schedule
+from observer.config.settings import Settings
+from observer.model.names import PatternIndex, TableName, glob_matches, specificity
+
+S = TypeVar("S", bound=Section)
+
+
+def overlay(base: S, top: S) -> S:
+    """`base` with the keys that `top` states, and so on within sections."""
+    stated = {}
+    for key in top.model_fields_set:
+        under, over = getattr(base, key), getattr(top, key)
+        if isinstance(under, Section) and isinstance(over, Section):
+            over = overlay(under, over)
+        elif isinstance(over, dict):
+            over = under | over
+        stated[key] = over
+    return base.model_copy(update=stated)
+
+
+class Rules:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        # A configuration that names no table means them all.
+        self._entries = settings.tables or (TableSettings.model_validate("*"),)
+        self._tables = PatternIndex((entry.pattern, i) for i, entry in enumerate(self._entries))
+        self._merged: dict[tuple[int, ...], TableSettings] = {}
+        self._jobs = sorted(settings.jobs, key=lambda entry: specificity(entry.name))
+        self._any_job = JobSettings.model_validate("*")
+
+    def table(self, name: TableName) -> TableSettings | None:
+        """None if no entry matches. Tables that match the same entries share one object."""
+        matched = tuple(self._tables.matching(name))
+        if matched and matched not in self._merged:
+            self._merged[matched] = reduce(overlay, (self._entries[i] for i in matched))
+        return self._merged.get(matched)
+
+    def schedule(self, name: TableName) -> Schedule:
+        entry = self.table(name)
+        return (entry and entry.schedule) or self._settings.connections[name.connection].schedule
+
+    def job(self, name: str) -> JobSettings:
+        matched = (entry for entry in self._jobs if glob_matches(entry.name, name))
+        return reduce(overlay, matched, self._any_job)

@@ -1,0 +1,175 @@
+"""The configuration as a whole."""
+
+import re
+from datetime import timedelta
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
+
+from observer.config.fields import (
+    Duration,
+    Name,
+    Names,
+    ScheduleField,
+    Section,
+    SeverityField,
+    Zone,
+)
+from observer.config.lineage import LineageSource
+from observer.config.monitors import Entry, JobSettings, TableSettings
+from observer.config.schedule import Schedule
+from observer.config.urls import DatabaseUrl
+from observer.model.incidents import Severity
+
+# `${TOKEN:-}` leaves an empty string, which means "not set".
+_BlankIsNone = BeforeValidator(lambda value: value or None)
+Secret = Annotated[SecretStr | None, _BlankIsNone]
+Text = Annotated[str | None, _BlankIsNone]
+
+
+def _connection_name(name: str) -> str:
+    if name == "exposure" or not re.fullmatch(r"[\w-]+", name):
+        raise ValueError("a connection is named with letters, digits, _ and -, and not `exposure`")
+    return name
+
+
+class ConnectionSettings(Section):
+    url: DatabaseUrl
+    namespaces: Names = ()
+    """OpenLineage namespaces that mean this connection."""
+    timeout: Duration = timedelta(minutes=5)
+    """Per query."""
+    concurrency: int = Field(4, ge=1, le=256)
+    schedule: ScheduleField = Schedule(every=timedelta(hours=1))
+    scan: bool = True
+    """false: read the catalog only."""
+    max_scan_rows: int | None = Field(50_000_000, ge=0)
+    """A larger whole-table scan is skipped, and reported."""
+
+
+class OwnerSettings(Section):
+    slack: Text = None
+    """The channel."""
+    mention: Names = ()
+    """Slack user or group ids."""
+    assets: Names = ()
+    jobs: Names = ()
+    min_severity: SeverityField = Severity.LOW
+
+
+class ExposureSettings(Entry):
+    type: Name = "dashboard"
+    owner: Names = ()
+    url: Text = None
+    depends_on: Names = ()
+    """Tables or columns."""
+
+
+class SlackSettings(Section):
+    token: Secret = None
+    webhook: Secret = None
+    app_token: Secret = None
+    """For buttons, through Socket Mode."""
+    channel: Text = None
+    """Where an incident goes when its root cause has no owner."""
+    base_url: str = "https://slack.com/api/"
+    reminder: Duration | None = None
+    """How often to remind of an incident that nobody has acknowledged."""
+    digest: ScheduleField = Schedule(cron="0 9 * * *")
+    """When the notices are sent."""
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.token or self.webhook)
+
+
+class EvidenceSettings(Section):
+    values: bool = True
+    """false: no data values or error texts in messages, pages or the store."""
+
+
+class ServerSettings(Section):
+    listen: str = "127.0.0.1:9464"
+    token: Secret = None
+    ingest_token: Secret = None
+    read_token: Secret = None
+    public_url: Text = None
+    """For links in messages."""
+
+    @field_validator("listen")
+    @classmethod
+    def _host_and_port(cls, listen: str) -> str:
+        found = re.fullmatch(r"\S*:(\d{1,5})", listen)
+        if not found or int(found[1]) > 65_535:
+            raise ValueError("write it as host:port, such as 127.0.0.1:9464")
+        return listen
+
+    @model_validator(mode="after")
+    def _guarded(self) -> Self:
+        if not self.token and not self.is_loopback:
+            raise ValueError(f"`token` is required, since {self.listen} is not a loopback address")
+        return self
+
+    @property
+    def host(self) -> str:
+        return self.listen.rpartition(":")[0].strip("[]") or "0.0.0.0"
+
+    @property
+    def port(self) -> int:
+        return int(self.listen.rpartition(":")[2])
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+
+class Included(Section):
+    """What an included file may hold."""
+
+    tables: tuple[TableSettings, ...] = ()
+    jobs: tuple[JobSettings, ...] = ()
+    owners: dict[str, OwnerSettings] = {}
+    exposures: tuple[ExposureSettings, ...] = ()
+    include: Names = ()
+    """Files, folders or globs with more tables, jobs, owners and exposures."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_keys_are_absent(cls, given: Any) -> Any:
+        return (
+            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
+        )
+
+
+class Settings(Included):
+    connections: dict[Annotated[str, AfterValidator(_connection_name)], ConnectionSettings] = Field(
+        min_length=1
+    )
+    store: DatabaseUrl = Field(default="sqlite:///state.db", validate_default=True)  # type: ignore[assignment]
+    timezone: Zone = ZoneInfo("UTC")
+    holidays: Text = None
+    """A country, such as DE, or a part of one, such as DE-BY."""
+    lineage: tuple[LineageSource, ...] = ()
+    slack: SlackSettings = SlackSettings()
+    evidence: EvidenceSettings = EvidenceSettings()
+    server: ServerSettings = ServerSettings()
+    files: SkipJsonSchema[tuple[Path, ...]] = Field((), exclude=True, alias="_files")
+    """Every file that was read, the main one first."""
+
+    def connection_of(self, named: str | None) -> str:
+        """`connection:` may be left out when there is only one."""
+        return named or next(iter(self.connections))

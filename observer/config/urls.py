@@ -1,0 +1,40 @@
+"""Database URLs as people write them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import PlainValidator, ValidationInfo
+from sqlalchemy.engine import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+_DRIVERS = {
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mariadb+pymysql",
+}
+_IN_A_FILE = ("sqlite", "duckdb")
+
+
+def parse_url(text: str, folder: Path) -> URL:
+    """Picks the driver that we ship, and anchors a relative file at `folder`."""
+    try:
+        url = make_url(text.strip())
+    except (ArgumentError, ValueError):
+        # The text is not repeated, here or in a chained error: it may hold a password.
+        raise ValueError("this is not a database URL such as postgresql://user@host/db") from None
+    if "@" in (url.host or ""):
+        raise ValueError("write an @ in a user name or password as %40")
+    url = url.set(drivername=_DRIVERS.get(url.drivername.lower(), url.drivername.lower()))
+    path = url.database
+    if url.get_backend_name() in _IN_A_FILE and path and not path.startswith((":", "md:", "file:")):
+        return url.set(database=str((folder / Path(path).expanduser()).resolve()))
+    return url
+
+
+def _validate(value: object, info: ValidationInfo) -> URL:
+    folder = (info.context or {}).get("folder", Path())
+    return value if isinstance(value, URL) else parse_url(str(value), folder)
+
+
+DatabaseUrl = Annotated[URL, PlainValidator(_validate, json_schema_input_type=str)]

@@ -1,0 +1,107 @@
+"""Every asset that is known by name: how each is shown, and what a typed name refers to."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from observer.model.errors import InputError
+from observer.model.names import Pattern, TableName, join_name, split_connection, table_name
+from observer.model.tables import Defaults, Table
+
+EXPOSURE_PREFIX = "exposure:"
+
+
+class Reference(NamedTuple):
+    asset: str
+    column: str | None = None
+
+
+class Catalog:
+    """`others` are assets known from lineage alone, with their columns as far as known."""
+
+    def __init__(
+        self,
+        tables: Iterable[Table],
+        defaults: Mapping[str, Defaults],
+        others: Mapping[str, tuple[str, ...]] | None = None,
+    ) -> None:
+        self.tables = {table.id: table for table in tables}
+        self.defaults = defaults
+        self.others = {k: v for k, v in (others or {}).items() if k not in self.tables}
+        self._by_table: dict[str, list[TableName]] = defaultdict(list)
+        self._outside: dict[str, str] = {}
+        for asset in (*self.tables, *self.others):
+            if name := self._table_name(asset):
+                self._by_table[name.table.casefold()].append(name)
+            else:
+                self._outside[self.display(asset).casefold()] = asset
+
+    def including(self, others: Mapping[str, tuple[str, ...]]) -> "Catalog":
+        return Catalog(self.tables.values(), self.defaults, {**self.others, **others})
+
+    def columns(self, asset: str) -> tuple[str, ...]:
+        if table := self.tables.get(asset):
+            return tuple(column.name for column in table.columns)
+        return self.others.get(asset, ())
+
+    def display(self, asset: str, column: str | None = None) -> str:
+        shown = asset.removeprefix(EXPOSURE_PREFIX)
+        if name := self._table_name(asset):
+            at_home = name.catalog.casefold() == self.defaults[name.connection].catalog.casefold()
+            shown = join_name(*name[2:] if at_home else name[1:])
+        return shown if column is None else f"{shown}.{join_name(column)}"
+
+    def matching(self, pattern: Pattern) -> list[str]:
+        """All that a glob matches. Of the matches of a plain name, the closest."""
+        if pattern.is_glob:
+            return [n.id for names in self._by_table.values() for n in names if pattern.matches(n)]
+        names = list(filter(pattern.matches, self._by_table.get(pattern.parts[-1].casefold(), ())))
+        names = _prefer(names, lambda name: name[-len(pattern.parts) :] == pattern.parts)
+        names = _prefer(names, lambda name: name.catalog == self.defaults[name.connection].catalog)
+        return [name.id for name in names]
+
+    def resolve(self, text: str, connection: str | None = None) -> Reference:
+        """The one asset or column that `text` names, in any letter case or shorter form."""
+        if outside := self._outside.get(text.removeprefix(EXPOSURE_PREFIX).casefold()):
+            return Reference(outside)
+        pattern = Pattern.parse(text, connection)
+        found = [Reference(asset) for asset in self.matching(pattern)] or self._columns(pattern)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            candidates = sorted(a if c is None else f"{a}.{join_name(c)}" for a, c in found)
+            raise InputError(f"{text} is ambiguous; it could be {', '.join(candidates[:10])}")
+        raise InputError(f"there is no table or column {text}{self._suggestion(pattern, text)}")
+
+    def _columns(self, pattern: Pattern) -> list[Reference]:
+        *table, wanted = pattern.parts
+        found = [
+            Reference(asset, column)
+            for asset in (self.matching(Pattern(pattern.connection, tuple(table))) if table else ())
+            for column in self.columns(asset) or (wanted,)
+            if column.casefold() == wanted.casefold()
+        ]
+        return [reference for reference in found if reference.column == wanted] or found
+
+    def _suggestion(self, pattern: Pattern, text: str) -> str:
+        names = [self.display(asset) for asset in (*self.tables, *self.others)]
+        if len(pattern.parts) > 1:
+            for asset in self.matching(Pattern(pattern.connection, pattern.parts[:-1])):
+                names += [self.display(asset, column) for column in self.columns(asset)]
+        return did_you_mean(split_connection(text)[1], names)
+
+    def _table_name(self, asset: str) -> TableName | None:
+        name = table_name(asset)
+        return name if name and name.connection in self.defaults else None
+
+
+def did_you_mean(typed: str, choices: Iterable[str]) -> str:
+    """A suggestion to append to an error, or nothing."""
+    spellings = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(typed.casefold(), spellings, n=1)
+    return f"; did you mean {spellings[close[0]]}?" if close else ""
+
+
+def _prefer(names: list[TableName], better: Callable[[TableName], bool]) -> list[TableName]:
+    return list(filter(better, names)) or names

@@ -1,0 +1,54 @@
+"""Text files as people really save them."""
+
+import codecs
+from glob import glob
+from pathlib import Path
+
+from observer.model.errors import InputError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(data) > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
+    return decode(data, str(path))
+
+
+def decode(data: bytes, name: str) -> str:
+    """UTF-8, UTF-16 or UTF-32, with any line ending. Anything else is refused, not guessed at."""
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}:{line}: this is not UTF-8 text; save it as UTF-8") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def find_files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """A file, the matching files below a folder, or all that a glob gives, in name order."""
+    places = [path] if path.exists() else map(Path, glob(str(path), recursive=True))  # noqa: PTH207
+    found = set()
+    for place in places:
+        if not place.is_dir():
+            found.add(place)
+            continue
+        for file in place.rglob("*"):
+            # Hidden files are editors' leftovers, or the inner links of a Kubernetes volume.
+            hidden = any(part.startswith(".") for part in file.relative_to(place).parts)
+            if file.suffix.lower() in suffixes and file.is_file() and not hidden:
+                found.add(file)
+    return sorted(found)

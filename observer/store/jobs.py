@@ -1,0 +1,133 @@
+"""Runs as they are reported, and each job's state."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from observer.model.jobs import Run, RunState
+from observer.model.watches import JobWatch
+from observer.store.locks import lock_until_commit
+from observer.store.schema import Document, Moment, metadata, upsert
+
+RUNS_JUDGED = 1_000  # of one job; six weeks of hourly runs
+_CHUNK = 400  # keeps a statement under SQLite's limit on parameters
+
+runs = sa.Table(
+    "observer_runs",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("started_at", Moment),
+    sa.Column("ended_at", Moment),
+    sa.Column("error", sa.Text),
+    sa.Column("namespace", sa.Text, nullable=False),
+    sa.Column("parent", sa.Text),
+    sa.Column("first_at", Moment, nullable=False),
+    sa.Index(None, "job", "first_at"),
+)
+jobs = sa.Table(
+    "observer_jobs",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("reported", sa.Integer, nullable=False),  # rises with every report of a run
+    sa.Column("basis", sa.Text),  # what the state was judged from
+    sa.Column("state", Document(JobWatch)),
+)
+
+_RUN = sa.select(*(column for column in runs.c if column.name != "first_at"))
+_RUNS_OF = (
+    _RUN.where(runs.c.job == sa.bindparam("job"), runs.c.first_at <= sa.bindparam("until"))
+    .order_by(runs.c.first_at.desc())
+    .limit(RUNS_JUDGED)
+)
+_RUNS_BY_ID = _RUN.where(runs.c.job.in_(sa.bindparam("jobs")), runs.c.id.in_(sa.bindparam("ids")))
+_REPORTED = sa.select(jobs.c.name, jobs.c.reported).where(jobs.c.name.in_(sa.bindparam("jobs")))
+
+
+@dataclass(frozen=True, slots=True)
+class JobRecord:
+    name: str
+    reported: int
+    basis: str | None
+    watch: JobWatch
+
+
+def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
+    """Reports of one run add up, in any order and however often they are repeated."""
+    timed = [run for run in reports if run.started_at or run.ended_at]
+    lock_until_commit(db, "runs")
+    for start in range(0, len(timed), _CHUNK):
+        chunk = timed[start : start + _CHUNK]
+        names = list({run.job for run in chunk})
+        rows = db.execute(_RUNS_BY_ID, {"jobs": names, "ids": [run.id for run in chunk]})
+        stored = {(row.job, row.id): _run(row) for row in rows}
+        merged = dict(stored)
+        for run in chunk:
+            merged[run.job, run.id] = _combine(merged.get((run.job, run.id), run), run)
+        changed = [run for key, run in merged.items() if stored.get(key) != run]
+        upsert(db, runs, [asdict(r) | {"first_at": r.started_at or r.ended_at} for r in changed])
+        counts = dict(db.execute(_REPORTED, {"jobs": names}).all())
+        news = {run.job for run in changed}
+        upsert(db, jobs, [{"name": name, "reported": counts.get(name, 0) + 1} for name in news])
+
+
+def runs_of(db: sa.Connection, job: str, until: datetime) -> list[Run]:
+    """The latest runs, oldest first, as they stood at `until`."""
+    rows = db.execute(_RUNS_OF, {"job": job, "until": until}).all()
+    return [
+        replace(run, state=RunState.RUNNING, ended_at=None, error=None)
+        if run.ended_at and run.ended_at > until
+        else run
+        for run in map(_run, reversed(rows))
+    ]
+
+
+def reported_later(db: sa.Connection, moment: datetime) -> set[str]:
+    """The jobs with a start or an end that is still hidden at `moment`."""
+    later = sa.func.coalesce(runs.c.ended_at, runs.c.first_at) > moment
+    return set(db.scalars(sa.select(runs.c.job).where(later).distinct()))
+
+
+def load_jobs(db: sa.Connection) -> list[JobRecord]:
+    rows = db.execute(sa.select(jobs))
+    return [JobRecord(r.name, r.reported, r.basis, r.state or JobWatch()) for r in rows]
+
+
+def all_job_watches(db: sa.Connection) -> dict[str, JobWatch]:
+    return {record.name: record.watch for record in load_jobs(db)}
+
+
+def save_jobs(db: sa.Connection, records: Sequence[JobRecord]) -> None:
+    if records:
+        lock_until_commit(db, "runs")
+        rows = [{"job": r.name, "basis": r.basis, "state": r.watch} for r in records]
+        db.execute(jobs.update().where(jobs.c.name == sa.bindparam("job")), rows)
+
+
+def prune(db: sa.Connection, before: datetime) -> None:
+    lock_until_commit(db, "runs")
+    db.execute(runs.delete().where(runs.c.first_at < before))
+    db.execute(jobs.delete().where(~sa.exists().where(runs.c.job == jobs.c.name)))
+
+
+def _run(row: sa.Row[tuple[object, ...]]) -> Run:
+    job, run_id, state, *rest = row
+    return Run(job, run_id, RunState(state), *rest)
+
+
+def _combine(one: Run, other: Run) -> Run:
+    """The earliest start, and the outcome of the latest end. On a tie, the worse outcome."""
+    earlier, later = sorted((one, other), key=_finality)
+    return replace(
+        later,
+        started_at=min(filter(None, (one.started_at, other.started_at)), default=None),
+        error=later.error or (earlier.error if later.state is not RunState.COMPLETE else None),
+        parent=later.parent or earlier.parent,
+    )
+
+
+def _finality(run: Run) -> tuple[float, int]:
+    return run.ended_at.timestamp() if run.ended_at else 0.0, list(RunState).index(run.state)

@@ -1,0 +1,21 @@
+"""Small named values, such as the time of the last cycle."""
+
+import sqlalchemy as sa
+
+from observer.store.schema import metadata, upsert
+
+state = sa.Table(
+    "observer_state",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
+
+
+def get_value(db: sa.Connection, key: str) -> str | None:
+    value: str | None = db.scalar(sa.select(state.c.value).where(state.c.key == key))
+    return value
+
+
+def set_value(db: sa.Connection, key: str, value: str) -> None:
+    upsert(db, state, [{"key": key, "value": value}])

@@ -1,0 +1,34 @@
+"""What the observer currently cannot do, by scope: a table, a connection or a stage."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import sqlalchemy as sa
+
+from observer.model.findings import Trouble
+from observer.store.schema import Document, metadata, upsert
+
+troubles = sa.Table(
+    "observer_troubles",
+    metadata,
+    sa.Column("scope", sa.Text, primary_key=True),
+    sa.Column("troubles", Document(tuple[Trouble, ...]), nullable=False),
+)
+
+
+def all_troubles(db: sa.Connection) -> list[Trouble]:
+    stored = db.scalars(sa.select(troubles.c.troubles).order_by(troubles.c.scope))
+    return [trouble for scope in stored for trouble in scope]
+
+
+def replace_troubles(db: sa.Connection, found: Mapping[str, Sequence[Trouble]]) -> None:
+    """An empty sequence clears its scope."""
+    clear_troubles(db, lambda scope: scope in found and not found[scope])
+    upsert(
+        db, troubles, [{"scope": k, "troubles": tuple(v)} for k, v in sorted(found.items()) if v]
+    )
+
+
+def clear_troubles(db: sa.Connection, is_over: Callable[[str], bool]) -> None:
+    scopes = db.scalars(sa.select(troubles.c.scope)).all()
+    if rows := [{"over": scope} for scope in scopes if is_over(scope)]:
+        db.execute(troubles.delete().where(troubles.c.scope == sa.bindparam("over")), rows)

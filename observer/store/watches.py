@@ -1,0 +1,155 @@
+"""Each table's state, and its history as one row per bucket."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+import sqlalchemy as sa
+
+from observer.model.watches import History, Watch
+from observer.store.locks import lock_until_commit
+from observer.store.schema import Document, Moment, metadata, upsert
+
+watches = sa.Table(
+    "observer_watches",
+    metadata,
+    sa.Column("asset", sa.Text, primary_key=True),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("saved_at", Moment, nullable=False),
+    sa.Column("has_findings", sa.Boolean, nullable=False, index=True),
+    sa.Column("state", Document(Watch), nullable=False),
+    sa.Column("series", Document(tuple[str, ...]), nullable=False),
+)
+# `figures` holds a little-endian double for each series, and `faulty` a bit. Series are only ever
+# appended, and a row ends after its last known figure, so a new column rewrites no old row.
+buckets = sa.Table(
+    "observer_buckets",
+    metadata,
+    sa.Column("asset", sa.Text, primary_key=True),
+    sa.Column("start", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("figures", sa.LargeBinary, nullable=False),
+    sa.Column("faulty", sa.LargeBinary, nullable=False),
+)
+
+_ASSET = sa.bindparam("wanted")
+_WATCH = sa.select(watches.c.revision, watches.c.state, watches.c.series).where(
+    watches.c.asset == _ASSET
+)
+_BUCKETS = (
+    sa.select(buckets.c.start, buckets.c.figures, buckets.c.faulty)
+    .where(buckets.c.asset == _ASSET)
+    .order_by(buckets.c.start)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """What is stored of one table. The revision guards against overwriting a newer state."""
+
+    asset: str
+    revision: int = 0
+    watch: Watch = field(default_factory=Watch)
+    history: History = field(default_factory=History)
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    stored: Record
+    watch: Watch
+    history: History
+
+
+def load_record(db: sa.Connection, asset: str) -> Record:
+    row = db.execute(_WATCH, {"wanted": asset}).first()
+    if row is None:
+        return Record(asset)
+    rows = db.execute(_BUCKETS, {"wanted": asset}).all()
+    return Record(asset, row.revision, row.state, _decode(row.series, rows))
+
+
+def all_watches(db: sa.Connection, *, with_findings: bool = False) -> dict[str, Watch]:
+    query = sa.select(watches.c.asset, watches.c.state)
+    rows = db.execute(query.where(watches.c.has_findings) if with_findings else query)
+    return dict(rows.all())
+
+
+def watches_of(db: sa.Connection, assets: Collection[str]) -> dict[str, Watch]:
+    query = sa.select(watches.c.asset, watches.c.state).where(watches.c.asset.in_(assets))
+    return dict(db.execute(query).all())
+
+
+def save(db: sa.Connection, revisions: Sequence[Revision], now: datetime) -> set[str]:
+    """Returns the assets saved. One that someone else has changed meanwhile is left as it is."""
+    lock_until_commit(db, "watches")
+    assets = [each.stored.asset for each in revisions]
+    query = sa.select(watches.c.asset, watches.c.revision).where(watches.c.asset.in_(assets))
+    current = dict(db.execute(query).all())
+    valid = [r for r in revisions if current.get(r.stored.asset, 0) == r.stored.revision]
+    upsert(db, watches, [_watch_row(each, now) for each in valid])
+    upsert(db, buckets, [row for each in valid for row in _changed_rows(each)])
+    dropped = [
+        {"wanted": each.stored.asset, "dropped": start}
+        for each in valid
+        for start in set(each.stored.history.starts.tolist()) - set(each.history.starts.tolist())
+    ]
+    if dropped:
+        one = (buckets.c.asset == _ASSET) & (buckets.c.start == sa.bindparam("dropped"))
+        db.execute(buckets.delete().where(one), dropped)
+    return {each.stored.asset for each in valid}
+
+
+def prune(db: sa.Connection, before: datetime) -> None:
+    """Forgets the tables that have not been checked since `before`."""
+    old = watches.c.saved_at < before
+    db.execute(buckets.delete().where(buckets.c.asset.in_(sa.select(watches.c.asset).where(old))))
+    db.execute(watches.delete().where(old))
+
+
+def _watch_row(revision: Revision, now: datetime) -> dict[str, object]:
+    return {
+        "asset": revision.stored.asset,
+        "revision": revision.stored.revision + 1,
+        "saved_at": now,
+        "has_findings": bool(revision.watch.anomalies or revision.watch.notices),
+        "state": revision.watch,
+        "series": revision.history.series,
+    }
+
+
+def _changed_rows(revision: Revision) -> Iterator[dict[str, object]]:
+    if revision.history is revision.stored.history:
+        return
+    stored = _encode(revision.stored.history)
+    for start, (figures, faulty) in _encode(revision.history).items():
+        if stored.get(start) != (figures, faulty):
+            asset = revision.stored.asset
+            yield {"asset": asset, "start": start, "figures": figures, "faulty": faulty}
+
+
+def _encode(history: History) -> dict[int, tuple[bytes, bytes]]:
+    if not history.starts.size:
+        return {}
+    figures = np.ascontiguousarray(history.values.T, "<f8")
+    widths = (~np.isnan(figures) * np.arange(1, figures.shape[1] + 1)).max(axis=1, initial=0)
+    faulty = np.packbits(history.faulty.T, axis=1)
+    return {
+        start: (figures[i, :width].tobytes(), faulty[i].tobytes().rstrip(b"\0"))
+        for i, (start, width) in enumerate(
+            zip(history.starts.tolist(), widths.tolist(), strict=True)
+        )
+    }
+
+
+def _decode(series: tuple[str, ...], rows: Sequence[Sequence[object]]) -> History:
+    width, mask_width = len(series), (len(series) + 7) // 8
+    starts, figures, faulty = zip(*rows, strict=True) if rows else ((), (), ())
+    unknown = np.full(width, np.nan, "<f8").tobytes()
+    values = np.frombuffer(b"".join(row + unknown[len(row) :] for row in figures), "<f8")
+    bits = np.frombuffer(b"".join(row.ljust(mask_width, b"\0") for row in faulty), np.uint8)
+    return History(
+        series=series,
+        starts=np.array(starts, np.int64),
+        values=values.reshape(len(rows), width).T.astype(np.float64, order="C"),
+        faulty=np.unpackbits(bits.reshape(len(rows), mask_width), axis=1, count=width).T > 0,
+    )
