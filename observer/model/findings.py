@@ -1,0 +1,92 @@
+"""What the monitors find."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    FRESHNESS = "freshness"
+    VOLUME = "volume"
+    NULLS = "nulls"
+    SCHEMA = "schema"
+    VALUES = "values"
+    DUPLICATES = "duplicates"
+    DURATION = "duration"
+    JOB_FAILURE = "job_failure"
+
+
+class Aspect(StrEnum):
+    """Which way a fault of some kind goes."""
+
+    STALE = "stale"  # freshness
+    LOW = "low"  # volume, nulls, and the scale of values
+    HIGH = "high"  # the same, and duplicates
+    NEGATIVES = "negatives"  # values
+    ZEROS = "zeros"
+    EMPTIES = "empties"
+    CORRUPTED = "corrupted"
+    DROPPED = "dropped"  # schema: a column, or the table itself
+    RENAMED = "renamed"
+    RETYPED = "retyped"
+    SLOW = "slow"  # duration
+    OVERRUNNING = "overrunning"
+    FAILED = "failed"  # job_failure
+    MISSED = "missed"
+
+
+@dataclass(frozen=True, slots=True)
+class Anomaly:
+    """One thing that is wrong now. It lasts until a later measurement no longer finds it."""
+
+    asset: str | None  # None only for a job that does not write exactly one table
+    kind: Kind
+    aspect: Aspect
+    summary: str  # reads on after the name and stands alone: "15% null, usually 1%"
+    since: datetime  # where the bad data begins: its bucket, or its run's start
+    bad_at: datetime  # the check that first saw it
+    sound_at: datetime | None = None  # the last check that saw it sound
+    column: str | None = None
+    job: str | None = None
+    outputs: tuple[str, ...] = ()  # all that the job writes
+    bucket: tuple[datetime, datetime] | None = None  # the latest bad one, if the table has a clock
+    observed: float | None = None  # rows, a rate from 0 to 1, a mean, or seconds
+    expected: float | None = None
+    size: float = 1.0  # from 0 to 1: the share of the data that is wrong, or the like
+    evidence: tuple[str, ...] = ()
+    suspect: bool = False  # just under its threshold: may explain others, never alerts alone
+
+    @property
+    def key(self) -> str:
+        """The same for as long as the fault lasts."""
+        subject = f"job:{self.job}" if self.job else self.asset
+        return f"{subject}|{self.kind}|{self.aspect}|{self.column or ''}"
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Worth knowing and not worth a page: drift, an added column, a skipped scan."""
+
+    asset: str | None
+    topic: str  # identifies it among the notices of its asset or job
+    summary: str
+    job: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Trouble:
+    """The observer could not look. That says nothing about the data."""
+
+    asset: str | None
+    message: str
+    connection: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    """A planned backfill: no alerts from the asset, downstream either, and no training."""
+
+    asset: str
+    start: datetime
+    end: datetime
+    reason: str | None = None

@@ -1,0 +1,58 @@
+"""What is remembered about a table or job from one check to the next."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from observer.model.findings import Anomaly, Notice
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """A table's series over its buckets. The store keeps one row per bucket."""
+
+    series: tuple[str, ...] = ()  # names; new ones are only ever appended
+    starts: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))  # epoch
+    values: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 0)))  # NaN: unknown
+    faulty: NDArray[np.bool_] = field(default_factory=lambda: np.empty((0, 0), np.bool_))
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """The latest figures of a table, for metrics and pages."""
+
+    rows: float | None = None  # in the latest judged bucket, or the whole table
+    rows_low: float | None = None
+    rows_high: float | None = None
+    newest_at: datetime | None = None  # the newest row, or the last change seen
+    due_at: datetime | None = None  # when it counts as stale if nothing more arrives
+    null_rates: tuple[tuple[str, float], ...] = ()  # by column
+    learning: tuple[str, ...] = ()  # kinds of monitor with too little history
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    """A table's state. Stored as JSON, so a new field needs a default."""
+
+    checked_at: datetime | None = None
+    anomalies: tuple[Anomaly, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    health: Health = Health()
+    timestamp: str | None = None  # the column in use
+    bucket_seconds: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class JobWatch:
+    """A job's state. Stored as JSON, so a new field needs a default."""
+
+    anomalies: tuple[Anomaly, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    review_at: datetime | None = None  # when the verdict may change without any new event
+    last_run_at: datetime | None = None
+    last_seconds: float | None = None
+    usual_seconds: float | None = None
+    limit_seconds: float | None = None
+    failed: bool = False
