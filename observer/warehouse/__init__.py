@@ -1,0 +1,1 @@
+"""Asks warehouses about their tables. `connection.connect` is the way in."""

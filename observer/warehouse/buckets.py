@@ -1,0 +1,131 @@
+"""The SQL that picks a window's rows, and numbers their buckets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
+
+from observer.model.errors import InputError
+from observer.model.scans import TimestampFormat, Window
+from observer.model.tables import Column, Family, Table
+from observer.warehouse.engines.base import Engine
+from observer.warehouse.timestamps import Scale, format_of, scale_of
+
+_DAY = timedelta(days=1)
+# How much older than its timestamp a row's partition may be, where they are different columns.
+PARTITION_SLACK = 3 * _DAY
+_LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Buckets:
+    """`bounds` and `derived` see the table's columns. The rest see the derived ones too."""
+
+    bounds: str
+    number: str
+    newest: tuple[tuple[str, Scale], ...]  # aggregates, of which the latest counts
+    derived: tuple[str, ...] = ()
+    exact_bounds: str | None = None
+
+    def read_newest(self, values: Sequence[Any]) -> datetime | None:
+        found = zip(self.newest, values, strict=False)
+        return max((scale.read(v) for (_, scale), v in found if v is not None), default=None)
+
+
+def column_of(table: Table, name: str) -> Column:
+    if column := table.column(name):
+        return column
+    raise InputError(f"{table.name.schema}.{table.name.table} has no column {name}")
+
+
+def buckets_of(engine: Engine, table: Table, window: Window) -> Buckets:
+    column = column_of(table, window.column)
+    form = format_of(engine, column, window.format)
+    # In UTC, since two readings of a repeated hour are equal as long as they share a zone.
+    edges = tuple(edge.astimezone(UTC) for edge in window.edges)
+    return _buckets(engine, column, form, edges, window.zone)
+
+
+@lru_cache(maxsize=64)  # the tables of one cycle mostly share their edges
+def _buckets(
+    engine: Engine,
+    column: Column,
+    form: TimestampFormat | None,
+    edges: tuple[datetime, ...],
+    zone: tzinfo,
+) -> Buckets:
+    name = engine.quote(column.name)
+    if form == "iso":
+        return _text_buckets(engine, name, edges, zone)
+    scale = scale_of(engine, column.family, form, zone)
+    constants = _constants(scale, edges)
+    newest = f"MAX({name})" if form else engine.fetched_time.format(f"MAX({name})")
+    return Buckets(_between(name, constants), _ladder(name, constants), ((newest, scale),))
+
+
+def _text_buckets(engine: Engine, name: str, edges: Sequence[datetime], zone: tzinfo) -> Buckets:
+    """ISO text may have a T or a space, and an offset or none, even within one column.
+
+    Only its date sorts reliably. That bounds the bare column, and a normal form does the rest.
+    """
+    has_offset = f"{name} LIKE '%Z' OR {name} LIKE '%:%+%' OR {name} LIKE '%:%-%'"
+    in_utc, on_the_wall = (scale_of(engine, Family.TEXT, "iso", z) for z in (UTC, zone))
+    utc, wall = _constants(in_utc, edges), _constants(on_the_wall, edges)
+    return Buckets(
+        bounds=_between(
+            name, [f"'{(edges[0] - _DAY).date()}'", f"'{(edges[-1] + 2 * _DAY).date()}'"]
+        ),
+        derived=(
+            f"CASE WHEN {has_offset} THEN {engine.utc_text.format(name)} END AS observer_utc",
+            f"CASE WHEN NOT ({has_offset}) THEN REPLACE({name}, 'T', ' ') END AS observer_wall",
+        ),
+        exact_bounds=f"{_between('observer_utc', utc)} OR {_between('observer_wall', wall)}",
+        number=f"CASE WHEN observer_wall IS NULL THEN {_ladder('observer_utc', utc)}"
+        f" ELSE {_ladder('observer_wall', wall)} END",
+        newest=(("MAX(observer_utc)", in_utc), ("MAX(observer_wall)", on_the_wall)),
+    )
+
+
+def _constants(scale: Scale, edges: Sequence[datetime]) -> list[str]:
+    # Wall clocks run backwards when daylight saving ends, and edges must not.
+    return [scale.write(position) for position in accumulate(map(scale.position, edges), max)]
+
+
+def _between(name: str, constants: Sequence[str]) -> str:
+    return f"{name} >= {constants[0]} AND {name} < {constants[-1]}"
+
+
+def _ladder(name: str, constants: Sequence[str], first: int = 0) -> str:
+    """A balanced search: a thousand buckets cost a row about ten comparisons."""
+    count = len(constants) - 1
+    if count <= 1:
+        return str(first)
+    if count <= 4:
+        steps = (f"WHEN {name} < {constants[i]} THEN {first + i - 1}" for i in range(1, count))
+        return f"CASE {' '.join(steps)} ELSE {first + count - 1} END"
+    half = count // 2
+    earlier = _ladder(name, constants[: half + 1], first)
+    later = _ladder(name, constants[half:], first + half)
+    return f"CASE WHEN {name} < {constants[half]} THEN {earlier} ELSE {later} END"
+
+
+def partition_filter(engine: Engine, table: Table, window: Window | None) -> str | None:
+    """For a table that refuses queries without one, unless the window's bounds already are one."""
+    if table.partition_column is None:
+        return None
+    # One that is not listed is a pseudo-column that holds the time of loading.
+    column = table.column(table.partition_column) or Column(
+        table.partition_column, "", Family.TIMESTAMPTZ
+    )
+    if window and table.column(window.column) == column:
+        return None
+    if column.family.is_temporal:
+        scale = scale_of(engine, column.family, format_of(engine, column, None), UTC)
+        start = window.edges[0] - PARTITION_SLACK if window else _LONG_AGO
+        least = scale.write(scale.position(start))
+    else:
+        least = "''" if column.family == Family.TEXT else str(1 - 2**63)
+    name = engine.quote(column.name)
+    return f"({name} >= {least} OR {name} IS NULL)"

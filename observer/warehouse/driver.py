@@ -1,0 +1,79 @@
+"""The pool of driver connections, and drivers' errors as plain messages."""
+
+import re
+import threading
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError, NoSuchModuleError
+from sqlalchemy.pool import PoolProxiedConnection
+
+from observer.model.errors import UnreachableError
+from observer.warehouse.engines.base import Engine
+
+_SECRET_OPTION = re.compile(r"pass|pwd|token|secret|key|credential|header|odbc_connect", re.I)
+
+
+class Driver:
+    """Imports nothing and contacts nothing until the first connection is asked for."""
+
+    def __init__(self, engine: Engine, size: int) -> None:
+        self._engine = engine
+        self._size = size
+        self._lock = threading.Lock()
+        self._pool: sa.Engine | None = None
+
+    def pool(self) -> sa.Engine:
+        with self._lock:
+            self._pool = self._pool or self._create()
+            return self._pool
+
+    def _create(self) -> sa.Engine:
+        engine = self._engine
+        try:
+            pool = sa.create_engine(
+                engine.driver_url(),
+                connect_args=engine.connect_args(),
+                poolclass=sa.QueuePool,
+                pool_size=self._size,
+                max_overflow=-1,  # a connection lost to a hung server must not use up a place
+                pool_use_lifo=True,
+                pool_reset_on_return=None if engine.autocommits else "rollback",
+            )
+        except (ImportError, NoSuchModuleError) as error:
+            remedy = f"observer with its `{engine.extra}` extra" if engine.extra else "one"
+            raise UnreachableError(
+                f"there is no driver for {engine.url.drivername} ({error}); install {remedy}"
+            ) from None
+        sa.event.listen(pool, "connect", lambda connection, _: engine.prepare(connection))
+        return pool
+
+    def release(self) -> None:
+        """Closes the idle connections."""
+        if self._pool:
+            self._pool.dispose()
+
+    def is_lost(self, error: Exception, connection: PoolProxiedConnection, cursor: Any) -> bool:
+        raw: Any = connection.dbapi_connection
+        dialect: Any = self.pool().dialect
+        return self._engine.is_outage(error) or bool(dialect.is_disconnect(error, raw, cursor))
+
+    def explain(self, error: Exception) -> str:
+        """The first line of the driver's message, without anything secret from the URL."""
+        if isinstance(error, DBAPIError) and isinstance(error.orig, Exception):
+            error = error.orig
+        text = self._engine.describe(error)
+        for secret in sorted(self._secrets(), key=len, reverse=True):
+            # A very short one is masked only as a word, or nothing would be left to read.
+            pattern = re.escape(secret)
+            text = re.sub(pattern if len(secret) > 3 else rf"(?<!\w){pattern}(?!\w)", "***", text)
+        line = " ".join(text.strip().partition("\n")[0].split()) or type(error).__name__
+        return line if len(line) <= 400 else f"{line[:400]}…"
+
+    def _secrets(self) -> set[str]:
+        url = self._engine.url
+        found = [url.password or ""]
+        for option, values in url.normalized_query.items():
+            found += values if _SECRET_OPTION.search(option) else ()
+        return {form for s in found if s for form in (s, quote(s, safe=""), quote_plus(s))}

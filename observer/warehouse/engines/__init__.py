@@ -1,0 +1,1 @@
+"""One file for each engine, stating only how it differs from `base.Engine`."""

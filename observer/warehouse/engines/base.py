@@ -1,0 +1,187 @@
+"""What most engines have in common. An engine overrides what it does differently."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+
+from sqlalchemy.engine import URL, Inspector
+from sqlglot import exp
+
+from observer.model.errors import WarehouseError
+from observer.model.scans import LoggedQuery
+from observer.model.tables import Defaults, Family
+
+T = TypeVar("T")
+Row = Sequence[Any]
+
+_TYPE_NAMES = {
+    Family.INTEGER: r"u?(tiny|small|medium|big|huge|byte)?int(eger)?\d*|long|short|byte",
+    Family.NUMBER: r"(big)?(decimal|numeric)\d*|number|real|float\d*|double( precision)?",
+    Family.TEXT: r"n?(var|bp)?char(acter)?2?( varying)?|(tiny|medium|long|ci)?text"
+    r"|(fixed)?string|enum\d*",
+    Family.BOOLEAN: r"bool(ean)?",
+    Family.DATE: r"date(32)?",
+    Family.TIMESTAMP: r"datetime2?|timestamp(_ntz|_s|_ms|_ns| without time zone)?",
+    Family.TIMESTAMPTZ: r"timestamp(tz|_tz|_ltz| with (local )?time zone)|datetimeoffset",
+}
+_TYPE_DETAILS = re.compile(r"\(.*\)| unsigned| zerofill| collate .*", re.DOTALL)
+
+
+class TableRow(NamedTuple):
+    """A row of `Engine.tables_sql`."""
+
+    schema: str
+    table: str
+    is_view: bool
+    definition: str | None = None
+    row_estimate: int | None = None
+    partition_column: str | None = None
+
+
+class Session(Protocol):
+    """How an engine runs queries of its own, within the connection's limits."""
+
+    def ask(self, sql: str) -> Sequence[Row]: ...
+
+    def reflect(self, work: Callable[[Inspector], T]) -> T: ...
+
+
+class Engine:
+    dialect: str | None = None  # sqlglot's name for it
+    extra: ClassVar[str | None] = None  # the extra that installs its driver
+    in_a_file: ClassVar[bool] = False
+    autocommits: ClassVar[bool] = True
+    stops_queries: ClassVar[bool] = True  # so one that outlives its time-out means a hung server
+    names_catalog: ClassVar[bool] = True  # whether SQL has three-part names
+    enforces_types: ClassVar[bool] = (
+        True  # if not, any column may hold anything, and dates are text
+    )
+    max_aggregates: ClassVar[int] = 1_500  # in one query
+
+    # SQL fragments. {0} is a column, except in `constants`, where it is the constant's text.
+    as_text = "CAST({0} AS VARCHAR)"
+    as_float = "CAST({0} AS DOUBLE)"
+    nulls = "COUNT(*) - COUNT({0})"
+    is_empty = "TRIM({0}) = ''"
+    # NaN and infinity fail the comparison, and sums of what passes cannot overflow.
+    magnitude = "AVG(CASE WHEN ABS({float}) < 1e100 THEN ABS({float}) END)"
+    matches: str | None = "REGEXP_LIKE({0}, {1})"
+    code_point: str | None = r"\x{{{0:04X}}}"  # within a regular expression; None: no such escape
+    fetched_time = "{0}"
+    # ISO text that has an offset, as ISO text in UTC.
+    utc_text = "CAST(TRY_CAST({0} AS TIMESTAMPTZ) AS VARCHAR)"
+    constants: Mapping[Family, str] = {
+        Family.DATE: "DATE '{0}'",
+        Family.TIMESTAMP: "TIMESTAMP '{0}'",
+        Family.TIMESTAMPTZ: "TIMESTAMPTZ '{0}+00:00'",
+    }
+    families: Mapping[str, Family] = {}  # type names with a meaning of their own here
+
+    # Catalog queries. {catalog} is the catalog as an identifier and {name} as a string;
+    # {schemas} is a condition on `schema_column`.
+    defaults_sql: ClassVar[str | None] = None  # catalog and schema
+    catalogs_sql: ClassVar[str | None] = None  # None: a connection sees only one catalog
+    tables_sql: ClassVar[str]
+    # Schema, table, column, type and, optionally, the type behind a domain; in column order.
+    columns_sql: ClassVar[str]
+    schema_column: ClassVar[str] = "LOWER(table_schema)"
+    system_schemas: ClassVar[frozenset[str]] = frozenset({"information_schema"})
+    log_sql: ClassVar[str | None] = None  # the fields of LoggedQuery, from {since} on
+
+    def __init__(self, url: URL, timeout: float) -> None:
+        self.url = url
+        self.timeout = timeout
+
+    def defaults(self) -> Defaults:
+        """As far as the URL tells."""
+        catalog, _, schema = (self.url.database or "").partition("/")
+        return Defaults(catalog, schema or "public", self.dialect)
+
+    def quote(self, *parts: str) -> str:
+        return ".".join(_identifier(part, self.dialect) for part in parts)
+
+    def string(self, text: str) -> str:
+        return _string(text, self.dialect)
+
+    def instant(self, moment: datetime) -> str:
+        utc = moment.astimezone(UTC).replace(tzinfo=None)
+        return self.constants[Family.TIMESTAMPTZ].format(utc)
+
+    def limited(self, columns: str, rest: str, limit: int) -> str:
+        """`SELECT columns FROM rest`, stopping after `limit` rows."""
+        query = exp.select(exp.var(columns)).from_(exp.Table(this=exp.var(rest))).limit(limit)
+        return query.sql(self.dialect)
+
+    def family(self, type_name: str) -> Family:
+        name = _TYPE_DETAILS.sub("", type_name.lower()).strip()
+        usual = (family for family, names in _TYPE_NAMES.items() if re.fullmatch(names, name))
+        return self.families.get(name) or next(usual, Family.OTHER)
+
+    def driver_url(self) -> URL:
+        return self.url
+
+    def connect_args(self) -> dict[str, Any]:
+        return {}
+
+    def prepare(self, connection: Any) -> None:
+        """Sets up a new DB-API connection: read-only, in UTC, with a time-out."""
+
+    def execute(self, cursor: Any, sql: str) -> None:
+        cursor.execute(sql)
+
+    def interrupt(self, connection: Any, cursor: Any) -> None:
+        """Stops a running query, from another thread. The DB-API has no one name for this."""
+        for target, name in ((cursor, "cancel"), (connection, "cancel"), (connection, "interrupt")):
+            if method := getattr(target, name, None):
+                method()
+                return
+
+    def abandon(self, connection: Any) -> None:
+        """Frees the thread that waits for a hung server, if the driver does not by itself."""
+
+    def is_locked(self, error: Exception) -> bool:
+        """Whether a writer holds the file, so that trying again may help."""
+        return False
+
+    def is_outage(self, error: Exception) -> bool:
+        """Whether a query failed for want of a connection, beyond what SQLAlchemy can tell."""
+        return isinstance(error, OSError) or isinstance(error.__cause__, OSError)
+
+    def describe(self, error: Exception) -> str:
+        return str(error)
+
+    def ask_defaults(self, session: Session) -> Defaults:
+        stated = self.defaults()
+        catalog, schema = session.ask(self.defaults_sql)[0] if self.defaults_sql else (None, None)
+        return Defaults(catalog or stated.catalog, schema or stated.schema, self.dialect)
+
+    def list_catalogs(self, session: Session) -> list[str]:
+        return [row[0] for row in session.ask(self.catalogs_sql)] if self.catalogs_sql else []
+
+    def list_tables(
+        self, session: Session, catalog: str, schemas: str
+    ) -> tuple[Iterable[Row], Iterable[Row]]:
+        """The rows of `tables_sql` and of `columns_sql`."""
+        parts = {"catalog": self.quote(catalog), "name": self.string(catalog), "schemas": schemas}
+        return session.ask(self.tables_sql.format(**parts)), session.ask(
+            self.columns_sql.format(**parts)
+        )
+
+    def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
+        if not self.log_sql:
+            raise WarehouseError(f"{self.url.get_backend_name()} has no query log to read")
+        return [
+            LoggedQuery(*row) for row in session.ask(self.log_sql.format(since=self.instant(since)))
+        ]
+
+
+@lru_cache(maxsize=16_384)
+def _identifier(name: str, dialect: str | None) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+@lru_cache(maxsize=256)
+def _string(text: str, dialect: str | None) -> str:
+    return exp.Literal.string(text).sql(dialect)

@@ -1,0 +1,58 @@
+"""DuckDB files."""
+
+from pathlib import Path
+from typing import Any
+
+from observer.model.tables import Defaults
+from observer.warehouse.engines.base import Engine
+
+
+class DuckDB(Engine):
+    dialect = "duckdb"
+    in_a_file = True
+    max_aggregates = 5_000
+
+    matches = "REGEXP_MATCHES({0}, {1})"
+    fetched_time = "CAST({0} AS VARCHAR)"
+
+    catalogs_sql = "SELECT database_name FROM duckdb_databases() WHERE NOT internal"
+    schema_column = "LOWER(schema_name)"
+    # These functions report a view as it was created, even if it no longer binds.
+    tables_sql = """
+        SELECT schema_name, table_name, false, NULL, estimated_size FROM duckdb_tables()
+        WHERE database_name = {name} AND NOT internal AND {schemas}
+        UNION ALL
+        SELECT schema_name, view_name, true, sql, NULL FROM duckdb_views()
+        WHERE database_name = {name} AND NOT internal AND {schemas}
+    """
+    columns_sql = """
+        SELECT schema_name, table_name, column_name, data_type FROM duckdb_columns()
+        WHERE database_name = {name} AND NOT internal AND column_name IS NOT NULL AND {schemas}
+        ORDER BY column_index
+    """
+    defaults_sql = "SELECT current_database(), current_schema()"
+
+    @property
+    def _path(self) -> str:
+        return self.url.database or ":memory:"
+
+    def defaults(self) -> Defaults:
+        file = Path(self._path.removeprefix("md:").strip(":")).name
+        catalog = file.lstrip(".").partition(".")[0]
+        reserved = catalog in ("main", "temp", "system")
+        return Defaults(f"{catalog}_db" if reserved else catalog, "main", self.dialect)
+
+    def connect_args(self) -> dict[str, Any]:
+        return {"read_only": not self._path.startswith(":memory:")}
+
+    def prepare(self, connection: Any) -> None:
+        # Views over Parquet or CSV files often name them relative to the database.
+        folder = self.string(str(Path(self._path).parent))
+        connection.execute(f"SET TimeZone = 'UTC'; SET file_search_path = {folder}")
+
+    def is_locked(self, error: Exception) -> bool:
+        signs = ("Could not set lock", "already open", "with a different configuration")
+        return any(sign in str(error) for sign in signs)
+
+
+ENGINE = DuckDB

@@ -1,0 +1,122 @@
+"""PostgreSQL 12 and later."""
+
+import math
+import os
+import re
+import socket
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from observer.model.errors import WarehouseError
+from observer.model.scans import LoggedQuery
+from observer.model.tables import Defaults
+from observer.warehouse.engines.base import Engine, Session
+
+_RELATIONS = """
+    pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+    AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND NOT c.relispartition
+    AND n.nspname !~ '^(pg_|_?timescaledb_|information_schema$)' AND {schemas}
+"""
+_EXTENSION = """
+    SELECT CAST(CAST(extnamespace AS regnamespace) AS text) FROM pg_catalog.pg_extension
+    WHERE extname = 'pg_stat_statements'
+"""
+_LOG = r"""
+    SELECT query, pg_get_userbyid(userid) FROM {schema}.pg_stat_statements
+    WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
+      AND query ~* '\m(into|update|create|alter|drop)\M'
+"""
+# The log replaces constants with $1, even where the grammar allows only a constant.
+_NEEDS_CONSTANT = re.compile(r"(\b(?:date|time|timestamp|timestamptz|zone|interval)\s+)\$\d+", re.I)
+
+
+class Postgres(Engine):
+    dialect = "postgres"
+    names_catalog = False
+    max_aggregates = 1_600
+
+    # Regular expressions refuse some collations, and "C" is the fastest.
+    as_text = 'CAST({0} AS TEXT) COLLATE "C"'
+    as_float = "CAST({0} AS DOUBLE PRECISION)"
+    # Casting a numeric to a float is slow, and fails beyond 1e308.
+    magnitude = "AVG(CASE WHEN ABS({0}) < 1e100 THEN ABS({0}) END)"
+    matches = "{0} ~ {1}"
+    code_point = r"\u{0:04X}"
+    fetched_time = "CAST({0} AS TEXT)"
+    utc_text = "CAST(CAST({0} AS TIMESTAMPTZ) AS TEXT)"
+
+    defaults_sql = "SELECT current_database(), current_schema()"
+    schema_column = "LOWER(n.nspname)"
+    # With an empty search path, definitions name the schema of every table.
+    tables_sql = f"""
+        SELECT n.nspname, c.relname, c.relkind = 'v',
+          CASE WHEN c.relkind IN ('v', 'm') THEN
+            CASE WHEN set_config('search_path', '', true) IS NOT NULL THEN pg_get_viewdef(c.oid) END
+          END,
+          CASE WHEN c.relkind = 'p' THEN (
+            SELECT SUM(CAST(leaf.reltuples AS bigint))
+            FROM pg_partition_tree(c.oid) tree JOIN pg_catalog.pg_class leaf ON leaf.oid = relid
+            WHERE tree.isleaf AND leaf.reltuples > 0
+          ) WHEN c.reltuples > 0 THEN CAST(c.reltuples AS bigint) END
+        FROM {_RELATIONS}
+        WHERE c.oid NOT IN (
+          SELECT objid FROM pg_catalog.pg_depend
+          WHERE deptype = 'e' AND classid = CAST('pg_catalog.pg_class' AS regclass)
+        )
+    """
+    columns_sql = f"""
+        SELECT n.nspname, c.relname, a.attname, format_type(a.atttypid, a.atttypmod),
+          CASE t.typtype WHEN 'e' THEN 'enum' WHEN 'd' THEN format_type(t.typbasetype, NULL) END
+        FROM {_RELATIONS}
+        JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+        JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+        ORDER BY a.attnum
+    """
+
+    def defaults(self) -> Defaults:
+        path = re.search(r'search_path=("?)([^,\s"]+)', str(self.url.query.get("options", "")))
+        schema = "public" if not path or "$" in path[2] else path[2] if path[1] else path[2].lower()
+        catalog = self.url.database or self.url.query.get("dbname") or self.url.username or ""
+        return Defaults(str(catalog), schema, self.dialect)
+
+    def connect_args(self) -> dict[str, Any]:
+        wanted = {
+            "application_name": "observer",
+            "client_encoding": "utf8",
+            "connect_timeout": math.ceil(min(self.timeout, 20)),
+        }
+        return {name: value for name, value in wanted.items() if name not in self.url.query}
+
+    def prepare(self, connection: Any) -> None:
+        connection.autocommit = True
+        connection.prepare_threshold = None
+
+    def execute(self, cursor: Any, sql: str) -> None:
+        # One message is one transaction and one round trip. Session-wide settings would leak to
+        # other clients behind a pooler such as PgBouncer.
+        cursor.execute(
+            "SET TRANSACTION READ ONLY;"
+            f" SET LOCAL statement_timeout = {min(math.ceil(self.timeout * 1000), 2**31 - 1)};"
+            f" SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCAL jit = off; {sql}"
+        )
+        while cursor.nextset():
+            pass
+
+    def interrupt(self, connection: Any, cursor: Any) -> None:
+        connection.cancel_safe(timeout=5)  # plain cancel() holds the GIL while it waits
+
+    def abandon(self, connection: Any) -> None:
+        with socket.socket(fileno=os.dup(connection.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)
+
+    def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
+        """The log has no times, so all of it is read."""
+        installed = session.ask(_EXTENSION)
+        if not installed:
+            raise WarehouseError("the query log needs CREATE EXTENSION pg_stat_statements")
+        logged = (LoggedQuery(*row) for row in session.ask(_LOG.format(schema=installed[0][0])))
+        return [replace(query, sql=_NEEDS_CONSTANT.sub(r"\1'1'", query.sql)) for query in logged]
+
+
+ENGINE = Postgres

@@ -1,0 +1,95 @@
+"""SQLite files. Declared types are only hints there, and dates are text."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from sqlalchemy.engine import URL
+
+from observer.model.errors import UnreachableError, WarehouseError
+from observer.model.tables import Defaults, Family
+from observer.warehouse.engines.base import Engine, Row, Session
+
+_OURS = r"m.name NOT LIKE 'sqlite\_%' ESCAPE '\'"
+_COLUMNS = """
+    SELECT 'main', m.name, c.name, c.type FROM sqlite_master m, pragma_table_xinfo(m.name) c
+    WHERE {which} AND c.hidden <> 1 ORDER BY c.cid
+"""
+
+
+class SQLite(Engine):
+    dialect = "sqlite"
+    in_a_file = True
+    names_catalog = False
+    enforces_types = False
+    max_aggregates = 900  # of 2,000 terms, and an aggregate also counts its column
+
+    as_text = "CAST({0} AS TEXT)"
+    as_float = "CASE WHEN TYPEOF({0}) IN ('integer', 'real') THEN CAST({0} AS REAL) END"
+    # As bytes, since the driver refuses to pass on text that is not valid UTF-8.
+    matches = "({0} GLOB '*[^ -~]*' AND CAST({0} AS BLOB) REGEXP {1})"
+    code_point = r"\u{0:04X}"
+    # The date functions want an offset as +02:00, and others also write +02 and +0200.
+    utc_text = (
+        "STRFTIME('%Y-%m-%d %H:%M:%f', CASE WHEN {0} GLOB '*[+-]??' THEN {0} || ':00'"
+        " WHEN {0} GLOB '*[+-]????' THEN SUBSTR({0}, 1, LENGTH({0}) - 2) || ':' || SUBSTR({0}, -2)"
+        " ELSE {0} END)"
+    )
+    families = {"num": Family.NUMBER, "clob": Family.TEXT}
+
+    schema_column = "'main'"
+
+    def defaults(self) -> Defaults:
+        return Defaults("main", "main", self.dialect)
+
+    def driver_url(self) -> URL:
+        path = self.url.database or ":memory:"
+        if not path.startswith("file:"):
+            path = f"file:{quote(path)}"
+        return self.url.set(database=path).update_query_dict({"mode": "ro", "uri": "true"})
+
+    def connect_args(self) -> dict[str, Any]:
+        # Waiting for a writer cannot be interrupted, so it is done in short steps.
+        return {"timeout": 0.1, "check_same_thread": False}
+
+    def prepare(self, connection: Any) -> None:
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        connection.execute("SELECT 1 FROM sqlite_master LIMIT 1")  # is it a database at all?
+        (encoding,) = connection.execute("PRAGMA encoding").fetchone()
+
+        def regexp(pattern: str, data: bytes | None) -> bool:
+            return bool(data and re.search(pattern, data.decode(encoding, "replace")))
+
+        connection.create_function("regexp", 2, regexp, deterministic=True)
+
+    def is_locked(self, error: Exception) -> bool:
+        return "is locked" in str(error)
+
+    def describe(self, error: Exception) -> str:
+        path = self.url.database or ""
+        if "unable to open" in str(error) and not Path(path).exists():
+            return f"{path} does not exist"
+        return str(error)
+
+    def list_tables(
+        self, session: Session, catalog: str, schemas: str
+    ) -> tuple[Iterable[Row], Iterable[Row]]:
+        tables = session.ask(
+            "SELECT 'main', name, type = 'view', CASE type WHEN 'view' THEN sql END"
+            f" FROM sqlite_master m WHERE type IN ('table', 'view') AND {_OURS}"
+        )
+        columns = list(session.ask(_COLUMNS.format(which="m.type = 'table' AND m.rootpage > 0")))
+        # One by one, since a broken view or a virtual table that lacks its module would fail all.
+        for name in {row[1] for row in tables} - {row[1] for row in columns}:
+            try:
+                columns += session.ask(_COLUMNS.format(which=f"m.name = {self.string(name)}"))
+            except UnreachableError:
+                raise
+            except WarehouseError:
+                continue  # it is listed without columns, and a scan of it reports the reason
+        return tables, columns
+
+
+ENGINE = SQLite
