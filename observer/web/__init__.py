@@ -1,0 +1,1 @@
+"""The daemon's HTTP side: metrics, OpenLineage intake, the API and the pages."""

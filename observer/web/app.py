@@ -1,0 +1,58 @@
+"""The routes, and how errors are answered."""
+
+from collections.abc import Callable
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, PlainTextResponse, Response
+from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import GZipMiddleware
+
+from observer.model.errors import InputError, ObserverError
+from observer.report import incidents_report
+from observer.runtime import Runtime
+from observer.web.access import Guard
+from observer.web.intake import Intake
+from observer.web.metrics import CONTENT_TYPE, Metrics
+
+
+def create_app(
+    runtime: Callable[[], Runtime],
+    metrics: Metrics,
+    ready: Callable[[], bool],
+    on_events: Callable[[], None],
+) -> FastAPI:
+    """`runtime` is asked on every request, since a reloaded configuration replaces it."""
+    app = FastAPI(openapi_url=None)
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    app.add_middleware(Guard, settings=lambda: runtime().settings.server)
+    app.add_exception_handler(ObserverError, _explain)
+    app.add_exception_handler(HTTPException, _explain)
+
+    # Routes that answer from memory are async, so that they never queue behind busy threads.
+    async def health(request: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def readiness(request: Request) -> Response:
+        return PlainTextResponse("ready\n") if ready() else PlainTextResponse("not ready\n", 503)
+
+    async def scrape(request: Request) -> Response:
+        return Response(metrics.render(), media_type=CONTENT_TYPE)
+
+    def incidents(request: Request) -> Response:
+        everything = request.query_params.get("all") == "true"
+        return JSONResponse(incidents_report(runtime(), include_resolved=everything))
+
+    intake = Intake(runtime, metrics, on_events)
+    app.add_route("/api/v1/lineage", intake.single, ["POST"])
+    app.add_route("/api/v1/lineage/batch", intake.batch, ["POST"])
+    app.add_route("/api/v1/incidents", incidents)
+    app.add_route("/metrics", scrape)
+    app.add_route("/healthz", health)
+    app.add_route("/readyz", readiness)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    return JSONResponse({"error": str(error)}, 400 if isinstance(error, InputError) else 503)
