@@ -1,0 +1,121 @@
+"""Turns a resolved relation into the inputs and edges of the lineage model."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from observer.lineage.sql.resolve.relation import STAR, Field, Read, Ref, Relation, blend
+from observer.model.lineage import ColumnEdge, Derivation, Input
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    """What resolving met besides the result. A temporary table hands it on to its readers."""
+
+    tables: frozenset[str] = frozenset()
+    named: frozenset[tuple[str, str]] = frozenset()
+    doubts: tuple[str, ...] = ()
+    statements: tuple[tuple[int, str], ...] = ()  # place in the script, and text
+
+    def __or__(self, other: "Trail") -> "Trail":
+        return Trail(
+            self.tables | other.tables,
+            self.named | other.named,
+            tuple(dict.fromkeys(self.doubts + other.doubts)),
+            tuple(sorted({*self.statements, *other.statements})),
+        )
+
+
+def merged_by_name(fields: Iterable[Field]) -> list[Field]:
+    """One field for each column, where several assignments fill the same one."""
+    columns: dict[str, list[Field]] = {}
+    for index, field in enumerate(fields):
+        columns.setdefault(field.key or field.name or f"\0{index}", []).append(field)
+    return [blend(parts) for parts in columns.values()]
+
+
+def spelt(fields: Sequence[Field], known: Sequence[str] | None) -> list[Field]:
+    """Gives every field a name, in the catalog's spelling where there is one."""
+    exact = set(known or ())
+    spelling = {name.lower(): name for name in known or ()}
+    named = []
+    for index, field in enumerate(fields):
+        name = field.key if field.key in exact else spelling.get(field.name.lower())
+        if not name and not field.name and known and len(known) == len(fields):
+            name = known[index]
+        named.append(
+            field.called(name) if name else field if field.name else field.called(f"_col_{index}")
+        )
+    return merged_by_name(named)
+
+
+def derivation(target: str, relation: Relation, trail: Trail, line: int) -> Derivation:
+    inputs, dark = inputs_of(relation, trail, into_columns=True)
+    complete = not relation.stars
+    return Derivation(
+        target=target,
+        inputs=inputs,
+        columns=tuple(field.name for field in relation.fields) if complete else (),
+        tallies=frozenset(f.name for f in relation.fields if f.tally and f.name != STAR),
+        grouped=any(read.grouped for read in relation.reads),
+        dark=dark,
+        sql=";\n".join(text for _, text in trail.statements),
+        line=line,
+    )
+
+
+def inputs_of(
+    relation: Relation, trail: Trail, into_columns: bool
+) -> tuple[tuple[Input, ...], str | None]:
+    """The tables that it reads, and why their column lineage is partial if it is."""
+    edges: dict[str, set[ColumnEdge]] = defaultdict(set)
+    reasons: dict[str, str] = {}
+    uses: list[tuple[str | None, Iterable[Ref]]] = [(None, relation.rows)]
+    uses += [(field.name if into_columns else None, field.refs) for field in relation.fields]
+    for target, refs in uses:
+        for ref in refs:
+            if reason := _doubt(ref, target):
+                reasons[ref.table] = min(reason, reasons.get(ref.table, reason))
+            else:
+                edges[ref.table].add(ColumnEdge(ref.column, target, ref.role))
+    reads: dict[str, list[Read]] = defaultdict(list)
+    for read in relation.reads:
+        reads[read.table].append(read)
+    for read in blend(relation.fields).reads:
+        reads[read.table].append(read._replace(optional=True))
+    named: dict[str, set[str]] = defaultdict(set)
+    for table, column in trail.named:
+        named[table].add(column)
+    inputs = tuple(
+        _input(
+            table, edges[table], reads[table], named[table], bool(trail.doubts) or table in reasons
+        )
+        for table in sorted({*edges, *reads, *reasons, *trail.tables})
+    )
+    dark = list(dict.fromkeys([*trail.doubts, *sorted(reasons.values())]))
+    return inputs, "; ".join(dark[:3]) or None
+
+
+def _doubt(ref: Ref, target: str | None) -> str | None:
+    if ref.column == STAR:
+        return f"the columns of {ref.table} are not known, so * cannot be expanded"
+    if not ref.sure:
+        return f"where the column {ref.column} comes from or goes to cannot be told"
+    return "the names of some outputs depend on the data" if target == STAR else None
+
+
+def _input(
+    table: str, edges: set[ColumnEdge], reads: list[Read], named: set[str], partial: bool
+) -> Input:
+    """A table without any read stands only where nothing uses it, and so is optional."""
+    return Input(
+        source=table,
+        columns=frozenset(edges),
+        optional=all(read.optional for read in reads),
+        filtered=any(read.filtered for read in reads),
+        negated=any(read.negated for read in reads),
+        unioned=bool(reads) and all(read.unioned for read in reads),
+        grouped=bool(reads) and all(read.grouped for read in reads),
+        partial=partial,
+        named=frozenset(named - {edge.source for edge in edges}),
+    )

@@ -1,0 +1,166 @@
+"""Cuts SQL into words. Unlike sqlglot's tokenizer it never fails, so broken SQL can be read too."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from functools import cache
+from typing import NamedTuple
+
+from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.names import Name
+
+
+class Kind(StrEnum):
+    WORD = "word"
+    QUOTED = "quoted"  # a quoted name
+    STRING = "string"
+    NUMBER = "number"
+    PARAMETER = "parameter"
+    SYMBOL = "symbol"
+    BROKEN = "broken"  # a quote or comment that never closes, and all that follows it
+
+
+class Token(NamedTuple):
+    kind: Kind
+    text: str
+    word: str  # upper case for a word, the text of a symbol, otherwise empty
+    start: int
+    end: int
+
+
+_KINDS = {kind.value: kind for kind in Kind}
+_COMMENT_MARK = re.compile(r"/\*|\*/")
+_END = Token(Kind.SYMBOL, "", "", 0, 0)
+
+
+def _quoted(opening: str, closing: str, backslash: bool) -> str:
+    start, end = re.escape(opening), re.escape(closing)
+    if len(closing) > 1:
+        return rf"{start}(?:\\.|(?!{end})[^\\])*+{end}"
+    if backslash:
+        return rf"{start}(?:[^{end}\\]++|\\.|{end}{end})*+{end}"
+    return rf"{start}(?:[^{end}]++|{end}{end})*+{end}"
+
+
+@cache
+def _pattern(rules: Rules) -> re.Pattern[str]:
+    tokenizer = rules.sqlglot.tokenizer_class
+    backslash = "\\" in tokenizer.STRING_ESCAPES
+    quotes = sorted((q for q in tokenizer.QUOTES if isinstance(q, str)), key=len, reverse=True)
+    names = [(q, q) if isinstance(q, str) else q for q in tokenizer.IDENTIFIERS]
+    if not rules.name:
+        names.append(("`", "`"))
+    comments = "|".join(re.escape(mark) for mark in tokenizer.COMMENTS if isinstance(mark, str))
+    strings = [
+        "[eE]" + _quoted("'", "'", backslash=True),
+        *(r"(?i:[nxbr]|rb|br|u&|_utf8\w*)?" + _quoted(q, q, backslash) for q in quotes),
+        r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)",
+    ]
+    if rules.name in ("oracle", ""):
+        strings.insert(
+            0, r"(?i:n?q)'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<mark>[!#|]).*?(?P=mark))'"
+        )
+    openings = "|".join(re.escape(q) for q in [*quotes, *(start for start, _ in names)])
+    return re.compile(
+        rf"[\s\ufeff]*+(?:(?P<comment>(?:{comments})[^\n\r]*)|(?P<block>/\*)"
+        rf"|(?P<string>{'|'.join(strings)})"
+        r"|(?P<number>(?:0[xX][0-9a-fA-F]+|\d[\d_]*+(?:\.\d*+)?(?:[eE][+-]?\d+)?)"
+        r"(?i:bd|[lsydf])?(?!\w))"
+        r"|(?P<word>[@#]{0,2}\w[\w$#]*)"
+        rf"|(?P<quoted>{'|'.join(_quoted(start, end, False) for start, end in names)})"
+        r"|(?P<parameter>\$\d+|\?)"
+        rf"|(?P<broken>(?:{openings}|\$(?:[^\W\d]\w*)?\$).*)"
+        r"|(?P<symbol><>|!=|<=|>=|::|\|\||->>|->|=>|.))",
+        re.DOTALL,
+    )
+
+
+def tokens_of(sql: str, rules: Rules, start: int = 0, end: int | None = None) -> Iterator[Token]:
+    """Every token between two offsets, without comments."""
+    match_at, end = _pattern(rules).match, len(sql) if end is None else end
+    while match := match_at(sql, start, end):
+        group = match.lastgroup or ""
+        first, start = match.span(group)
+        if group == "block":
+            start = _comment_end(sql, start, end, rules.sqlglot.tokenizer_class.NESTED_COMMENTS)
+            if start < 0:
+                yield Token(Kind.BROKEN, sql[first:end], "", first, end)
+                return
+        elif group != "comment":
+            text = sql[first:start]
+            word = text.upper() if group in ("word", "symbol") else ""
+            yield Token(_KINDS[group], text, word, first, start)
+
+
+def _comment_end(sql: str, start: int, end: int, nested: bool) -> int:
+    depth = 1
+    for mark in _COMMENT_MARK.finditer(sql, start, end):
+        depth += -1 if mark.group() == "*/" else nested
+        if not depth:
+            return mark.end()
+    return -1
+
+
+def outermost(tokens: Sequence[Token]) -> Iterator[tuple[int, Token]]:
+    """The tokens that no parentheses enclose, with their places."""
+    depth = 0
+    for index, token in enumerate(tokens):
+        if token.word == ")":
+            depth = max(depth - 1, 0)
+        if not depth:
+            yield index, token
+        if token.word == "(":
+            depth += 1
+
+
+class Cursor:
+    """Reads tokens from left to right."""
+
+    def __init__(self, tokens: Sequence[Token], rules: Rules, index: int = 0) -> None:
+        self.tokens = tokens
+        self.rules = rules
+        self.index = index
+
+    @property
+    def done(self) -> bool:
+        return self.index >= len(self.tokens)
+
+    def peek(self, ahead: int = 0) -> Token:
+        index = self.index + ahead
+        return self.tokens[index] if 0 <= index < len(self.tokens) else _END
+
+    def take(self, *words: str) -> bool:
+        """Steps over these words if they all come next."""
+        found = all(self.peek(ahead).word == word for ahead, word in enumerate(words))
+        self.index += len(words) * found
+        return found
+
+    def skip(self, *words: str) -> None:
+        while self.peek().word in words:
+            self.index += 1
+
+    def name(self) -> Name:
+        """Reads a dotted name, or returns () where none stands."""
+        parts: list[str] = []
+        while (token := self.peek()).kind in (Kind.WORD, Kind.QUOTED):
+            self.index += 1
+            parts += self._parts(token)
+            if not self.take("."):
+                break
+            if self.take("."):
+                parts.append("dbo" if self.rules.transact else "public")
+        return tuple(parts)
+
+    def _parts(self, token: Token) -> list[str]:
+        bigquery = self.rules.name == "bigquery"
+        if token.kind is Kind.QUOTED:
+            closing = token.text[-1]
+            text = token.text[1:-1].replace(closing * 2, closing)
+            return text.split(".") if bigquery else [text]
+        text = token.text
+        while bigquery and self.peek().word == "-" and self.peek().start == self.peek(-1).end:
+            text += "-" + self.peek(1).text  # my-project-1.dataset.table
+            self.index += 2
+            if text.endswith("."):
+                return [text[:-1], *self.name()]
+        return [self.rules.spell(text)]

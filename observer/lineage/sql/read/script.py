@@ -1,0 +1,223 @@
+"""A script as a list of statements, each parsed once, with the tables that it reads and writes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sqlglot import exp
+
+from observer.lineage.sql.dialects import Rules, rules_for
+from observer.lineage.sql.names import Name, dotted, folded, table_name
+from observer.lineage.sql.read.ddl import Alteration, UnreadableError, alterations
+from observer.lineage.sql.read.lexer import Cursor, Token, outermost
+from observer.lineage.sql.read.parse import UnparsableError, parse
+from observer.lineage.sql.read.salvage import salvaged_reads, salvaged_writes
+from observer.lineage.sql.read.split import at_keywords, split
+from observer.lineage.sql.read.targets import is_temporary, targets_of
+
+MAX_SCRIPT_CHARACTERS = 10_000_000
+
+# Statements that move no data between tables.
+_INERT = {
+    "ABORT", "ADD", "ANALYZE", "ATTACH", "BEGIN", "BREAK", "CHECKPOINT", "CLOSE", "CLUSTER",
+    "COLLECT", "COMMENT", "COMMIT", "CONTINUE", "DEALLOCATE", "DECLARE", "DELIMITER", "DENY",
+    "DESC", "DESCRIBE", "DETACH", "DISCARD", "END", "EXIT", "EXPLAIN", "FETCH", "FLUSH", "FOR",
+    "GET", "GRANT", "INSTALL", "LEAVE", "LET", "LIST", "LISTEN", "LOAD", "LOCK", "MSCK", "NOTIFY",
+    "NULL", "OPEN", "OPTIMIZE", "PERFORM", "PRAGMA", "PRINT", "PUT", "RAISE", "RAISERROR",
+    "REFRESH", "REINDEX", "RELEASE", "REMOVE", "RESET", "RETURN", "REVOKE", "ROLLBACK",
+    "SAVEPOINT", "SET", "SHOW", "START", "THROW", "TRUNCATE", "UNCACHE", "UNDROP", "UNLOCK",
+    "UNSET", "USE", "VACUUM",
+}  # fmt: skip
+_OPAQUE = {"CALL", "EXEC", "EXECUTE", "DO"}
+_OBJECTS_WITHOUT_ROWS = {
+    "DATABASE", "DOMAIN", "EXTENSION", "FORMAT", "FUNCTION", "INDEX", "MACRO", "POLICY",
+    "PROCEDURE", "ROLE", "RULE", "SCHEMA", "SECRET", "SEQUENCE", "SERVER", "STAGE", "STATISTICS",
+    "TAG", "TRIGGER", "TYPE", "USER", "WAREHOUSE",
+}  # fmt: skip
+_TREES = (
+    exp.Query, exp.Values, exp.Pivot, exp.Create, exp.Insert, exp.MultitableInserts, exp.Update,
+    exp.Merge, exp.Delete, exp.Copy, exp.Cache,
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Statement:
+    sql: str
+    line: int
+    tree: exp.Expr | None = None
+    error: str | None = None  # why it could not be read
+    reads: tuple[Name, ...] = ()
+    writes: tuple[Name, ...] = ()
+    creates: bool = False  # it makes its targets anew
+    temporary: bool = False  # they do not outlast the script, or not under this name
+    is_query: bool = False  # a bare SELECT
+    alterations: tuple[Alteration, ...] = ()
+    uses: tuple[str, Name] | None = None  # USE: "CATALOG", "SCHEMA" or "", and the name
+
+
+@dataclass(frozen=True)
+class Script:
+    rules: Rules
+    statements: tuple[Statement, ...]
+
+    @cached_property
+    def reads(self) -> tuple[str, ...]:
+        """The lasting tables that it reads, as written."""
+        temporary = {folded(name) for s in self.statements if s.temporary for name in s.writes}
+        names = (name for s in self.statements for name in s.reads)
+        return tuple(dict.fromkeys(dotted(n) for n in names if folded(n) not in temporary))
+
+    @cached_property
+    def writes(self) -> tuple[str, ...]:
+        """The lasting tables that it writes, as written."""
+        temporary: dict[Name, bool] = {}
+        names = []
+        for statement in self.statements:
+            for name in statement.writes:
+                if statement.creates:
+                    temporary[folded(name)] = statement.temporary
+                if not temporary.get(folded(name), statement.temporary):
+                    names.append(dotted(name))
+        return tuple(dict.fromkeys(names))
+
+
+def parse_script(sql: str, dialect: str | None = None) -> Script:
+    """A statement that cannot be read is kept with its reason, and never stops the rest."""
+    rules = rules_for(dialect)
+    if len(sql) > MAX_SCRIPT_CHARACTERS:
+        error = f"the script has over {MAX_SCRIPT_CHARACTERS:,} characters"
+        return Script(rules, (Statement("", 1, error=error),))
+    statements, line, offset = [], 1, 0
+    for piece in split(sql, rules):
+        for start, statement in _read(sql, piece, rules):
+            line += sql.count("\n", offset, start)
+            offset = start
+            statements.append(replace(statement, line=line))
+    return Script(rules, _with_scratch_tables(statements))
+
+
+def _read(sql: str, tokens: list[Token], rules: Rules) -> Iterator[tuple[int, Statement]]:
+    whole = _statement(sql, tokens, rules)
+    if whole.error and len(pieces := at_keywords(tokens, rules)) > 1:  # semicolons left out?
+        parts = [(piece[0].start, _statement(sql, piece, rules)) for piece in pieces]
+        if not any(statement.error for _, statement in parts):
+            yield from parts
+            return
+    yield tokens[0].start, whole
+
+
+def _statement(sql: str, tokens: Sequence[Token], rules: Rules) -> Statement:
+    blank = Statement(sql[tokens[0].start : tokens[-1].end], line=0)
+    head = tokens[0].word
+    try:
+        if not _redefines_view(tokens) and (altered := alterations(tokens, rules)) is not None:
+            return _altering(blank, altered)
+        if head in _OPAQUE:
+            return replace(blank, error=f"what {head} runs cannot be seen")
+        if head in _INERT or _creates_no_table(tokens):
+            return replace(blank, uses=_uses(Cursor(tokens, rules)))
+        return _parsed(blank, parse(tokens, rules), rules)
+    except UnreadableError as error:
+        return replace(blank, error=str(error))
+    except UnparsableError as error:
+        writes = tuple(salvaged_writes(tokens, rules))
+        return replace(
+            blank,
+            error=str(error),
+            reads=tuple(salvaged_reads(tokens, rules)),
+            writes=writes,
+            creates=head == "CREATE",
+            temporary=any(t.word in ("TEMP", "TEMPORARY") for t in tokens[1:4])
+            and head == "CREATE",
+            is_query=not writes,
+        )
+
+
+def _redefines_view(tokens: Sequence[Token]) -> bool:
+    words = [token.word for _, token in outermost(tokens)] if tokens[0].word == "ALTER" else []
+    return "VIEW" in words[:3] and "AS" in words and any(t.word == "SELECT" for t in tokens)
+
+
+def _creates_no_table(tokens: Sequence[Token]) -> bool:
+    objects = (t.word for t in tokens[1:8] if t.word in {"TABLE", "VIEW", *_OBJECTS_WITHOUT_ROWS})
+    return tokens[0].word == "CREATE" and next(objects, "") in _OBJECTS_WITHOUT_ROWS
+
+
+def _uses(cursor: Cursor) -> tuple[str, Name] | None:
+    if cursor.take("USE"):
+        kind = cursor.peek().word if cursor.peek(1).word != "." and len(cursor.tokens) > 2 else ""
+        cursor.index += bool(kind)
+        if kind == "DATABASE":
+            kind = ""
+        return (kind, cursor.name()) if kind in ("", "CATALOG", "SCHEMA") else None
+    if cursor.take("SET"):
+        cursor.skip("LOCAL", "SESSION")
+        if cursor.take("SEARCH_PATH") or cursor.take("SCHEMA"):
+            cursor.skip("TO", "=")
+            literal = cursor.peek().text.strip("'").partition(",")[0]
+            name = cursor.name() or (literal,)
+            return None if name[0].lower() in ("default", "$user", "") else ("SCHEMA", name)
+    return None
+
+
+def _altering(blank: Statement, altered: tuple[Alteration, ...]) -> Statement:
+    reads, writes = [], []
+    for change in altered:
+        if change.other and change.column is None:
+            pair = (change.table, change.other)
+            reads += {"rename": pair[:1], "receive": pair[1:]}.get(change.action, pair)
+            writes += {"rename": pair[1:], "receive": pair[:1]}.get(change.action, pair)
+    creates = any(change.action == "rename" for change in altered)
+    return replace(
+        blank, alterations=altered, reads=tuple(reads), writes=tuple(writes), creates=creates
+    )
+
+
+def _parsed(blank: Statement, tree: exp.Expr, rules: Rules) -> Statement:
+    if not isinstance(tree, _TREES):
+        raise UnparsableError("it is not a statement")
+    tables, ctes = [], set()
+    for node in tree.find_all(exp.Table, exp.CTE):
+        if isinstance(node, exp.Table):
+            tables.append(node)
+        else:
+            ctes.add(node.alias.lower())
+    targets = targets_of(tree)
+    written = {id(table) for table in targets}
+    names = (
+        table_name(table, rules)
+        for table in tables
+        if id(table) not in written and (table.db or not _is_cte(table, ctes))
+    )
+    writes = tuple(filter(None, (table_name(table, rules) for table in targets)))
+    return replace(
+        blank,
+        tree=tree,
+        reads=tuple(dict.fromkeys(filter(None, names))),
+        writes=writes,
+        creates=isinstance(tree, exp.Create | exp.Cache | exp.Query),
+        temporary=is_temporary(tree) or any(name[-1][0] in "#@" for name in writes if name[-1]),
+        is_query=isinstance(tree, exp.Query | exp.Values | exp.Pivot) and not targets,
+    )
+
+
+def _is_cte(table: exp.Table, ctes: set[str]) -> bool:
+    name = table.name.lower()
+    if name not in ctes:
+        return False
+    holder = table.find_ancestor(exp.CTE)  # in `WITH a AS (SELECT * FROM a)` the second is a table
+    return not holder or holder.alias.lower() != name or isinstance(holder.this, exp.Union)
+
+
+def _with_scratch_tables(statements: list[Statement]) -> tuple[Statement, ...]:
+    """A table that the script makes and later drops, renames or swaps away is temporary too."""
+    made: dict[Name, int] = {}
+    for index, statement in enumerate(statements):
+        for change in statement.alterations:
+            if change.column is None and change.action in ("drop", "rename", "swap"):
+                for name in (change.table, change.other if change.action == "swap" else ()):
+                    if (maker := made.pop(folded(name), None)) is not None:
+                        statements[maker] = replace(statements[maker], temporary=True)
+        if statement.creates and len(statement.writes) == 1:
+            made[folded(statement.writes[0])] = index
+    return tuple(statements)

@@ -1,0 +1,94 @@
+"""What a WHERE or ON clause does to the rows of a relation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from sqlglot import exp
+
+from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
+from observer.lineage.sql.resolve.relation import Field, Read, Relation
+from observer.lineage.sql.resolve.scope import Scope
+from observer.model.lineage import Role
+
+# No row with a null operand passes these.
+_STRICT = (
+    exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In, exp.Like, exp.ILike,
+)  # fmt: skip
+
+
+def restricted(relation: Relation, condition: exp.Expr, scope: Scope, role: Role) -> Relation:
+    """The rows that meet a condition. `role` is FILTER, or JOIN for the ON of an inner join."""
+    relation = relation.marked(filtered=True)
+    outer: set[str] = set()
+    for term in _conjuncts(condition):
+        columns = _operands(term)
+        operands = [evaluate(column, scope) for column in columns]
+        marked = [f for c, f in zip(columns, operands, strict=True) if c.args.get("join_mark")]
+        if marked:  # Oracle's (+)
+            outer |= {ref.table for field in marked for ref in field.refs}
+            relation = relation.decided_by(evaluate(term, scope), Role.OUTER_JOIN)
+            continue
+        joins = role is Role.FILTER and _joins_sources(term, columns, operands, scope)
+        relation = relation.decided_by(evaluate(term, scope), Role.JOIN if joins else role)
+        relation = _after_null_test(relation, term, operands)
+    if outer:
+        reads = (r._replace(optional=r.optional or r.table in outer) for r in relation.reads)
+        relation = replace(relation, reads=frozenset(reads))
+    return relation
+
+
+def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
+    pending = [condition]
+    while pending:
+        node = unwrapped(pending.pop())
+        if isinstance(node, exp.And):
+            pending += (node.expression, node.this)
+        else:
+            yield node
+
+
+def _operands(term: exp.Expr) -> list[exp.Column]:
+    """The columns that a simple comparison holds, bare."""
+    test = unwrapped(term.this) if isinstance(term, exp.Not) else term
+    if not isinstance(test, (*_STRICT, exp.Is)):
+        return []
+    sides = (unwrapped(side) for side in (test.this, test.args.get("expression")) if side)
+    return [side for side in sides if isinstance(side, exp.Column) and not side.is_star]
+
+
+def _joins_sources(
+    term: exp.Expr, columns: list[exp.Column], operands: list[Field], scope: Scope
+) -> bool:
+    """Whether this is the `a.k = b.k` of a join written with commas."""
+    if not isinstance(term, exp.EQ) or len(columns) < 2 or len(scope.sources) < 2:
+        return False
+    if columns[0].table and columns[1].table:
+        qualifiers = {column.table.lower() for column in columns}
+        return len(qualifiers & {source.name[-1] for source in scope.sources if source.name}) == 2
+    left, right = ({ref.table for ref in field.refs} for field in operands)
+    return left != right and left | right <= {read.table for read in scope.joined.reads}
+
+
+def _after_null_test(relation: Relation, term: exp.Expr, operands: list[Field]) -> Relation:
+    """A test of its far side turns an outer join into an inner join, or into an anti-join."""
+    refs = {ref for field in operands if field.bare for ref in field.refs}
+    if not refs or not any(read.optional for read in relation.reads):
+        return relation
+    test = unwrapped(term.this) if isinstance(term, exp.Not) else term
+    if isinstance(test, exp.Is):
+        if not isinstance(test.expression, exp.Null):
+            return relation
+        if (test is term) != bool(test.args.get("negate")):
+            keys = {r.table for r in refs if r._replace(role=Role.OUTER_JOIN) in relation.rows}
+            return _required(relation, keys, lambda read: not read.negated)
+    return _required(relation, {ref.table for ref in refs}, lambda read: read.negated)
+
+
+def _required(relation: Relation, tables: set[str], negated: Callable[[Read], bool]) -> Relation:
+    reads = (
+        read._replace(optional=False, negated=negated(read))
+        if read.optional and read.table in tables
+        else read
+        for read in relation.reads
+    )
+    return replace(relation, reads=frozenset(reads))

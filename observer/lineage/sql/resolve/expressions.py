@@ -1,0 +1,235 @@
+"""The source columns behind one expression."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from sqlglot import exp
+
+from observer.lineage.sql.resolve.relation import Field, Read, Ref, Relation, blend
+from observer.lineage.sql.resolve.scope import Scope, member_of
+from observer.model.lineage import Role
+
+Roles = tuple[Role, ...]
+
+# They fetch a value from another row, and leave it as it is.
+_NAVIGATION = (exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
+_ROW_FUNCTIONS = {
+    "array_agg", "json_agg", "jsonb_agg", "row_to_json", "to_json", "to_json_string", "to_jsonb",
+    "json_format", "j_s_o_n_array_agg", "hstore",
+}  # fmt: skip
+_DATE_PARTS = {
+    "year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond",
+    "microsecond", "epoch", "dow", "doy", "isoweek", "dayofweek", "yy", "mm", "dd",
+}  # fmt: skip
+
+
+def evaluate(node: exp.Expr, scope: Scope) -> Field:
+    """The expression as a column. It has a name only if it is a column or a member of one."""
+    node = unwrapped(node)
+    if isinstance(node, exp.Column) and not node.is_star:
+        return _column(node, scope)
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
+        return member_of(evaluate(node.this, scope), [node.expression])
+    if isinstance(node, exp.Struct):
+        members = tuple(_struct_member(item, scope) for item in node.expressions)
+        return blend(members)._replace(name="", members=members, bare=False)
+    return _Walk(scope).run(node)
+
+
+def unwrapped(node: exp.Expr) -> exp.Expr:
+    while isinstance(node, exp.Paren | exp.Ordered | exp.Alias):
+        node = node.this
+    return node
+
+
+def _struct_member(item: exp.Expr, scope: Scope) -> Field:
+    if isinstance(item, exp.PropertyEQ):
+        return evaluate(item.expression, scope).called(item.name)
+    value = evaluate(item, scope)
+    return value.called(item.alias or value.name)
+
+
+def _column(node: exp.Column, scope: Scope) -> Field:
+    this, parent = node.this, node.parent
+    if isinstance(this, exp.Parameter):  # t.$1
+        source = scope.source(node.parts[:-1])
+        return nth(source.relation if source else scope.joined, this.name)
+    if not isinstance(this, exp.Identifier):
+        return Field()
+    function = _function_name(parent) if isinstance(parent, exp.Func) else ""
+    if not node.args.get("table") and _is_keyword(node, function, scope):
+        return scope.listed(scope.joined, this) or Field()
+    return scope.column(node.parts, row_expected=function in _ROW_FUNCTIONS)
+
+
+def _is_keyword(node: exp.Column, function: str, scope: Scope) -> bool:
+    """Whether the word only parses as a column, like the `day` of `dateadd(day, 1, x)`."""
+    name = node.name.lower()
+    if node.this.args.get("quoted"):
+        return False
+    if name in _DATE_PARTS:
+        first = node.arg_key == "this" or node.index == 0
+        return first and any(word in function for word in ("add", "diff", "part", "datename"))
+    if name == "level":
+        return any(select.args.get("connect") for select in [node.parent_select] if select)
+    return name == "default" or name.startswith(("$", "@"))
+
+
+def _function_name(node: exp.Func) -> str:
+    return (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
+
+
+def nth(relation: Relation, position: str) -> Field:
+    """The column at a position that counts from one."""
+    index = int(position) - 1 if position.isdecimal() and len(position) < 9 else -1
+    if relation.stars and any(field in relation.stars for field in relation.fields[: index + 1]):
+        return blend(relation.stars)._replace(name="")
+    return relation.fields[index] if 0 <= index < len(relation.fields) else Field()
+
+
+def _aggregated(roles: Roles) -> Roles:
+    return tuple(Role.AGGREGATE if role is Role.VALUE else role for role in roles)
+
+
+def _is_negated(node: exp.Expr) -> bool:
+    negated = isinstance(node.parent, exp.All) and isinstance(node.parent.parent, exp.NEQ)
+    above = node.parent
+    while above and not isinstance(above, exp.Select):
+        negated ^= isinstance(above, exp.Not)
+        above = above.parent
+    return negated
+
+
+class _Walk:
+    """Visits an expression without recursion, since a chain of ORs can be thousands long."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.refs: set[Ref] = set()
+        self.reads: set[Read] = set()
+        self.tally = False
+        self.pending: list[tuple[exp.Expr, Roles]] = []
+
+    def run(self, root: exp.Expr) -> Field:
+        self.pending.append((root, (Role.VALUE,)))
+        while self.pending:
+            node, roles = self.pending.pop()
+            _visitor(type(node))(self, node, roles)
+        return Field(refs=frozenset(self.refs), reads=frozenset(self.reads), tally=self.tally)
+
+    def add(self, field: Field, roles: Roles) -> None:
+        self.tally |= field.tally and roles[0].carries_value
+        self.reads |= field.reads
+        if roles == (Role.VALUE,):
+            self.refs |= field.refs
+            return
+        for role in roles:
+            self.refs |= field.refs if role is Role.VALUE else field.serving_as(role)
+
+    def push(self, nodes: Iterable[exp.Expr | None], roles: Roles) -> None:
+        self.pending.extend((node, roles) for node in nodes if node)
+
+    def children(self, node: exp.Expr, roles: Roles) -> None:
+        self.push(node.iter_expressions(), roles)
+
+    def nothing(self, node: exp.Expr, roles: Roles) -> None:
+        pass
+
+    def column(self, node: exp.Column, roles: Roles) -> None:
+        if node.is_star:
+            self.star(node, roles)
+        else:
+            self.add(_column(node, self.scope), roles)
+
+    def star(self, node: exp.Expr, roles: Roles) -> None:
+        if not isinstance(node.parent, exp.Count):
+            qualifier = node.parts[:-1] if isinstance(node, exp.Column) else []
+            source = self.scope.source(qualifier) if qualifier else None
+            fields = (source.relation if source else self.scope.joined).fields
+            left_out = {item.name.lower() for item in node.args.get("except_") or ()}
+            self.add(blend([f for f in fields if f.name.lower() not in left_out]), roles)
+
+    def dot(self, node: exp.Dot, roles: Roles) -> None:
+        if isinstance(node.expression, exp.Identifier):
+            self.add(evaluate(node, self.scope), roles)
+            return
+        if isinstance(
+            node.this, exp.Identifier
+        ):  # schema.function(), or DuckDB's column.function()
+            self.add(self.scope.listed(self.scope.joined, node.this) or Field(), roles)
+        self.push([node.this, None if node.expression.is_star else node.expression], roles)
+
+    def positional(self, node: exp.Expr, roles: Roles) -> None:
+        if isinstance(node, exp.PositionalColumn) or self.scope.context.rules.name == "snowflake":
+            self.add(nth(self.scope.joined, node.name), roles)
+
+    def columns(self, node: exp.Columns, roles: Roles) -> None:
+        self.add(self.scope.each or blend(self.scope.joined.fields), roles)
+
+    def aggregate(self, node: exp.Expr, roles: Roles) -> None:
+        self.tally = True
+        self.children(node, roles if isinstance(node, _NAVIGATION) else _aggregated(roles))
+
+    def filtered_aggregate(self, node: exp.Filter, roles: Roles) -> None:
+        self.tally = True
+        self.push([node.this], _aggregated(roles))
+        self.push([node.expression], (*_aggregated(roles), Role.FILTER))
+
+    def order(self, node: exp.Order, roles: Roles) -> None:
+        self.push([node.this], roles)
+        self.push(node.expressions, (*roles, Role.ORDER))
+
+    def window(self, node: exp.Expr, roles: Roles) -> None:
+        self.tally = True
+        self.push([node.this], roles)
+        seen = set()
+        window: exp.Expr | None = node
+        while window and id(window) not in seen:  # a named window may build on another
+            seen.add(id(window))
+            self.push(window.args.get("partition_by") or (), (*roles, Role.ORDER))
+            self.push([window.args.get("order"), window.args.get("spec")], roles)
+            window = self.scope.windows.get(window.alias.lower())
+
+    def subquery(self, node: exp.Expr, roles: Roles) -> None:
+        relation = self.scope.context.query(node, self.scope)
+        self.add(relation.as_condition(_is_negated(node)), roles)
+        if not isinstance(node.parent, exp.Exists):
+            self.add(blend(relation.fields), roles)
+
+    def comprehension(self, node: exp.Comprehension, roles: Roles) -> None:
+        items = evaluate(node.args["iterator"], self.scope)
+        names = (node.args.get(key) for key in ("expression", "position"))
+        inner = self.scope.child(Relation(tuple(items.called(n.name) for n in names if n)))
+        self.add(items, roles)
+        for part in filter(None, (node.this, node.args.get("condition"))):
+            self.add(evaluate(part, inner), roles)
+
+    def named_argument(self, node: exp.Expr, roles: Roles) -> None:
+        self.push([node.expression], roles)
+
+
+Visitor = Callable[[_Walk, Any, Roles], None]
+
+_VISITORS: tuple[tuple[type | tuple[type, ...], Visitor], ...] = (
+    (exp.Column, _Walk.column),
+    ((exp.Literal, exp.Identifier, exp.DataType, exp.Table), _Walk.nothing),
+    (exp.Star, _Walk.star),
+    (exp.Dot, _Walk.dot),
+    ((exp.PositionalColumn, exp.Parameter), _Walk.positional),
+    (exp.Columns, _Walk.columns),
+    ((exp.AggFunc, exp.WithinGroup), _Walk.aggregate),
+    (exp.Filter, _Walk.filtered_aggregate),
+    (exp.Order, _Walk.order),
+    (exp.Window, _Walk.window),
+    (exp.Query, _Walk.subquery),
+    (exp.Comprehension, _Walk.comprehension),
+    ((exp.Kwarg, exp.PropertyEQ), _Walk.named_argument),
+)
+_by_type: dict[type, Visitor] = {}
+
+
+def _visitor(kind: type) -> Visitor:
+    if kind not in _by_type:
+        matches = (visit for kinds, visit in _VISITORS if issubclass(kind, kinds))
+        _by_type[kind] = next(matches, _Walk.children)
+    return _by_type[kind]

@@ -1,0 +1,187 @@
+"""Finds the column that a name stands for, with or without the tables' schemas."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.names import Name
+from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend, unsure
+
+# Words that parse as columns and are none, unless a table is known to have them.
+_PSEUDO_COLUMNS = {
+    "_partitiondate", "_partitiontime", "_table_suffix", "connect_by_isleaf", "ctid",
+    "current_role", "current_schema", "current_user", "localtime", "localtimestamp", "rowid",
+    "rownum", "session_user", "sysdate", "systimestamp",
+}  # fmt: skip
+
+
+@dataclass
+class Context:
+    """What all the scopes of one statement share."""
+
+    rules: Rules
+    table: Callable[[Name], Relation]
+    query: Callable[[exp.Expr, "Scope"], Relation]  # expressions and queries hold each other
+    named: set[tuple[str, str]] = field(default_factory=set)  # every (table, column) mentioned
+    proven: set[tuple[str, str]] = field(default_factory=set)  # in lower case: those that exist
+    tables: set[str] = field(default_factory=set)
+    doubts: list[str] = field(default_factory=list)  # why no column lineage can be trusted
+    spellings: dict[str, str] = field(default_factory=dict)
+
+    def spell(self, identifier: exp.Expr) -> str:
+        """The first spelling of a name stands for the later ones."""
+        rules = self.rules
+        return self.spellings.setdefault(rules.key_of(identifier), rules.spelling_of(identifier))
+
+    def note(self, column: Field) -> Field:
+        for ref in column.refs:
+            if ref.column != STAR and (column.bare or not ref.sure):
+                self.named.add((ref.table, ref.column))
+                if ref.sure:
+                    self.proven.add((ref.table, ref.column.lower()))
+        return column
+
+    def renamed(self, column: Field, identifier: exp.Expr) -> Field:
+        return column.called(self.rules.spelling_of(identifier), self.rules.key_of(identifier))
+
+
+class Source(NamedTuple):
+    """An item of a FROM clause."""
+
+    name: Name  # in lower case: its alias, or else the table's dotted name
+    relation: Relation
+    key: str = ""
+
+
+@dataclass
+class Scope:
+    context: Context
+    parent: "Scope | None" = None
+    sources: list[Source] = field(default_factory=list)
+    joined: Relation = field(default_factory=Relation)  # the sources together, as `*` sees them
+    ctes: dict[str, Relation] = field(default_factory=dict)
+    windows: dict[str, exp.Expr] = field(default_factory=dict)
+    aliases: dict[str, Field] = field(default_factory=dict)  # of the select list so far
+    aliases_apply: bool = False  # the dialect allows aliases in the clause at hand
+    each: Field | None = None  # what COLUMNS(...) stands for at the moment
+
+    def child(self, joined: Relation | None = None) -> "Scope":
+        return Scope(self.context, self, joined=joined or Relation())
+
+    def outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def cte(self, key: str) -> Relation | None:
+        return next((scope.ctes[key] for scope in self.outwards() if key in scope.ctes), None)
+
+    def source(self, qualifier: Sequence[exp.Expr]) -> Source | None:
+        wanted = tuple(part.name.lower() for part in qualifier)
+        for scope in self.outwards():
+            found = [s for s in scope.sources if s.name[-len(wanted) :] == wanted]
+            found = found or [
+                s for s in scope.sources if s.name and s.name == wanted[-len(s.name) :]
+            ]
+            if len(found) > 1:
+                key = self.context.rules.key_of(qualifier[-1])
+                found.sort(key=lambda s: (s.name != wanted, s.key != key))
+            if found:
+                return found[0]
+        return None
+
+    def column(self, parts: Sequence[exp.Expr], row_expected: bool = False) -> Field:
+        """Resolves `column`, `table.column`, `column.member` and longer paths."""
+        for size in range(min(len(parts) - 1, 3), 0, -1):
+            source = self.source(parts[:size])
+            if source and (size == 1 or len(source.name) > 1 or not self.source(parts[:1])):
+                return member_of(self._in_source(source, parts[size]), parts[size + 1 :])
+        if len(parts) > 1 and not self.context.rules.structs:
+            self.context.doubts.append(f"no table is called {parts[-2].name}")
+            return Field()
+        return member_of(self._unqualified(parts[0], row_expected), parts[1:])
+
+    def within(self, relation: Relation, name: exp.Expr) -> Field | None:
+        return (
+            self.listed(relation, name)
+            or self._among(relation.stars, name)
+            or self._among(relation.spares, name)
+        )
+
+    def listed(self, relation: Relation, name: exp.Expr) -> Field | None:
+        """The column of that name, if the relation is known to have one."""
+        found = relation.by_name.get(name.name.lower())
+        if not found or name.name == STAR:
+            return None
+        if len(found) > 1:
+            key = self.context.rules.key_of(name)
+            found = [column for column in found if column.key == key] or found
+        return self.context.note(found[0] if len(found) == 1 else unsure(found))
+
+    def _in_source(self, source: Source, name: exp.Expr) -> Field:
+        if found := self.within(source.relation, name):
+            return found
+        fields = source.relation.fields
+        if len(fields) == 1 and fields[0].name.lower() == source.name[-1]:  # an unnested struct
+            return member_of(fields[0], [name])
+        return self._missing(name)
+
+    def _unqualified(self, name: exp.Expr, row_expected: bool) -> Field:
+        lower = name.name.lower()
+        alias = self.aliases.get(lower)
+        if alias and self.context.rules.name == "clickhouse":
+            return alias
+        for scope in self.outwards():
+            if found := self.listed(scope.joined, name):
+                return found
+            if lower in _PSEUDO_COLUMNS or (row_expected and self.source([name])):
+                continue
+            stars = scope.joined.stars
+            if alias and not (stars and (not self.aliases_apply or self._proven(stars, lower))):
+                return alias
+            if found := self._among(stars, name):
+                return found
+        if source := self.source([name]):  # the whole row
+            fields = source.relation.fields
+            return blend(fields)._replace(name=name.name, members=fields, bare=False)
+        if lower in _PSEUDO_COLUMNS:
+            return Field()
+        spares = (self._among(scope.joined.spares, name) for scope in self.outwards())
+        return alias or next(filter(None, spares), None) or self._missing(name)
+
+    def _proven(self, stars: Sequence[Field], lower: str) -> list[Field]:
+        proven = self.context.proven
+        return [
+            star
+            for star in stars
+            if any(ref.column == STAR and (ref.table, lower) in proven for ref in star.refs)
+        ]
+
+    def _among(self, stars: Sequence[Field], name: exp.Expr) -> Field | None:
+        lower = name.name.lower()
+        stars = [star for star in stars if lower not in star.hidden]
+        if len(stars) > 1:  # a table is a likelier home than a table function
+            stars = self._proven(stars, lower) or [star for star in stars if star.bare] or stars
+        if not stars:
+            return None
+        spelt = self.context.spell(name)
+        picked = [star.pick(spelt) for star in stars]
+        return self.context.note(picked[0] if len(picked) == 1 else unsure(picked))
+
+    def _missing(self, name: exp.Expr) -> Field:
+        if self.context.tables:  # with no table in sight it is a variable
+            self.context.doubts.append(f"no table has a column called {name.name}")
+        return Field()
+
+
+def member_of(column: Field, path: Sequence[exp.Expr]) -> Field:
+    for step in path:
+        lower = step.name.lower()
+        found = [member for member in column.members if member.name.lower() == lower]
+        found = found or [m.pick(step.name) for m in column.members if m.name == STAR]
+        column = blend(found) if found else column._replace(name=step.name, members=(), bare=False)
+    return column

@@ -1,0 +1,194 @@
+"""The FROM clause: tables, subqueries and table functions, and the joins between them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from observer.lineage.sql.names import folded, table_name
+from observer.lineage.sql.resolve.conditions import restricted
+from observer.lineage.sql.resolve.expressions import evaluate
+from observer.lineage.sql.resolve.functions import table_function
+from observer.lineage.sql.resolve.pivots import pivoted
+from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
+from observer.lineage.sql.resolve.scope import Scope, Source
+from observer.model.lineage import Role
+
+
+def add_source(node: exp.Expr, scope: Scope) -> None:
+    """Adds an item, with whatever is joined to it, beside the sources that the scope has."""
+    before = scope.joined
+    scope.joined = before.beside(_item(node, scope))
+
+
+def add_joins(holder: exp.Expr, scope: Scope) -> None:
+    for join in holder.args.get("joins") or ():
+        if join.kind == "ARRAY":
+            _array_join(join, scope)
+        else:
+            scope.joined = _pivots(join, _join(join, scope), scope)
+    for lateral in holder.args.get("laterals") or ():
+        add_source(lateral, scope)
+
+
+def with_column_names(relation: Relation, names: Sequence[exp.Expr], scope: Scope) -> Relation:
+    """Applies the column list of `alias(a, b)`, by position."""
+    if not names:
+        return relation
+    fields = list(relation.fields)
+    for index, name in enumerate(names):
+        if index < len(fields) and fields[index].name == STAR:
+            fields.insert(index, fields[index]._replace(bare=False))
+        if index < len(fields):
+            name = name.this if isinstance(name, exp.ColumnDef) else name
+            fields[index] = scope.context.renamed(fields[index], name)
+    return relation.having(fields)
+
+
+def _item(node: exp.Expr, scope: Scope) -> Relation:
+    """Registers one item's names in the scope, and returns what it contributes."""
+    if not (node.args.get("joins") or node.args.get("laterals")):
+        return _single(node, scope)
+    before = scope.joined
+    scope.joined = _single(node, scope)
+    add_joins(node, scope)
+    joined, scope.joined = scope.joined, before
+    return joined
+
+
+def _single(node: exp.Expr, scope: Scope) -> Relation:
+    rules, alias = scope.context.rules, node.args.get("alias")
+    name = table_name(node, rules) if isinstance(node, exp.Table | exp.TableFromRows) else ()
+    if isinstance(node, exp.Subquery) and _is_join_group(node):
+        relation = _item(node.this, scope)
+    elif name:
+        relation = _named(node, name, scope)
+    elif isinstance(node, exp.Subquery | exp.Values | exp.Select):
+        beside = rules.name == "duckdb" or isinstance(node, exp.Values)  # lateral without the word
+        outer = scope if beside or not scope.parent else scope.parent
+        relation = scope.context.query(node.this if isinstance(node, exp.Subquery) else node, outer)
+    elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Query):
+        relation = scope.context.query(node.this, scope)
+        alias = alias or node.this.args.get("alias")
+    else:
+        relation, alias = table_function(node, scope)
+        name = (relation.fields[0].name,) if len(relation.fields) == 1 else ()
+    key = ""
+    if isinstance(alias, exp.TableAlias):
+        relation = with_column_names(relation, alias.columns, scope)
+        if alias.this:
+            name, key = (alias.name,), rules.key_of(alias.this)
+    if not node.args.get("pivots"):
+        scope.sources.append(Source(folded(name), relation, key))
+        return relation
+    inner = scope.child(relation)
+    inner.sources.append(Source(folded(name), relation, key))
+    relation = _pivots(node, relation, inner)
+    scope.sources += [inner.sources[-1], Source(folded(name), relation, key)][: 1 + bool(name)]
+    return relation
+
+
+def _is_join_group(node: exp.Subquery) -> bool:
+    inner = node.this
+    if isinstance(inner, exp.Subquery):
+        return bool(inner.args.get("joins") or inner.alias) or _is_join_group(inner)
+    return not isinstance(inner, exp.Query | exp.Values | exp.Pivot)
+
+
+def _named(node: exp.Expr, name: tuple[str, ...], scope: Scope) -> Relation:
+    context = scope.context
+    if len(name) == 1 and (cte := scope.cte(context.rules.key_of(node.this))):
+        return cte
+    if folded(name) == ("dual",):
+        return Relation()
+    nests = context.rules.name in ("bigquery", "redshift", "athena")
+    if nests and isinstance(node, exp.Table) and len(name) > 1 and _is_path(node, scope):
+        return Relation((scope.column(node.parts).called(node.alias or name[-1]),))
+    relation = context.table(name)
+    context.tables.update(read.table for read in relation.reads)
+    return relation.marked(filtered=True) if node.args.get("sample") else relation
+
+
+def _is_path(node: exp.Table, scope: Scope) -> bool:
+    """`FROM t, t.items` walks an array of t."""
+    source = scope.source(node.parts[:1])
+    return bool(source and len(source.name) == 1)
+
+
+def _pivots(holder: exp.Expr, relation: Relation, scope: Scope) -> Relation:
+    for pivot in holder.args.get("pivots") or ():
+        scope.joined = relation
+        relation = pivoted(pivot, scope)
+        if alias := pivot.args.get("alias"):
+            relation = with_column_names(relation, alias.columns, scope)
+        name = (pivot.alias.lower(),) if pivot.alias else scope.sources[-1].name
+        scope.sources[:] = [Source(name, relation)]
+    return relation
+
+
+def _array_join(join: exp.Join, scope: Scope) -> None:
+    """ClickHouse: each array gives way to its elements, or to an alias for them."""
+    for item in (join.this, *join.expressions):
+        value = scope.column(item.parts) if isinstance(item, exp.Table) else evaluate(item, scope)
+        if item.alias:
+            scope.joined = scope.joined.beside(Relation((value.called(item.alias),)))
+
+
+def _join(join: exp.Join, scope: Scope) -> Relation:
+    left = scope.joined
+    right = _item(join.this, scope)
+    side, kind = join.side, join.kind
+    if join.this.args.get("cross_apply") is False:  # OUTER APPLY
+        side = "LEFT"
+    semi = kind in ("SEMI", "ANTI")
+    outer = bool(side or kind == "OUTER") and not semi
+    role = Role.OUTER_JOIN if outer else Role.JOIN
+    if outer:
+        left = left.optional() if side != "LEFT" else left
+        right = right.optional() if side != "RIGHT" else right
+    elif kind == "ANTI":
+        right = replace(right, reads=right.as_condition(negated=True).reads)
+    scope.joined = joined = _merged(left, right, join, role, scope)
+    for condition in filter(None, (join.args.get("on"), join.args.get("match_condition"))):
+        if outer:
+            joined = joined.decided_by(evaluate(condition, scope), role)
+        elif condition != exp.true():
+            joined = restricted(joined, condition, scope, role)
+    if semi:
+        kept = right if side == "RIGHT" else left
+        return replace(joined, fields=kept.fields, spares=kept.spares)
+    return joined
+
+
+def _merged(left: Relation, right: Relation, join: exp.Join, role: Role, scope: Scope) -> Relation:
+    """Both sides, with each key of USING or NATURAL as one column."""
+    joined = left.beside(right)
+    names = [n.this if isinstance(n, exp.Column) else n for n in join.args.get("using") or ()]
+    if join.method == "NATURAL":
+        shared = [f for f in left.fields if f.name != STAR and f.name.lower() in right.by_name]
+        names = [exp.to_identifier(field.name, quoted=True) for field in shared]
+        for star in (*left.stars, *right.stars):
+            joined = joined.decided_by(star, role)
+    if not names:
+        return joined
+    keys = []
+    for name in names:
+        sides = [found for side in (left, right) if (found := scope.within(side, name))]
+        keys.append(blend(sides or [Field(name.name)]))
+        joined = joined.decided_by(keys[-1], role)
+    if role is Role.JOIN:
+        joined = joined.marked(filtered=True)
+    return joined.having(_keys_first(joined.fields, keys, len(left.fields), scope))
+
+
+def _keys_first(fields: Sequence[Field], keys: list[Field], left: int, scope: Scope) -> list[Field]:
+    by_name = {key.name.lower(): key for key in keys}
+    if scope.context.rules.name in ("duckdb", "sqlite"):  # these leave a key where it stood
+        placed = [by_name.pop(field.name.lower(), field) for field in fields[:left]]
+        taken = {key.name.lower() for key in keys}
+        rest = [field for field in fields[left:] if field.name.lower() not in taken]
+        ordered = [*by_name.values(), *placed, *rest]
+    else:
+        taken = set(by_name)
+        ordered = [*keys, *(field for field in fields if field.name.lower() not in taken)]
+    return [field.without(taken) if field.name == STAR else field for field in ordered]

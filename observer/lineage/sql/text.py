@@ -1,0 +1,83 @@
+"""SQL as text: without its literals, and compared without its formatting."""
+
+from collections.abc import Iterable, Iterator
+
+from observer.lineage.sql.dialects import Rules, rules_for
+from observer.lineage.sql.read.lexer import Kind, Token, tokens_of
+
+_SIZED_TYPES = {
+    "BINARY", "BIT", "CHAR", "CHARACTER", "DATETIME", "DATETIME2", "DATETIME64", "DECIMAL",
+    "FLOAT", "NCHAR", "NUMBER", "NUMERIC", "NVARCHAR", "TIMESTAMP", "VARBINARY", "VARCHAR",
+    "VARCHAR2", "VARYING",
+}  # fmt: skip
+_ENDS_KEYS = {"SELECT", "FROM", "HAVING", "LIMIT", "OFFSET", "QUALIFY", "UNION", "WINDOW", ";"}
+_ENDS_KEY = {",", ")", "ASC", "DESC", "NULLS", "ORDER", "EXCEPT", "INTERSECT", "FETCH", *_ENDS_KEYS}
+
+
+def strip_literals(sql: str, dialect: str | None = None) -> str:
+    """The SQL on one line without comments, with '' for every string and 0 for every number.
+
+    It parses as it did before. The positions in `GROUP BY 1` and the sizes of types are kept.
+    """
+    rules = rules_for(dialect)
+    return joined(without_literals(list(tokens_of(sql, rules)), rules))
+
+
+def without_literals(tokens: list[Token], rules: Rules) -> Iterator[Token]:
+    structural = set(_structural_numbers(tokens))
+    for index, token in enumerate(tokens):
+        before = tokens[index - 1].word if index else ""
+        names_table = before == "(" and index > 1 and tokens[index - 2].word == "IDENTIFIER"
+        if token.kind is Kind.BROKEN or (token.kind is Kind.STRING and not names_table):
+            yield token._replace(text="''")
+        elif token.kind is Kind.NUMBER and index not in structural:
+            in_project = rules.name == "bigquery" and token.text.endswith(".") and before == "-"
+            yield token if in_project else token._replace(text="0")
+        else:
+            yield token
+
+
+def _structural_numbers(tokens: list[Token]) -> Iterator[int]:
+    lists = [""]  # what the list at each depth of parentheses holds
+    for index, token in enumerate(tokens):
+        before = tokens[index - 1].word if index else ""
+        if token.word == "(":
+            lists.append("sizes" if before in _SIZED_TYPES else "")
+        elif token.word == ")" and len(lists) > 1:
+            lists.pop()
+        elif token.word == "BY" and before in ("GROUP", "ORDER"):
+            lists[-1] = "keys"
+        elif token.word in _ENDS_KEYS:
+            lists[-1] = ""
+        elif lists[-1] and before in ("BY", ",", "(") and token.text.isdecimal():
+            ends = index + 1 == len(tokens) or tokens[index + 1].word in _ENDS_KEY
+            if ends and len(token.text) < 5:
+                yield index
+
+
+def joined(tokens: Iterable[Token]) -> str:
+    """One space wherever anything stood between two tokens."""
+    pieces, end = [], None
+    for token in tokens:
+        pieces += [" ", token.text] if end not in (None, token.start) else [token.text]
+        end = token.end
+    return "".join(pieces)
+
+
+def significant(sql: str, rules: Rules) -> list[Token]:
+    """The tokens, without the semicolons that end no statement or the last one."""
+    tokens = list(tokens_of(sql, rules))
+    following = [*(token.word for token in tokens[1:]), ";"]
+    return [t for t, after in zip(tokens, following, strict=False) if not t.word == after == ";"]
+
+
+def meaning(token: Token) -> str:
+    return "<>" if token.word == "!=" else token.word or token.text
+
+
+def same_sql(a: str, b: str, dialect: str | None = None) -> bool:
+    """Whether two texts differ only in spacing, comments and the case of unquoted words."""
+    if a == b:
+        return True
+    rules = rules_for(dialect)
+    return list(map(meaning, significant(a, rules))) == list(map(meaning, significant(b, rules)))
