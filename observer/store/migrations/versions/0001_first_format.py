@@ -9,6 +9,13 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "observer_announcements",
+        sa.Column("incident", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("announcement", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("incident", "number", name=op.f("pk_observer_announcements")),
+    )
+    op.create_table(
         "observer_buckets",
         sa.Column("asset", sa.Text(), nullable=False),
         sa.Column("start", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -38,10 +45,14 @@ def upgrade() -> None:
     op.create_table(
         "observer_jobs",
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("reported", sa.Integer(), nullable=False),
-        sa.Column("basis", sa.Text(), nullable=True),
+        sa.Column("reports", sa.Integer(), nullable=False),
+        sa.Column("latest_at", sa.DateTime(), nullable=False),
+        sa.Column("review_at", sa.DateTime(), nullable=True),
         sa.Column("state", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_observer_jobs")),
+    )
+    op.create_index(
+        op.f("ix_observer_jobs_review_at"), "observer_jobs", ["review_at"], unique=False
     )
     op.create_table(
         "observer_leases",
@@ -52,6 +63,57 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("asset", name=op.f("pk_observer_leases")),
     )
     op.create_index(op.f("ix_observer_leases_holder"), "observer_leases", ["holder"], unique=False)
+    op.create_table(
+        "observer_lineage_claims",
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("claim", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=True),
+        sa.Column("reports", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("source", "key", name=op.f("pk_observer_lineage_claims")),
+    )
+    op.create_table(
+        "observer_lineage_facts",
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("facts", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("source", "key", name=op.f("pk_observer_lineage_facts")),
+    )
+    op.create_table(
+        "observer_lineage_sources",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("stamp", sa.Text(), nullable=True),
+        sa.Column("read_at", sa.DateTime(), nullable=True),
+        sa.Column("errors", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_observer_lineage_sources")),
+    )
+    op.create_table(
+        "observer_outbox",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("payload", sa.Text(), nullable=False),
+        sa.Column("queued_at", sa.DateTime(), nullable=False),
+        sa.Column("is_edit", sa.Boolean(), nullable=False),
+        sa.Column("post", sa.Text(), nullable=True),
+        sa.Column("under", sa.Text(), nullable=True),
+        sa.Column("link_to", sa.Text(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("not_before", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_observer_outbox")),
+    )
+    op.create_index(op.f("ix_observer_outbox_post"), "observer_outbox", ["post"], unique=False)
+    op.create_table(
+        "observer_posts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("shown", sa.Text(), nullable=False),
+        sa.Column("shown_ageless", sa.Text(), nullable=False),
+        sa.Column("shown_at", sa.DateTime(), nullable=False),
+        sa.Column("channel_id", sa.Text(), nullable=True),
+        sa.Column("ts", sa.Text(), nullable=True),
+        sa.Column("detour", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_observer_posts")),
+    )
     op.create_table(
         "observer_runs",
         sa.Column("job", sa.Text(), nullable=False),
@@ -86,6 +148,7 @@ def upgrade() -> None:
         "observer_tables",
         sa.Column("asset", sa.Text(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("dropped_at", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("asset", name=op.f("pk_observer_tables")),
     )
     op.create_table(
