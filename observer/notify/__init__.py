@@ -1,0 +1,1 @@
+"""What people are told: the content of messages, their rendering, and their delivery."""

@@ -1,0 +1,171 @@
+"""Works out what Slack is owed by comparing the stored incidents with what it has been told.
+
+Nothing depends on having seen a change happen, so whatever came about while notifications
+were off is made up for by the next call.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from observer.config.settings import Settings
+from observer.model.catalog import Catalog
+from observer.model.incidents import Incident, News, Status
+from observer.notify import content, news
+from observer.notify.desk import Desk
+from observer.notify.placement import place
+from observer.notify.storms import Member, show_storm, tell_storm
+from observer.store import announcements, incidents, outbox
+from observer.store.announcements import Announcement, Role
+
+KEEP_CLOSED = timedelta(days=7)  # until then, a recurrence finds its thread again
+
+
+def announce(
+    db: sa.Connection, settings: Settings, catalog: Catalog, now: datetime, only: int | None = None
+) -> None:
+    """Call it in the transaction that saved the incidents. `only` limits it to one of them."""
+    if not settings.slack.enabled:
+        return
+    incidents.lock(db)
+    known = announcements.load(db)
+    live = _live_incidents(db, known, only)
+    placed = place(list(live.values()), known, settings, now)
+    turn = _Turn(Desk(db, settings, catalog, now), live, known, placed)
+    turn.show()
+    turn.tell()
+    current = [turn.brought_up_to_date(announcement) for announcement in placed]
+    announcements.save(db, set(current) - set(known))
+    if only is None:
+        _prune(db, current, now)
+
+
+def _live_incidents(
+    db: sa.Connection, known: Sequence[Announcement], only: int | None
+) -> dict[int, Incident]:
+    """The unresolved ones, and those whose resolution Slack has not heard of."""
+    live = {} if only else {incident.id: incident for incident in incidents.unresolved(db)}
+    wanted = {only} if only else {a.incident for a in known if not a.closed_at}
+    found = (incidents.get(db, incident_id) for incident_id in sorted(wanted - live.keys()))
+    return live | {incident.id: incident for incident in found if incident}
+
+
+class _Turn:
+    """Posts and edits come before replies, since a reply may link to a post."""
+
+    def __init__(
+        self,
+        desk: Desk,
+        live: Mapping[int, Incident],
+        known: Sequence[Announcement],
+        placed: Sequence[Announcement],
+    ) -> None:
+        self._desk, self._live = desk, live
+        self._was = {(a.incident, a.number): a.role for a in known}
+        self._leads = {a.incident: a for a in placed if a.role is Role.LEAD}
+        self._singles = [
+            Member(a, live[a.incident]) for a in placed if a.incident in live and not a.storm
+        ]
+        self._storms: dict[str, list[Member]] = defaultdict(list)
+        raging = {a.storm for a in placed if a.incident in live}
+        for a in placed:
+            if a.storm and a.storm in raging:
+                incident = live.get(a.incident) or incidents.get(desk.db, a.incident)
+                self._storms[a.storm] += [Member(a, incident)] if incident else []
+        self._reminded: set[Announcement] = set()
+
+    def show(self) -> None:
+        for announcement, incident in self._singles:
+            self._show_single(announcement, incident)
+        for storm, members in self._storms.items():
+            show_storm(self._desk, storm, members)
+
+    def tell(self) -> None:
+        for member in self._singles:
+            self._tell_single(*member)
+            if self._remind(member):
+                desk, (announcement, incident) = self._desk, member
+                reminder = content.reminder_message(incident, desk.settings, desk.catalog, desk.now)
+                desk.say(announcement.channel, reminder, under=announcement.post)
+        for storm, members in self._storms.items():
+            new = [member for member in members if self._role_before(member.announcement) is None]
+            if len(new) < len(members):
+                live = [member for member in members if member.incident.id in self._live]
+                forgotten = [member for member in live if self._remind(member)]
+                tell_storm(self._desk, storm, members, new, forgotten)
+
+    def brought_up_to_date(self, announcement: Announcement) -> Announcement:
+        incident, now = self._live.get(announcement.incident), self._desk.now
+        if incident is None:
+            return announcement
+        return replace(
+            announcement,
+            told=len(incident.timeline),
+            reminded_at=now if announcement in self._reminded else announcement.reminded_at,
+            closed_at=now if incident.status is Status.RESOLVED else None,
+        )
+
+    def _show_single(self, announcement: Announcement, incident: Incident) -> None:
+        desk = self._desk
+        successor = self._successor(announcement, incident)
+        if announcement.role is Role.LEAD:
+            message = content.incident_message(incident, desk.settings, desk.catalog)
+        elif announcement.role is Role.NOTICE:
+            owners = announcement.owners
+            message = content.downstream_message(incident, owners, desk.settings, desk.catalog)
+        else:
+            channel = self._leads[incident.id].channel
+            message = content.moved_message(incident, channel, desk.settings, desk.catalog)
+        desk.show(announcement.post, announcement.channel, message, link_to=successor)
+
+    def _tell_single(self, announcement: Announcement, incident: Incident) -> None:
+        desk, role = self._desk, announcement.role
+        link_to = self._successor(announcement, incident)
+        if role is Role.FORMER:
+            if desk.has_threads and self._role_before(announcement) is Role.LEAD:
+                channel = self._leads[incident.id].channel
+                moved = content.moved_message(incident, channel, desk.settings, desk.catalog)
+                desk.say(announcement.channel, moved, under=announcement.post, link_to=link_to)
+            return
+        is_silent = role is Role.NOTICE and desk.has_threads  # edits keep a notice current
+        if not is_silent and (events := news.untold(incident, announcement.told)):
+            last_word = events[-1].news is News.RECURRED and news.is_flapping(incident)
+            footer = (content.FLAPPING,) if last_word else ()
+            message = content.news_message(incident, events, desk.catalog, footer)
+            desk.say(announcement.channel, message, under=announcement.post, link_to=link_to)
+
+    def _remind(self, member: Member) -> bool:
+        """Reminders do not pile up behind a message that Slack has yet to take."""
+        desk, (announcement, incident) = self._desk, member
+        if (
+            announcement.role is Role.LEAD
+            and news.needs_reminder(incident, announcement, desk.settings, desk.now)
+            and not outbox.is_waiting(desk.db, announcement.storm or announcement.post)
+        ):
+            self._reminded.add(announcement)
+        return announcement in self._reminded
+
+    def _successor(self, announcement: Announcement, incident: Incident) -> str | None:
+        """The post in which the story goes on."""
+        if not incident.merged_into and announcement.role is not Role.FORMER:
+            return None
+        lead = self._leads.get(incident.merged_into or incident.id)
+        return lead.post if lead else None
+
+    def _role_before(self, announcement: Announcement) -> Role | None:
+        return self._was.get((announcement.incident, announcement.number))
+
+
+def _prune(db: sa.Connection, current: Sequence[Announcement], now: datetime) -> None:
+    """A storm is forgotten as a whole, and so is an incident."""
+    fresh = [a for a in current if not a.closed_at or now - a.closed_at < KEEP_CLOSED]
+    storms = {a.storm for a in fresh if a.storm}
+    kept = {a.incident for a in fresh} | {a.incident for a in current if a.storm in storms}
+    announcements.forget(db, {a.incident for a in current} - kept)
+    in_use = {key for a in current if a.incident in kept for key in (a.post, a.storm)}
+    outbox.forget(
+        db, {key for a in current for key in (a.post, a.storm) if key and key not in in_use}
+    )

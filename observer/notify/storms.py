@@ -1,0 +1,114 @@
+"""Many incidents at once share one summary, with a line for each."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from observer.model.incidents import Incident, News, Status
+from observer.notify import content
+from observer.notify.desk import Desk
+from observer.notify.message import Line, Message, Name, Names, Row, counted
+from observer.notify.news import untold
+from observer.store.announcements import Announcement, Role
+
+
+class Member(NamedTuple):
+    announcement: Announcement
+    incident: Incident
+
+
+def show_storm(desk: Desk, storm: str, members: Sequence[Member]) -> None:
+    """The first page is in the channel, and the others are in its thread."""
+    pages: dict[str, list[Member]] = defaultdict(list)
+    for member in sorted(members, key=_order):
+        pages[member.announcement.post].append(member)
+    first = pages.pop(storm, [])
+    channel = members[0].announcement.channel
+    desk.show(storm, channel, _summary(desk, members, first))
+    for key, page in pages.items():
+        rows = (Row("", tuple(_line(desk, member) for member in page)),)
+        desk.show(key, channel, Message("🌩️", ("The storm, continued",), rows), under=storm)
+
+
+def tell_storm(
+    desk: Desk,
+    storm: str,
+    members: Sequence[Member],
+    joined: Sequence[Member],
+    forgotten: Sequence[Member],
+) -> None:
+    """An edit notifies nobody, so each kind of news gets one reply, however many it concerns."""
+    replies = (
+        ("🌩️", "more", joined, True),
+        ("🔁", "open again", _with_news(members, News.RECURRED), False),
+        ("✅", "resolved", _with_news(members, News.RESOLVED), False),
+        ("⏰", "not acknowledged", forgotten, True),
+    )
+    for mark, what, some, mention in replies:
+        if some:
+            roots = tuple(content.root_name(m.incident.diagnosis, desk.catalog) for m in some)
+            title = (f"{len(some):,} {what}: ", Names(roots))
+            rows = _owners(desk, some) if mention else ()
+            message = Message(mark, title, rows, (_tally(members),))
+            desk.say(members[0].announcement.channel, message, under=storm)
+
+
+def _with_news(members: Sequence[Member], news: News) -> list[Member]:
+    return [
+        member
+        for member in members
+        if member.announcement.role is Role.LEAD
+        and news in [e.news for e in untold(member.incident, member.announcement.told)[-1:]]
+    ]
+
+
+def _order(member: Member) -> tuple[object, ...]:
+    return member.announcement.made_at, -member.incident.diagnosis.severity.rank, member.incident.id
+
+
+def _summary(desk: Desk, members: Sequence[Member], page: Sequence[Member]) -> Message:
+    lines = [_line(desk, member) for member in page]
+    if len(members) > len(page):
+        where = "in the thread" if desk.has_threads else "below"
+        lines.append((f"and {len(members) - len(page):,} more {where}",))
+    lines.append((Name("observer incidents ID"), " shows one in full."))
+    is_over = all(member.incident.status is Status.RESOLVED for member in members)
+    began = min(member.announcement.made_at for member in members)
+    return Message(
+        "✅" if is_over else "🌩️",
+        (f"A storm: {counted(len(members), 'incident')} collected here",),
+        (*_owners(desk, members), Row("", tuple(lines))),
+        (_tally(members), f"since {content.local_time(began, desk.settings)}"),
+        desk.settings.server.public_url,
+    )
+
+
+def _owners(desk: Desk, members: Sequence[Member]) -> tuple[Row, ...]:
+    """Those whose own root causes these are. Teams downstream are never mentioned."""
+    leads = (m.announcement for m in members if m.announcement.role is Role.LEAD)
+    owners = sorted({owner for lead in leads for owner in lead.owners})
+    mentions = content.teams(owners[: content.MOST_OWNER_LINES], desk.settings, mention=True)
+    return (Row("Owners", (mentions,)),) if owners else ()
+
+
+def _line(desk: Desk, member: Member) -> Line:
+    announcement, incident = member
+    diagnosis = incident.diagnosis
+    line: Line = (
+        f"{content.mark(incident)} {incident.id} ",
+        *content.headline(diagnosis, desk.catalog),
+    )
+    if incident.merged_into:
+        return *line, f" · merged into {incident.merged_into}"
+    if announcement.role is Role.FORMER:
+        return *line, " · moved to a newer message"
+    if announcement.role is Role.NOTICE:
+        affected = content.assets_of(announcement.owners, diagnosis, desk.catalog)
+    else:
+        affected = content.listing(diagnosis.blast_radius, desk.catalog)
+    return (*line, " · affects ", affected) if affected.names else line
+
+
+def _tally(members: Sequence[Member]) -> str:
+    unresolved = sum(member.incident.status is not Status.RESOLVED for member in members)
+    return f"{unresolved:,} of {len(members):,} unresolved"
