@@ -59,6 +59,14 @@ class Affected:
 
 
 @dataclass(frozen=True, slots=True)
+class Probe:
+    """Evidence that cost a query, kept so that the query runs once."""
+
+    text: str
+    reveals: str | None = None  # the column of the root table whose value the text holds
+
+
+@dataclass(frozen=True, slots=True)
 class Diagnosis:
     root: Anomaly
     severity: Severity
@@ -68,6 +76,12 @@ class Diagnosis:
     blast_radius: tuple[Affected, ...] = ()
     path: tuple[str, ...] = ()  # from the root to its farthest symptom or most telling reader
     runner_up: str | None = None  # another asset that may be to blame, when that is unsettled
+    probes: tuple[Probe, ...] | None = None  # also in `evidence`. None: not probed yet
+    recovered_at: datetime | None = None  # the root is sound again; its symptoms await a rebuild
+
+    @property
+    def anomalies(self) -> tuple[Anomaly, ...]:
+        return (self.root, *self.symptoms)
 
 
 @dataclass(frozen=True, slots=True)

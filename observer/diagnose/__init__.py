@@ -1,0 +1,1 @@
+"""From anomalies and the lineage graph to causes, evidence, blast radius and owners."""

@@ -1,0 +1,191 @@
+"""The ways in which a table can be wrong, and how they relate to what the monitors report."""
+
+import math
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+from observer.model.findings import Anomaly, Aspect, Kind
+
+
+class Harm(IntEnum):
+    STALE = auto()  # nothing new arrives
+    FEWER = auto()  # rows are missing
+    MORE = auto()  # there are extra rows
+    REPEATED = auto()  # there are extra rows, known to be copies
+    BROKEN = auto()  # it cannot be read at all
+    FAILING = auto()  # the job that writes it cannot succeed
+    HELD = auto()  # its job has not finished, so a scheduler may hold back the next ones
+    LOADED = auto()  # its job has more to read than usual
+    NULLS = auto()  # this and the rest are about one column
+    VALUES = auto()
+    SHIFTED = auto()  # an aggregate over the wrong set of rows
+    GONE = auto()
+    RETYPED = auto()
+
+
+class Effect(NamedTuple):
+    harm: Harm
+    column: str | None = None  # case-folded. None: the whole table, or any column of it
+
+    @property
+    def in_column(self) -> bool:
+        return self.harm >= Harm.NULLS
+
+    @property
+    def changes_data(self) -> bool:
+        return self.harm not in (Harm.HELD, Harm.LOADED)
+
+
+class Gain(Enum):
+    """How much larger a fault can come out than it went in.
+
+    The value is the power by which belief in an explanation falls once the symptom is too large.
+    """
+
+    NONE = 5.0  # rows and values pass one for one
+    SOME = 0.8  # a filter or a join may concentrate it
+    MUCH = 0.35  # an aggregate may amplify it
+    ANY = 0.0  # sizes cannot be compared
+
+    def then(self, other: "Gain") -> "Gain":
+        return self if self.value <= other.value else other
+
+
+class Step(NamedTuple):
+    """An effect that follows from something, and how much to believe that it does."""
+
+    effect: Effect
+    weight: float = 1.0
+    gain: Gain = Gain.NONE
+    certain: bool = True  # if not, it is in a blast radius only once a symptom confirms it
+
+
+STALE, FEWER, MORE, REPEATED, BROKEN, FAILING, HELD, LOADED = (
+    Effect(harm) for harm in Harm if harm < Harm.NULLS
+)
+
+_STOPPED = (Step(STALE), Step(FEWER), Step(HELD))
+_TABLE_EFFECTS: dict[tuple[Kind, Aspect], tuple[Step, ...]] = {
+    (Kind.FRESHNESS, Aspect.STALE): (Step(STALE), Step(FEWER), Step(HELD, 0.5)),
+    (Kind.VOLUME, Aspect.LOW): (Step(FEWER),),
+    (Kind.VOLUME, Aspect.HIGH): (Step(MORE),),
+    (Kind.DUPLICATES, Aspect.HIGH): (Step(REPEATED),),
+    (Kind.JOB_FAILURE, Aspect.FAILED): _STOPPED,
+    (Kind.JOB_FAILURE, Aspect.MISSED): _STOPPED,
+    (Kind.DURATION, Aspect.OVERRUNNING): _STOPPED,
+    (Kind.DURATION, Aspect.SLOW): (Step(HELD, 0.4),),  # it completed, so its data is right
+}
+
+# What a table-level anomaly can be a sign of.
+_TABLE_SIGNS: dict[tuple[Kind, Aspect], tuple[Step, ...]] = {
+    (Kind.FRESHNESS, Aspect.STALE): (
+        Step(STALE, 1.0, Gain.ANY),
+        Step(FEWER, 0.8, Gain.SOME),
+    ),
+    (Kind.VOLUME, Aspect.LOW): (Step(FEWER), Step(STALE, 1.0, Gain.ANY)),
+    (Kind.VOLUME, Aspect.HIGH): (Step(MORE), Step(REPEATED)),
+    (Kind.DUPLICATES, Aspect.HIGH): (Step(REPEATED), Step(MORE, 0.9)),
+    (Kind.JOB_FAILURE, Aspect.FAILED): (Step(FAILING, 1.0, Gain.ANY), Step(HELD, 0.4, Gain.ANY)),
+    (Kind.JOB_FAILURE, Aspect.MISSED): (Step(HELD, 1.0, Gain.ANY), Step(FAILING, 0.8, Gain.ANY)),
+    (Kind.DURATION, Aspect.OVERRUNNING): (Step(LOADED, 0.8, Gain.SOME), Step(HELD, 0.5, Gain.ANY)),
+    (Kind.DURATION, Aspect.SLOW): (Step(LOADED, 0.8, Gain.SOME),),
+}
+
+# What an anomaly in a column can be a sign of, in that column.
+_Signs = tuple[tuple[Harm, float, Gain], ...]
+_WRONG_VALUES = (Harm.VALUES, 1.0, Gain.ANY)
+_COLUMN_SIGNS: dict[tuple[Kind, Aspect], _Signs] = {
+    (Kind.NULLS, Aspect.HIGH): (
+        (Harm.NULLS, 1.0, Gain.NONE),
+        (Harm.VALUES, 0.5, Gain.SOME),  # NULLIF, TRY_CAST, a CASE without ELSE
+        (Harm.SHIFTED, 0.5, Gain.SOME),
+    ),
+    (Kind.NULLS, Aspect.LOW): (_WRONG_VALUES, (Harm.SHIFTED, 0.5, Gain.SOME)),
+    (Kind.VALUES, Aspect.CORRUPTED): (_WRONG_VALUES,),
+    (Kind.VALUES, Aspect.EMPTIES): (_WRONG_VALUES, (Harm.NULLS, 0.8, Gain.SOME)),  # COALESCE
+    (Kind.SCHEMA, Aspect.RETYPED): ((Harm.RETYPED, 1.0, Gain.ANY),),
+    (Kind.SCHEMA, Aspect.DROPPED): ((Harm.GONE, 1.0, Gain.ANY),),
+    (Kind.SCHEMA, Aspect.RENAMED): ((Harm.GONE, 1.0, Gain.ANY),),
+}
+_NUMBER_SIGNS: _Signs = (
+    _WRONG_VALUES,
+    (Harm.SHIFTED, 0.9, Gain.SOME),
+    (Harm.NULLS, 0.7, Gain.SOME),  # COALESCE
+)
+_SCHEMA_HARM = {Aspect.RETYPED: Harm.RETYPED}
+
+_LARGEST_LOSS = 0.9  # beyond this, so few rows are left that their exact number is noise
+
+
+def effects_of(anomaly: Anomaly) -> tuple[Step, ...]:
+    """What the readers of the anomaly's table will meet."""
+    column = folded(anomaly.column)
+    if anomaly.kind is Kind.SCHEMA:
+        harm = _SCHEMA_HARM.get(anomaly.aspect, Harm.GONE)
+        return (Step(Effect(harm, column) if column else BROKEN),)
+    if anomaly.kind is Kind.NULLS and anomaly.aspect is Aspect.HIGH:
+        return (Step(Effect(Harm.NULLS, column)),)
+    if anomaly.kind in (Kind.NULLS, Kind.VALUES):
+        return (Step(Effect(Harm.VALUES, column)),)
+    if anomaly.kind is Kind.VOLUME and anomaly.aspect is Aspect.LOW and anomaly.observed == 0:
+        return (Step(FEWER), Step(STALE))
+    return _TABLE_EFFECTS.get((anomaly.kind, anomaly.aspect), ())
+
+
+def signs_of(anomaly: Anomaly, clock: str | None) -> list[Step]:
+    """The effects that can appear as this anomaly, on a table whose rows `clock` dates."""
+    key = anomaly.kind, anomaly.aspect
+    if key in _TABLE_SIGNS:
+        signs = list(_TABLE_SIGNS[key])
+        if clock and anomaly.kind in (Kind.FRESHNESS, Kind.VOLUME):
+            # A row with no date, or a wrong one, is counted in no bucket or in another.
+            signs.append(Step(Effect(Harm.VALUES, folded(clock)), 0.8, Gain.ANY))
+            if anomaly.aspect is not Aspect.HIGH:
+                signs.append(Step(Effect(Harm.NULLS, folded(clock)), 0.9, Gain.SOME))
+        return signs
+    if anomaly.column is None:
+        return [Step(BROKEN, 1.0, Gain.ANY)]
+    return [
+        Step(Effect(harm, column), weight, gain)
+        for harm, weight, gain in _COLUMN_SIGNS.get(key, _NUMBER_SIGNS)
+        for column in (folded(anomaly.column), None)
+    ]
+
+
+def magnitude(anomaly: Anomaly) -> float:
+    """The size of a fault as a log ratio, so that halving, doubling and 50% null are all ln 2."""
+    observed, expected = anomaly.observed, anomaly.expected
+    if observed is None or expected is None or anomaly.kind not in _MEASURED:
+        return of_share(anomaly.size if anomaly.kind in _MEASURED else 1.0)
+    low, high = sorted((abs(observed), abs(expected)))
+    if anomaly.kind is Kind.DUPLICATES:
+        return of_share(anomaly.size)
+    if is_rate(anomaly):
+        return of_share((high - low) / (1 - low) if low < 1 else 0.0)
+    if anomaly.kind is Kind.VALUES and low > 0:
+        return math.log(high / low)
+    return of_share(1 - low / high if high else 0.0)
+
+
+def of_share(share: float) -> float:
+    return -math.log1p(-min(share, _LARGEST_LOSS))
+
+
+def is_rate(anomaly: Anomaly) -> bool:
+    """Whether its figures are shares of the rows."""
+    return anomaly.kind is Kind.NULLS or (
+        anomaly.kind is Kind.VALUES and anomaly.aspect not in (Aspect.LOW, Aspect.HIGH)
+    )
+
+
+def places(anomaly: Anomaly) -> tuple[str, ...]:
+    """The tables that it is on: its own, or all that its job writes."""
+    return (anomaly.asset,) if anomaly.asset else anomaly.outputs
+
+
+def folded(column: str | None) -> str | None:
+    """SQL may spell a column in another case than the catalog did before the column vanished."""
+    return column.casefold() if column else None
+
+
+_MEASURED = (Kind.VOLUME, Kind.NULLS, Kind.VALUES, Kind.DUPLICATES, Kind.DURATION)

@@ -1,0 +1,114 @@
+"""Why the root is to blame, in a few short lines, the most telling first."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from observer.diagnose.edits import describe, shorten
+from observer.diagnose.effects import places
+from observer.diagnose.scene import Scene
+from observer.diagnose.tags import PII
+from observer.diagnose.upstream import Inquiry
+from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.incidents import Probe
+from observer.model.jobs import RunState
+
+_MOST_OTHERS = 2
+_LONGEST_LINE = 300
+# Where database errors put values: in quotes, or as in `Key (a)=(1)` and `row contains (1, 2)`.
+_VALUE_IN_ERROR = re.compile(r"""'[^']*'|"([^"]*)"|(?:(?<==)|(?<=contains ))\(.*\)""", re.DOTALL)
+
+
+def evidence_for(
+    scene: Scene,
+    inquiry: Inquiry,
+    root: Anomaly,
+    symptoms: Sequence[Anomaly],
+    probes: Sequence[Probe],
+) -> list[str]:
+    beside = [each for each in symptoms if set(places(each)) & set(places(root))]
+    edits = list(_edits(scene, root))
+    lines = [*edits, *own_evidence(scene, root), *(probe.text for probe in probes)]
+    if root.job is None and not any(each.job for each in beside):
+        lines += _runs(scene, inquiry, root)
+    lines += (f"Also {_told(scene, each)}." for each in beside[:_MOST_OTHERS])
+    if root.kind is Kind.SCHEMA:
+        failed = (each for each in symptoms if each.aspect is Aspect.FAILED and each not in beside)
+        lines += [_failure(scene, each) for each in failed][:1]
+    elif not edits and root.job is None and not any(a.kind is Kind.SCHEMA for a in beside):
+        lines.append("No SQL or schema change.")
+    return lines
+
+
+def own_evidence(scene: Scene, anomaly: Anomaly) -> tuple[str, ...]:
+    """What its monitor found. A job's error may quote the data that it choked on."""
+    if anomaly.aspect is not Aspect.FAILED:
+        return anomaly.evidence
+    if not scene.show_values:
+        return ()
+    lines = anomaly.evidence
+    if any(touches_pii(scene, asset) for asset in places(anomaly)):
+        lines = tuple(_masked(scene, anomaly, line) for line in lines)
+    return tuple(shorten(line, _LONGEST_LINE) for line in lines)
+
+
+def touches_pii(scene: Scene, asset: str) -> bool:
+    """Whether the table, or one that it reads, has such a column."""
+    return any(scene.tags.within(table, PII) for table in (asset, *scene.graph.inputs(asset)))
+
+
+def _masked(scene: Scene, anomaly: Anomaly, line: str) -> str:
+    tables = [t for asset in places(anomaly) for t in (asset, *scene.graph.inputs(asset))]
+    names = {name.casefold() for table in tables for name in scene.catalog.columns(table)}
+    names.update(word for table in tables for word in re.findall(r"\w+", table.casefold()))
+    for table in tables:
+        names.update(name for link in scene.links.entering(table).values() for name in link.uses)
+
+    def mask(found: re.Match[str]) -> str:
+        return found[0] if found[1] and found[1].casefold() in names else "[hidden]"
+
+    return _VALUE_IN_ERROR.sub(mask, line)
+
+
+def _edits(scene: Scene, root: Anomaly) -> Iterator[str]:
+    for asset in places(root):
+        for derivation in scene.changes(asset, root):
+            literals = scene.show_values and not touches_pii(scene, asset)
+            if change := describe(scene, derivation, literals):
+                whose = "Its SQL" if root.asset else f"The SQL of {scene.catalog.display(asset)}"
+                yield f"{whose} changed: {change}"
+
+
+def _runs(scene: Scene, inquiry: Inquiry, root: Anomaly) -> Iterator[str]:
+    """What the table's jobs did, though their own monitors found nothing wrong."""
+    for job in scene.writers.get(root.asset or "", ())[:_MOST_OTHERS]:
+        runs = inquiry.inspector.runs(job)
+        ends = [run.ended_at for run in runs if run.ended_at and run.state is RunState.COMPLETE]
+        if not ends or root.sound_at is None:
+            continue
+        since = [end for end in ends if root.sound_at < end <= root.bad_at]
+        if root.kind is Kind.FRESHNESS:
+            if since:
+                yield f"{job} completed on {_moment(since[-1])}, but added no rows."
+            elif runs[-1].state is not RunState.RUNNING:
+                yield f"{job} last completed on {_moment(ends[-1])}."
+        elif root.aspect is Aspect.HIGH and root.kind in (Kind.VOLUME, Kind.DUPLICATES):
+            start = root.sound_at - (root.bad_at - root.sound_at)
+            before = [end for end in ends if start < end <= root.sound_at]
+            if len(since) > max(len(before), 1) and len(since) >= 1.5 * len(before):
+                yield f"{job} ran {len(since)} times, last on {_moment(since[-1])}."
+
+
+def _told(scene: Scene, anomaly: Anomaly) -> str:
+    subject = anomaly.job or anomaly.column or scene.name(anomaly)
+    return f"{subject}: {anomaly.summary}"
+
+
+def _failure(scene: Scene, anomaly: Anomaly) -> str:
+    error = " ".join(own_evidence(scene, anomaly)[:1])
+    return f"It broke {anomaly.job}. {error}".rstrip()
+
+
+def _moment(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%b at %H:%M} UTC"

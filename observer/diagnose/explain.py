@@ -1,0 +1,295 @@
+"""Gives every anomaly one cause, in a single sweep down the graph.
+
+Each table is visited after its inputs. An anomaly there joins the cause whose effects account for
+it best, and then vouches for that cause further down. What nothing accounts for is a root.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+
+import networkx as nx
+
+from observer.diagnose import fit
+from observer.diagnose.effects import (
+    FEWER,
+    LOADED,
+    MORE,
+    REPEATED,
+    Effect,
+    Gain,
+    Harm,
+    Step,
+    effects_of,
+    magnitude,
+    places,
+    signs_of,
+)
+from observer.diagnose.flows import Cause, Finding, Flow, Match
+from observer.diagnose.scene import Scene
+from observer.diagnose.upstream import Inquiry
+from observer.lineage.graph import Graph
+from observer.model.findings import Anomaly, Aspect, Kind, Silence
+from observer.model.incidents import Incident, Status
+
+ENOUGH = 0.3  # the least fit that explains an anomaly
+_ENOUGH_DESPITE_CHANGE = 0.5  # on a table whose own SQL has just changed
+_NEGLIGIBLE = 0.1
+_SUSPECT = 0.7  # belief in the effects of an anomaly that is under its threshold
+_SILENCED = 0.9
+
+# Of several anomalies with one cause on one table, the first here says most about the cause.
+_TELLING = (
+    Kind.SCHEMA,
+    Kind.JOB_FAILURE,
+    Aspect.OVERRUNNING,
+    Kind.DUPLICATES,
+    Kind.FRESHNESS,
+    Kind.VOLUME,
+    Kind.NULLS,
+    Kind.VALUES,
+    Kind.DURATION,
+)
+
+Flows = dict[Effect, dict[Cause, Flow]]
+
+
+def telling(anomaly: Anomaly) -> tuple[bool, int, datetime, float, str]:
+    """Sorts the most telling first."""
+    rank = _TELLING.index(anomaly.aspect if anomaly.aspect in _TELLING else anomaly.kind)
+    return anomaly.suspect, rank, anomaly.bad_at, -magnitude(anomaly), anomaly.key
+
+
+def explain(
+    scene: Scene,
+    inquiry: Inquiry,
+    previous: Sequence[Incident],
+    silences: Sequence[Silence],
+    now: datetime,
+) -> list[Cause]:
+    return _Sweep(scene, inquiry, previous, silences, now).run()
+
+
+class _Sweep:
+    def __init__(
+        self,
+        scene: Scene,
+        inquiry: Inquiry,
+        previous: Sequence[Incident],
+        silences: Sequence[Silence],
+        now: datetime,
+    ) -> None:
+        self.scene, self.inquiry, self.now = scene, inquiry, now
+        self.silences: dict[str, list[Silence]] = defaultdict(list)
+        for silence in silences:
+            self.silences[silence.asset].append(silence)
+        self.anomalies: dict[str, list[Anomaly]] = defaultdict(list)
+        self.causes: list[Cause] = []
+        for anomaly in sorted(inquiry.anomalies, key=telling):
+            for asset in places(anomaly):
+                self.anomalies[asset].append(anomaly)
+            if not places(anomaly):
+                self.causes.append(Cause(anomaly, [Finding(anomaly)]))
+        self.blamed_before = {
+            (symptom.key, symptom.bad_at): incident.diagnosis.root.key
+            for incident in previous
+            if incident.status is not Status.RESOLVED
+            for symptom in incident.diagnosis.symptoms
+        }
+        self.cause_of: dict[str, Cause] = {}
+        self.flows: dict[str, Flows] = defaultdict(lambda: defaultdict(dict))
+        self.pending: dict[str, list[Flow]] = defaultdict(list)  # not yet passed on
+        self.unjudged = {*self.anomalies, *self.silences}
+        self.ranks = _ranks(scene.graph, self.unjudged)
+        self.queue: list[tuple[int, int, datetime, str]] = []
+
+    def run(self) -> list[Cause]:
+        for asset in self.unjudged:
+            self._enqueue(asset, reached=False)
+        while self.queue:
+            asset = heapq.heappop(self.queue)[-1]
+            if asset in self.unjudged:
+                self.unjudged.remove(asset)
+                self._judge_table(asset)
+            self._pass_on(asset)
+        return [cause for cause in self.causes if cause.absorbed_by is None]
+
+    def _enqueue(self, asset: str, reached: bool) -> None:
+        """Within a cycle, a table that no cause has reached waits; then the oldest goes first."""
+        waits = 0 if asset not in self.unjudged else 1 if reached else 2
+        definite = (a.bad_at for a in self.anomalies.get(asset, ()) if not a.suspect)
+        heapq.heappush(
+            self.queue, (self.ranks[asset], waits, min(definite, default=self.now), asset)
+        )
+
+    def _add(self, flow: Flow) -> bool:
+        """Keeps the strongest flow of each effect of each cause."""
+        flows = self.flows[flow.asset][flow.effect]
+        known = flows.get(flow.cause)
+        if known is not None and flow.hops and known.hops:
+            # It arrives by two routes, whose effects may add up.
+            strongest = flow if flow.weight > known.weight else known
+            gain = Gain.SOME.then(strongest.gain)
+            flow = strongest._replace(gain=gain, size=max(flow.size, known.size))
+        if known is not None and flow.hops and flow.weight <= known.weight:
+            if known.hops:
+                flows[flow.cause] = flow
+            return False
+        flows[flow.cause] = flow
+        self.pending[flow.asset].append(flow)
+        return True
+
+    def _pass_on(self, asset: str) -> None:
+        here = self.flows[asset]
+        fresh = {(f.effect, f.cause): here[f.effect][f.cause] for f in self.pending.pop(asset, ())}
+        links = [each for each in self.scene.links.leaving(asset).items() if each[0] in self.ranks]
+        flows = list(self._tested(asset, fresh.values())) if links else []
+        for reader, link in links:
+            changed = False
+            for flow in flows:
+                for step in link.carry(flow.effect):
+                    if flow.weight * step.weight >= _NEGLIGIBLE:
+                        changed |= self._add(flow.onward(reader, step))
+            if changed:
+                self._enqueue(reader, reached=True)
+
+    def _tested(self, asset: str, flows: Iterable[Flow]) -> Iterator[Flow]:
+        """Weakens the effects that the table's own monitors should have seen and did not."""
+        watch = self.inquiry.watch(asset)
+        anomalies = self.anomalies.get(asset, ())
+        if watch is None or asset in self.inquiry.unseen:
+            yield from flows
+            return
+        # With no new rows, there was nothing to judge.
+        stopped = any(a.kind is Kind.FRESHNESS and not a.suspect for a in anomalies)
+        shown = {sign.effect for a in anomalies for sign in signs_of(a, None) if sign.weight > 0.8}
+        monitors = self.scene.monitors(asset)
+        for flow in flows:
+            checked_since = flow.witness and self.inquiry.checked_since(asset, flow.witness.bad_at)
+            if flow.hops and checked_since and not stopped and flow.effect not in shown:
+                yield from fit.past_sound_table(flow, monitors, watch)
+            else:
+                yield flow
+
+    def _judge_table(self, asset: str) -> None:
+        if loop := self.scene.links.leaving(asset).get(asset):
+            for flow in list(self.pending[asset]):
+                for step in loop.carry(flow.effect):
+                    self._add(flow.onward(asset, step))
+        own = [self._silence(silence) for silence in self.silences.get(asset, ())]
+        for anomaly in self.anomalies.get(asset, ()):
+            best, rival = self._best_matches(asset, anomaly)
+            cause = self._assign(asset, Finding(anomaly, best, rival), own)
+            self._vouch(asset, anomaly, cause, best)
+
+    def _silence(self, silence: Silence) -> Cause:
+        """A backfill may do anything to the data, whether or not its own table shows it."""
+        cause = Cause(silence)
+        self.causes.append(cause)
+        for harm in Harm:
+            if harm not in (Harm.BROKEN, Harm.GONE, Harm.RETYPED):
+                self._add(Flow(cause, silence.asset, Effect(harm), _SILENCED, 0.0, Gain.ANY, None))
+        return cause
+
+    def _assign(self, asset: str, finding: Finding, own: list[Cause]) -> Cause:
+        """`own` holds the causes that entered on this table."""
+        anomaly, best, rival = finding
+        if anomaly.key in self.cause_of:  # a job, met again at another table that it writes
+            cause = self.cause_of[anomaly.key].leader
+            if best and cause.root is anomaly:
+                best.flow.cause.leader.absorb(cause)
+            return cause.leader
+        silenced = (c for c in own if isinstance(c.root, Silence))
+        found = next((c for c in silenced if self._within(c, anomaly)), None)
+        if found is None and best:
+            found = best.flow.cause.leader
+            if rival and rival.fit >= ENOUGH:
+                rival.flow.cause.leader.shares.append(Finding(anomaly, rival))
+        if found is None:
+            found = next((c.leader for c in own if self._same_fault(asset, c, anomaly)), None)
+        if found is None:
+            found = Cause(anomaly)
+            own.append(found)
+            self.causes.append(found)
+        found.members.append(finding)
+        self.cause_of[anomaly.key] = found
+        return found
+
+    def _within(self, cause: Cause, anomaly: Anomaly) -> bool:
+        return not isinstance(cause.root, Silence) or fit.covers(cause.root, anomaly, self.now)
+
+    def _same_fault(self, asset: str, cause: Cause, anomaly: Anomaly) -> bool:
+        """What goes wrong at one moment on one table has one cause, a slow run aside."""
+        root = cause.root
+        if isinstance(root, Silence) or not fit.began_together(root, anomaly):
+            return False
+        apart = Aspect.SLOW in (root.aspect, anomaly.aspect) and root.job != anomaly.job
+        return not apart or bool(self.scene.changes(asset, anomaly))
+
+    def _vouch(self, asset: str, anomaly: Anomaly, cause: Cause, match: Match | None) -> None:
+        """From here on the cause's effects are as large as they were measured here."""
+        belief = max(_SUSPECT, match.fit if match else 0.0) if anomaly.suspect else 1.0
+        steps = effects_of(anomaly)
+        if any(step.effect in (MORE, REPEATED) for step in steps):
+            steps += (Step(LOADED),)
+        size, previous = magnitude(anomaly), match.flow if match else None
+        for effect, weight, gain, _ in steps:
+            known = self.flows[asset][effect].get(cause)
+            if known and not known.hops and (known.weight, known.size) >= (belief * weight, size):
+                continue
+            self._add(Flow(cause, asset, effect, belief * weight, size, gain, anomaly, 0, previous))
+
+    def _best_matches(self, asset: str, anomaly: Anomaly) -> tuple[Match | None, Match | None]:
+        """The match that explains the anomaly, if any, and the best one of another cause."""
+        changed = bool(self.scene.changes(asset, anomaly))
+        enough = _ENOUGH_DESPITE_CHANGE if changed else ENOUGH
+        blamed = self.blamed_before.get((anomaly.key, anomaly.bad_at))
+        best: dict[Cause, Match] = {}
+        for match in self._matches(asset, anomaly):
+            cause = match.flow.cause.leader
+            if cause.root is anomaly or not self._within(cause, anomaly):
+                continue
+            if isinstance(cause.root, Anomaly) and cause.root.key == blamed:
+                # Sizes waver while a fault lasts. That is no reason to page anew.
+                match = Match(max(match.fit, enough) + 0.05, match.flow)
+            elif changed and match.flow.witness and match.flow.witness.suspect:
+                match = Match(match.fit / 2, match.flow)
+            if match.fit > (best[cause].fit if cause in best else 0.0):
+                best[cause] = match
+        first, second, *_ = [*sorted(best.values(), key=lambda match: -match.fit), None, None]
+        return (first, second) if first and first.fit >= enough else (None, first)
+
+    def _matches(self, asset: str, anomaly: Anomaly) -> Iterator[Match]:
+        here, watch = self.flows[asset], self.inquiry.watch(asset)
+        for sign in signs_of(anomaly, watch.timestamp if watch else None):
+            for flow in here.get(sign.effect, {}).values():
+                yield Match(fit.fit(flow, sign, anomaly), flow)
+        if anomaly.kind is Kind.DUPLICATES:
+            yield from self._bad_keys(asset, anomaly)
+        if anomaly.kind in (Kind.NULLS, Kind.VALUES):
+            counted = watch and fit.judges(self.scene.monitors(asset), watch, Kind.VOLUME)
+            for effect in (FEWER, MORE, REPEATED):
+                flows = (f for f in here.get(effect, {}).values() if not (counted and f.hops))
+                yield from (Match(fit.fit_by_mix(flow, anomaly), flow) for flow in flows)
+
+    def _bad_keys(self, asset: str, anomaly: Anomaly) -> Iterator[Match]:
+        """Wrong values in a key make rows collide."""
+        declared = self.scene.monitors(asset).duplicates
+        for column in declared.key if declared else ():
+            sign = Step(Effect(Harm.VALUES, column.casefold()), 0.7, Gain.ANY)
+            for flow in self.flows[asset].get(sign.effect, {}).values():
+                yield Match(fit.fit(flow, sign, anomaly), flow)
+
+
+def _ranks(graph: Graph, assets: set[str]) -> Mapping[str, int]:
+    """The tables between the assets, inputs before readers. Those of one cycle share a rank."""
+    between = graph.downstream(assets) & graph.upstream(assets)
+    part: nx.DiGraph[str] = nx.DiGraph()
+    part.add_nodes_from(sorted(between))
+    for source in sorted(between):
+        readers = graph.network.succ.get(source, ())
+        part.add_edges_from((source, reader) for reader in sorted(readers) if reader in between)
+    # Tarjan's algorithm gives a component only after all those that it leads to.
+    components = list(nx.strongly_connected_components(part))[::-1]
+    return {asset: rank for rank, component in enumerate(components) for asset in component}

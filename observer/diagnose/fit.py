@@ -1,0 +1,170 @@
+"""How well an effect that arrives at a table accounts for an anomaly there."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from observer.config.monitors import ColumnSettings, Monitors
+from observer.diagnose.effects import Effect, Gain, Harm, Step, is_rate, magnitude, of_share
+from observer.diagnose.flows import Flow
+from observer.model.findings import Anomaly, Aspect, Kind, Silence
+from observer.model.lineage import Derivation
+from observer.model.names import glob_matches
+from observer.model.watches import Health, Watch
+
+# Two measurements of one fault differ by the noise in their baselines.
+_SLACK_FACTOR, _SLACK = 1.3, 0.12
+_HIDDEN_ROWS, _HIDDEN_NULLS = 0.2, 0.05  # the most that a monitor is taken to overlook
+_REBUILD = timedelta(hours=26)  # within this, a daily table shows what was done to it
+_REPORTED_LATE = timedelta(hours=1)  # a query log or a manifest may tell of a change this late
+
+_WATCHED_BY = {
+    Harm.STALE: Kind.FRESHNESS,
+    Harm.HELD: Kind.FRESHNESS,
+    Harm.FEWER: Kind.VOLUME,
+    Harm.MORE: Kind.VOLUME,
+    Harm.REPEATED: Kind.VOLUME,
+    Harm.NULLS: Kind.NULLS,
+    Harm.VALUES: Kind.VALUES,
+    Harm.SHIFTED: Kind.VALUES,
+    Harm.GONE: Kind.SCHEMA,
+    Harm.RETYPED: Kind.SCHEMA,
+}
+# Belief that is left in an effect after a monitor has looked for it and not found it.
+_OVERLOOKED = {Harm.HELD: 0.5, Harm.VALUES: 0.6, Harm.SHIFTED: 0.9, Harm.GONE: 0.2}
+
+
+def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
+    """From 0, it cannot be the cause, to 1."""
+    belief = flow.weight * sign.weight
+    if flow.witness is None:
+        return belief
+    gain = flow.gain.then(sign.gain).then(_comparable(flow.witness, anomaly))
+    allowed, size = flow.size * _SLACK_FACTOR + _SLACK, magnitude(anomaly)
+    if size > allowed:
+        # Healthy tables are often a little odd, so a suspect has to fit more closely.
+        belief *= (allowed / size) ** (gain.value * (2 if flow.witness.suspect else 1))
+    if flow.witness.kind is anomaly.kind is Kind.VALUES and flow.witness.aspect != anomaly.aspect:
+        belief *= 0.8
+    return belief * timing(flow.witness, anomaly)
+
+
+def fit_by_mix(flow: Flow, anomaly: Anomaly) -> float:
+    """Lost or extra rows move a rate or a mean, if they are unlike the others and enough."""
+    if flow.witness is None or anomaly.observed is None or anomaly.expected is None:
+        return 0.0
+    if not is_rate(anomaly):
+        possible = magnitude(anomaly) <= flow.size
+    elif anomaly.observed > anomaly.expected:
+        possible = anomaly.observed <= anomaly.expected * math.exp(flow.size) * _SLACK_FACTOR + 0.02
+    else:
+        possible = anomaly.expected - anomaly.observed <= -math.expm1(-flow.size) * _SLACK_FACTOR
+    return possible * 0.5 * flow.weight * timing(flow.witness, anomaly)
+
+
+def timing(cause: Anomaly, symptom: Anomaly) -> float:
+    """Compares checks and not bucket dates, since a rebuilt table can rewrite its past."""
+    if cause.sound_at is None:
+        return 0.0 if cause.bucket and cause.since > symptom.bad_at else 1.0
+    if cause.sound_at >= symptom.bad_at:
+        return 0.9 if _unnoticed(cause, symptom) else 0.0
+    outlasted = symptom.sound_at is not None and symptom.sound_at > cause.bad_at + _REBUILD
+    # Lateness takes its time to cross a threshold; wrong data shows at the next rebuild.
+    return 0.5 if outlasted and not _is_lateness(cause) else 1.0
+
+
+def began_together(one: Anomaly, other: Anomaly) -> bool:
+    first, second = sorted((one, other), key=lambda anomaly: anomaly.bad_at)
+    if first.bad_at == second.bad_at or (second.sound_at and second.sound_at < first.bad_at):
+        return True
+    # Some kinds are judged at once, and others only when their bucket has closed.
+    width = max(_width(one), _width(other))
+    return abs(one.since - other.since) < width / 2 and second.bad_at - first.bad_at <= width
+
+
+def change_fits(derivation: Derivation, anomaly: Anomaly) -> bool:
+    """Whether the SQL changed shortly before the anomaly."""
+    if derivation.changed_at is None or derivation.previous_sql is None:
+        return False
+    last_good = anomaly.sound_at or anomaly.since
+    return last_good - _REBUILD < derivation.changed_at <= anomaly.bad_at + _REPORTED_LATE
+
+
+def covers(silence: Silence, anomaly: Anomaly, now: datetime) -> bool:
+    """After its end, a silence still covers the buckets that it overlaps."""
+    if silence.start <= now < silence.end:
+        return anomaly.asset == silence.asset or anomaly.bad_at >= silence.start
+    if anomaly.bucket is None or anomaly.kind is Kind.FRESHNESS or now < silence.start:
+        return False
+    return anomaly.bucket[0] < silence.end and anomaly.bucket[1] > silence.start
+
+
+def judges(monitors: Monitors, watch: Watch, kind: Kind, column: str | None = None) -> bool:
+    """Whether the table's silence about a kind of fault means anything."""
+    settings = getattr(monitors, "schema_" if kind is Kind.SCHEMA else kind.value, None)
+    if settings is None or kind in watch.health.learning:
+        return False
+    if column is None or not isinstance(settings, ColumnSettings):
+        return True
+    return _any_match(settings.columns, column) and not _any_match(settings.exclude, column)
+
+
+def past_sound_table(flow: Flow, monitors: Monitors, watch: Watch) -> Iterator[Flow]:
+    """What is left of an effect on a table that was checked since and does not show it."""
+    harm, column = flow.effect
+    kind = _WATCHED_BY.get(harm)
+    if kind is None or not judges(monitors, watch, kind, column) or flow.witness is None:
+        yield flow
+    elif harm is Harm.STALE:
+        yield flow._replace(weight=flow.weight * (0.25 if watch.timestamp else 0.6))
+    elif kind is Kind.VOLUME:
+        yield _shrunk(flow, _rows_off(watch.health, harm is Harm.FEWER))
+    elif harm is Harm.NULLS:
+        rates = (rate for name, rate in watch.health.null_rates if name.casefold() == column)
+        yield _shrunk(flow, min(of_share(next(rates, 1.0)), _HIDDEN_NULLS))
+        # COALESCE may have turned them into a value that no monitor finds odd.
+        yield flow._replace(effect=Effect(Harm.VALUES, column), weight=flow.weight * 0.4)
+    else:
+        yield flow._replace(weight=flow.weight * _OVERLOOKED.get(harm, 0.2))
+
+
+def _shrunk(flow: Flow, size: float) -> Flow:
+    return flow._replace(weight=flow.weight * 0.6, size=min(flow.size, size), gain=Gain.NONE)
+
+
+def _rows_off(health: Health, fewer: bool) -> float:
+    """How far the rows may be from their usual number, which is taken to be mid-band."""
+    if not (health.rows and health.rows_low and health.rows_high):
+        return _HIDDEN_ROWS
+    off = math.log(health.rows / math.sqrt(health.rows_low * health.rows_high))
+    return max(0.0, -off if fewer else off)
+
+
+def _comparable(cause: Anomaly, symptom: Anomaly) -> Gain:
+    """Sizes measured over different stretches of data say less about each other."""
+    if cause.bucket == symptom.bucket:
+        return Gain.NONE
+    return Gain.SOME if _width(cause) == _width(symptom) else Gain.MUCH
+
+
+def _unnoticed(cause: Anomaly, symptom: Anomaly) -> bool:
+    """Whether the cause was under way, with no monitor able to tell yet, when it looked sound."""
+    if cause.job is not None:
+        return cause.since <= symptom.bad_at and _is_lateness(cause)
+    if cause.kind is Kind.FRESHNESS:
+        return cause.since <= symptom.since + _width(symptom) / 2
+    return cause.since <= symptom.since and symptom.bad_at < cause.since + _width(cause) * 1.05
+
+
+def _is_lateness(anomaly: Anomaly) -> bool:
+    return anomaly.kind in (Kind.FRESHNESS, Kind.JOB_FAILURE, Kind.SCHEMA) or (
+        anomaly.aspect is Aspect.OVERRUNNING
+    )
+
+
+def _width(anomaly: Anomaly) -> timedelta:
+    return anomaly.bucket[1] - anomaly.bucket[0] if anomaly.bucket else timedelta(0)
+
+
+def _any_match(patterns: Sequence[str], column: str) -> bool:
+    return any(glob_matches(pattern, column) for pattern in patterns)

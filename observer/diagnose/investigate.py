@@ -1,0 +1,187 @@
+"""From all that is wrong now to one diagnosis for each fault."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from observer.diagnose.blast import Origin, blast_radius
+from observer.diagnose.doubts import doubt_about, inputs_are_sound
+from observer.diagnose.edits import edited
+from observer.diagnose.effects import Effect, effects_of, places
+from observer.diagnose.evidence import evidence_for, own_evidence
+from observer.diagnose.explain import explain, telling
+from observer.diagnose.flows import Cause
+from observer.diagnose.inspector import Inspector
+from observer.diagnose.probes import may_show, probe
+from observer.diagnose.recovery import keep_recovering
+from observer.diagnose.scene import Scene
+from observer.diagnose.severity import severity_of
+from observer.diagnose.upstream import Inquiry, look_upstream
+from observer.model.catalog import EXPOSURE_PREFIX
+from observer.model.findings import Anomaly, Kind, Silence
+from observer.model.incidents import Affected, Diagnosis, Incident, Probe, Status
+
+PROBE_BUDGET = 20  # incidents in one cycle; the others get their turn in the next
+_CONTRIBUTES = 0.5  # the fit by which a fault without monitors shares in another's symptom
+
+
+def investigate(
+    scene: Scene,
+    anomalies: Iterable[Anomaly],
+    inspector: Inspector,
+    previous: Sequence[Incident],
+    now: datetime,
+    silences: Sequence[Silence] = (),
+) -> list[Diagnosis]:
+    """`previous` holds the incidents that are unresolved, or were resolved of late."""
+    inquiry = look_upstream(scene, anomalies, inspector, previous, now)
+    if not inquiry.anomalies:
+        return []
+    causes = explain(scene, inquiry, previous, silences, now)
+    _fold_parent_jobs(inspector, causes)
+    recovering = keep_recovering(scene, inquiry, causes, previous, now)
+    writer = _Writer(scene, inquiry, previous, recovering)
+    rooted = [
+        (cause.root, cause)
+        for cause in (*causes, *recovering)
+        if isinstance(cause.root, Anomaly) and cause.absorbed_by is None
+    ]
+    rooted.sort(key=lambda each: (each[0].bad_at, each[0].key))
+    return [writer.diagnose(root, cause) for root, cause in rooted if writer.matters(root, cause)]
+
+
+def _fold_parent_jobs(inspector: Inspector, causes: Sequence[Cause]) -> None:
+    """A DAG fails, or runs long, because one of its tasks does."""
+    parents = {
+        (cause.root.job, cause.root.kind): cause
+        for cause in causes
+        if isinstance(cause.root, Anomaly) and cause.root.job
+    }
+    tasks = [(f.anomaly, c) for c in causes for f in c.members if f.anomaly.job] if parents else []
+    for task, cause in sorted(tasks, key=lambda each: (each[0].since, telling(each[0]))):
+        if task.suspect or not (runs := inspector.runs(task.job or "")) or not runs[-1].parent:
+            continue
+        kinds = (task.kind, Kind.DURATION)
+        for parent in filter(None, (parents.get((runs[-1].parent, kind)) for kind in kinds)):
+            if parent.absorbed_by is None:
+                cause.leader.absorb(parent)
+
+
+class _Writer:
+    def __init__(
+        self,
+        scene: Scene,
+        inquiry: Inquiry,
+        previous: Sequence[Incident],
+        recovering: Mapping[Cause, datetime],
+    ) -> None:
+        self.scene, self.inquiry, self.recovering = scene, inquiry, recovering
+        self.earlier = {(i.diagnosis.root.key, i.diagnosis.root.bad_at): i for i in previous}
+        self.faulty = {asset for anomaly in inquiry.anomalies for asset in places(anomaly)}
+        self.probes_left = PROBE_BUDGET
+
+    def matters(self, root: Anomaly, cause: Cause) -> bool:
+        if root.silenced:  # a backfill elsewhere does not end an incident that was already open
+            earlier = self.earlier.get((root.key, root.bad_at))
+            return earlier is not None and earlier.status is not Status.RESOLVED
+        shared = (a for a, match, _ in cause.shares if match and match.fit >= _CONTRIBUTES)
+        harmed = (*(f.anomaly for f in cause.members), *(() if root.suspect else shared))
+        return any(map(self.scene.alerts, harmed))
+
+    def diagnose(self, root: Anomaly, cause: Cause) -> Diagnosis:
+        scene = self.scene
+        radius = blast_radius(scene, _origins(scene, root, cause))
+        hops = {affected.asset: affected.hops for affected in radius}
+        symptoms = sorted(
+            (a for a, *_ in cause.members if a is not root and _is_listed(scene, root, a)),
+            key=lambda symptom: (hops.get(symptom.asset or "", 0), telling(symptom)),
+        )
+        probes = self._probes(root, cause)
+        evidence = evidence_for(scene, self.inquiry, root, symptoms, probes or ())
+        doubt = None if cause in self.recovering else doubt_about(scene, self.inquiry, cause, root)
+        if cause in self.recovering:
+            evidence = [_recovering(scene, root, symptoms), *evidence]
+        elif doubt:
+            evidence.append(doubt.text)
+        elif inputs_are_sound(self.inquiry, root, self.faulty):
+            evidence.append("Its inputs are sound.")
+        return Diagnosis(
+            root=replace(root, evidence=own_evidence(scene, root)),
+            severity=severity_of(scene, root, symptoms, radius),
+            owners=_owners(scene, root),
+            symptoms=tuple(replace(each, evidence=own_evidence(scene, each)) for each in symptoms),
+            evidence=tuple(evidence),
+            blast_radius=radius,
+            path=_path(root, symptoms, radius),
+            runner_up=doubt.runner_up if doubt else None,
+            probes=probes,
+            recovered_at=self.recovering.get(cause),
+        )
+
+    def _probes(self, root: Anomaly, cause: Cause) -> tuple[Probe, ...] | None:
+        earlier = self.earlier.get((root.key, root.bad_at))
+        if earlier and (known := earlier.diagnosis.probes) is not None:
+            # A column may have been tagged since.
+            asset = root.asset or ""
+            return tuple(
+                p for p in known if not p.reveals or may_show(self.scene, asset, p.reveals)
+            )
+        if root.job or cause in self.recovering:
+            return ()
+        if not self.probes_left:
+            return None
+        self.probes_left -= 1
+        return probe(self.scene, self.inquiry.inspector, root)
+
+
+def _is_listed(scene: Scene, root: Anomaly, anomaly: Anomaly) -> bool:
+    return scene.alerts(anomaly) or (not anomaly.suspect and anomaly.asset == root.asset)
+
+
+def _origins(scene: Scene, root: Anomaly, cause: Cause) -> Iterator[Origin]:
+    """The root's effects, and all that its symptoms show to have happened on the way to them."""
+    for asset in places(root):
+        yield from (Origin(asset, step.effect) for step in effects_of(root))
+        for derivation in scene.changes(asset, root):
+            yield from (Origin(asset, effect) for effect in edited(scene, derivation))
+    entered = places(root)
+    for anomaly, match, _ in (*cause.members, *cause.shares):
+        if anomaly.suspect:
+            continue
+        path = [] if match else list(entered[:1])
+        for flow in match.flow.trail() if match else ():
+            if flow.asset not in path:
+                path.append(flow.asset)
+            yield _origin(flow.asset, flow.effect, path, entered)
+        for asset in places(anomaly):
+            yield from (_origin(asset, s.effect, path, entered) for s in effects_of(anomaly))
+
+
+def _origin(asset: str, effect: Effect, path: list[str], entered: tuple[str, ...]) -> Origin:
+    if asset in entered:
+        return Origin(asset, effect)
+    via = path[: path.index(asset)] if asset in path else path
+    return Origin(asset, effect, tuple(via) or entered[:1])
+
+
+def _owners(scene: Scene, root: Anomaly) -> tuple[str, ...]:
+    if root.job:
+        return scene.ownership.of_job(root.job, places(root))
+    return scene.ownership.of_asset(root.asset or "")
+
+
+def _path(
+    root: Anomaly, symptoms: Sequence[Anomaly], radius: Sequence[Affected]
+) -> tuple[str, ...]:
+    """To the farthest symptom or, with none downstream, to the nearest exposure."""
+    seen = {symptom.asset for symptom in symptoms}
+    ends = [affected for affected in radius if affected.asset in seen][::-1]
+    ends = ends or [each for each in radius if each.asset.startswith(EXPOSURE_PREFIX)]
+    ends = ends or list(radius[::-1])
+    return ends[0].path if ends else places(root)[:1]
+
+
+def _recovering(scene: Scene, root: Anomaly, symptoms: Sequence[Anomaly]) -> str:
+    names = list(dict.fromkeys(scene.name(replace(each, column=None)) for each in symptoms))
+    others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+    return f"Recovering: {scene.name(root)} is sound again; waiting for {names[0]}{others}."

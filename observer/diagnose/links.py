@@ -1,0 +1,347 @@
+"""One hop: what an effect on a table becomes in a table that reads it.
+
+Explanation and the blast radius both go through `Link.carry`, so they cannot disagree.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from observer.diagnose.effects import (
+    BROKEN,
+    FAILING,
+    FEWER,
+    HELD,
+    LOADED,
+    MORE,
+    REPEATED,
+    STALE,
+    Effect,
+    Gain,
+    Harm,
+    Step,
+    folded,
+)
+from observer.lineage.graph import Graph
+from observer.model.catalog import EXPOSURE_PREFIX, Catalog
+from observer.model.lineage import Input, Role
+
+_STAR = re.compile(r"(?:select|distinct|[,.])\s*\*", re.IGNORECASE)
+_DARK = 0.6  # belief in an edge that is only assumed
+
+# What a column becomes along a value edge: (harm, role) -> (harm, weight, gain).
+_CARRIED: dict[tuple[Harm, Role], tuple[tuple[Harm, float, Gain], ...]] = {
+    (Harm.NULLS, Role.VALUE): ((Harm.NULLS, 1.0, Gain.NONE),),
+    (Harm.NULLS, Role.AGGREGATE): ((Harm.SHIFTED, 0.9, Gain.SOME), (Harm.NULLS, 0.8, Gain.SOME)),
+    (Harm.VALUES, Role.VALUE): ((Harm.VALUES, 1.0, Gain.NONE),),
+    (Harm.VALUES, Role.AGGREGATE): ((Harm.VALUES, 0.9, Gain.ANY),),
+    (Harm.SHIFTED, Role.VALUE): ((Harm.SHIFTED, 1.0, Gain.NONE),),
+    (Harm.SHIFTED, Role.AGGREGATE): ((Harm.SHIFTED, 1.0, Gain.SOME),),
+}
+# What a column does to another that it only steers, as a window key or a condition does.
+_STEERED = ((Harm.VALUES, 0.7, Gain.ANY), (Harm.NULLS, 0.7, Gain.SOME))
+
+# What a column does to the rows that it selects: role -> (belief in fewer, in more, gain).
+_NULL_KEYS = {
+    Role.JOIN: (0.95, 0.0, Gain.SOME),
+    Role.FILTER: (0.9, 0.5, Gain.SOME),
+    Role.GROUP: (0.8, 0.8, Gain.ANY),
+    Role.ORDER: (0.5, 0.5, Gain.SOME),
+}
+_WRONG_KEYS = {
+    Role.JOIN: (0.85, 0.6, Gain.ANY),
+    Role.FILTER: (0.85, 0.8, Gain.ANY),
+    Role.GROUP: (0.8, 0.8, Gain.ANY),
+    Role.ORDER: (0.5, 0.5, Gain.ANY),
+}
+
+
+class Reader:
+    """What the rules need to know about a table as a whole, worked out when first asked."""
+
+    def __init__(self, asset: str, graph: Graph, catalog: Catalog) -> None:
+        self.asset = asset
+        self.is_exposure = asset.startswith(EXPOSURE_PREFIX)
+        self.is_view = asset in catalog.tables and catalog.tables[asset].is_view
+        self.derivations = graph.derivations.get(asset, [])
+        self.inputs = graph.inputs(asset)
+
+    @cached_property
+    def aggregates(self) -> frozenset[str]:
+        """The columns that depend on which other rows there are."""
+        edges = (edge for read in self.inputs.values() for edge in read.columns)
+        over_rows = (edge.target for edge in edges if edge.role in (Role.AGGREGATE, Role.ORDER))
+        tallies = (name for derivation in self.derivations for name in derivation.tallies)
+        return _names((*over_rows, *tallies))
+
+    @cached_property
+    def nullable(self) -> frozenset[str]:
+        """The columns that come from behind an outer join."""
+        reads = (read for read in self.inputs.values() if read.optional)
+        return _names(edge.target for read in reads for edge in read.columns)
+
+    @cached_property
+    def blended(self) -> frozenset[str]:
+        """The columns that are computed from several, so that their faults add up."""
+        edges = (edge for read in self.inputs.values() for edge in read.columns)
+        seen: set[str | None] = set()
+        again = []
+        for edge in edges:
+            if edge.target in seen:
+                again.append(edge.target)
+            seen.add(edge.target)
+        return _names(again)
+
+    @cached_property
+    def regrouped(self) -> bool:
+        """Whether it aggregates after its joins, rather than in a subquery behind one."""
+        return any(read.grouped and not read.optional for read in self.inputs.values())
+
+    @cached_property
+    def sql(self) -> str:
+        return "\n".join(derivation.sql or "" for derivation in self.derivations).casefold()
+
+
+class Link:
+    """How one table reads another."""
+
+    def __init__(self, read: Input, reader: Reader) -> None:
+        self.read = read
+        self.reader = reader
+        self.is_dark = read.partial and not reader.is_exposure
+        self._carried: dict[Effect, tuple[Step, ...]] = {}
+
+    def carry(self, effect: Effect) -> tuple[Step, ...]:
+        if effect not in self._carried:
+            self._carried[effect] = tuple(self._steps(effect))
+        return self._carried[effect]
+
+    @cached_property
+    def uses(self) -> Mapping[str, list[tuple[str | None, Role]]]:
+        """What each column of the source does here."""
+        uses = defaultdict(list)
+        for source, target, role in sorted(self.read.columns, key=lambda e: (e[1] or "", e[2])):
+            uses[source.casefold()].append((folded(target), role))
+        return dict(uses)
+
+    @cached_property
+    def feeds(self) -> frozenset[str]:
+        return _names(edge.target for edge in self.read.columns)
+
+    def _steps(self, effect: Effect) -> Iterable[Step]:
+        if self.reader.is_exposure:
+            return self._exposed(effect)
+        if self.read.source == self.reader.asset and not effect.in_column:
+            return ()  # an incremental table's own rows are already counted
+        if effect.harm in (Harm.GONE, Harm.RETYPED):
+            return self._schema(effect)
+        if effect.in_column:
+            return self._column(effect)
+        if effect == BROKEN:
+            return self._breaks()
+        if effect == HELD:
+            return (Step(HELD),)
+        return () if effect in (FAILING, LOADED) else self._rows(effect)
+
+    def _exposed(self, effect: Effect) -> Iterator[Step]:
+        whole = self.read.partial or not self.uses
+        if effect.changes_data and (whole or effect.column is None or effect.column in self.uses):
+            yield Step(Effect(effect.harm))
+
+    def _breaks(self, weight: float = 1.0, certain: bool = True) -> list[Step]:
+        """The SQL no longer runs. A view fails its readers in turn; a table just stops."""
+        effects = (BROKEN, STALE, FEWER) if self.reader.is_view else (FAILING, STALE, FEWER, HELD)
+        return [Step(effect, weight, Gain.ANY, certain) for effect in effects]
+
+    def _schema(self, effect: Effect) -> Iterator[Step]:
+        column = effect.column
+        if column is None or self.read.partial:
+            yield Step(effect, 0.9)
+            yield from self._breaks(0.8)
+            return
+        is_read = column in self.uses or column in _names(self.read.named)
+        if effect.harm is Harm.RETYPED:
+            # Most changes of type break nothing, and only change what is computed from the column.
+            yield from self._column(Effect(Harm.VALUES, column))
+            yield from self._column(Effect(Harm.NULLS, column))
+            for target, role in self.uses.get(column, ()):
+                if role.carries_value:
+                    yield Step(Effect(Harm.RETYPED, target))
+            if is_read:
+                yield from self._breaks(0.9, certain=False)
+            return
+        starred = _STAR.search(self.reader.sql) is not None
+        if is_read and (not starred or _mentions(self.reader.sql, column)):
+            yield from self._breaks()
+            yield from (Step(Effect(Harm.GONE, t), 0.8) for t, _ in self.uses.get(column, ()) if t)
+        else:
+            # `SELECT *` passes the change on, and its edge vanishes with the column.
+            yield Step(effect, 0.9, certain=is_read or (starred and self._copies_columns))
+            if starred or is_read:
+                yield from self._breaks(0.7, certain=False)  # an INSERT or a UNION may not fit
+
+    @property
+    def _copies_columns(self) -> bool:
+        """Whether columns arrive here under their own names without the SQL naming them."""
+        return any(
+            (name, Role.VALUE) in uses and not _mentions(self.reader.sql, name)
+            for name, uses in self.uses.items()
+        )
+
+    def _column(self, effect: Effect) -> Iterator[Step]:
+        if self.read.partial:
+            yield Step(effect, 0.9, Gain.SOME)
+            yield Step(Effect(effect.harm), _DARK, Gain.SOME)
+            for rows in (FEWER, MORE):
+                yield from _scaled(self._rows(rows), _DARK * 0.8, Gain.SOME)
+        for column in self.uses if effect.column is None else (effect.column,):
+            for target, role in self.uses.get(column, ()):
+                if target is not None:
+                    yield from self._into(effect.harm, target, role)
+                elif role is Role.OUTER_JOIN:
+                    yield from self._unmatched(effect.harm)
+                elif not role.carries_value:
+                    yield from self._selects(effect.harm, role)
+
+    def _into(self, harm: Harm, target: str, role: Role) -> Iterator[Step]:
+        gain = Gain.NONE
+        if self.read.grouped:
+            gain = Gain.ANY  # one bad row is enough to make a group
+        elif self.read.filtered or self.read.optional or target in self.reader.blended:
+            gain = Gain.SOME
+        for becomes, weight, own_gain in _CARRIED.get((harm, role), _STEERED):
+            yield Step(Effect(becomes, target), weight, gain.then(own_gain))
+
+    def _unmatched(self, harm: Harm) -> Iterator[Step]:
+        """A bad key of an outer join leaves nulls in all that comes from behind the join."""
+        gain = Gain.SOME if harm is Harm.NULLS else Gain.ANY
+        behind = self.feeds if self.read.optional and not self._chained else self.reader.nullable
+        yield from self._nulled(behind, 0.9, gain)
+        if harm is not Harm.NULLS:
+            yield Step(MORE, 0.4, Gain.ANY, certain=False)
+
+    def _selects(self, harm: Harm, role: Role) -> Iterator[Step]:
+        fewer, more, gain = (_NULL_KEYS if harm is Harm.NULLS else _WRONG_KEYS)[role]
+        if role is Role.GROUP and not (self.read.optional and not self.reader.regrouped):
+            yield from (Step(FEWER, fewer, gain), Step(MORE, more, gain))
+            yield from self._shifted(0.9, gain)
+            return
+        yield from _scaled(self._rows(FEWER), fewer, gain)
+        if more:
+            steps = _scaled(self._rows(MORE), more, gain)
+            yield from (s._replace(certain=s.certain and not self.read.optional) for s in steps)
+
+    def _rows(self, effect: Effect) -> Iterator[Step]:
+        read = self.read
+        lost = effect in (STALE, FEWER)
+        if not lost:
+            yield Step(LOADED)
+        if read.negated:
+            yield Step(MORE if lost else FEWER, 0.9, Gain.ANY)
+            yield from self._shifted(0.9, Gain.ANY)
+        if read.optional:
+            yield from self._optional_rows(effect)
+            return
+        # An input that is negated may be read plainly as well.
+        weight = 0.4 if read.negated else 1.0
+        gain = Gain.SOME if read.filtered or read.partial else Gain.NONE
+        if effect == STALE:
+            yield Step(STALE, weight * (0.7 if read.unioned else 1.0))
+        elif not read.grouped:
+            yield Step(effect, weight, gain)
+        elif effect != REPEATED:  # copies add to the sums and make no new groups
+            yield Step(effect, weight * (0.9 if lost else 0.6), Gain.MUCH)
+        yield from self._shifted(weight, Gain.SOME)
+
+    def _optional_rows(self, effect: Effect) -> Iterator[Step]:
+        """Behind an outer join, lost rows become nulls and extra rows multiply their partners."""
+        full_join = all(read.optional for read in self.reader.inputs.values())
+        summed_first = self.read.grouped and not self.reader.regrouped
+        if effect in (STALE, FEWER):
+            columns = self.reader.nullable if self._chained else self.feeds
+            yield from self._nulled(columns, 0.95, Gain.SOME)
+            # Rows are lost too if a row had several partners, which lineage cannot tell.
+            yield Step(effect, 0.9 if full_join else 0.45, Gain.SOME, certain=full_join)
+        elif summed_first:
+            yield Step(MORE, 0.4, Gain.SOME, certain=full_join)
+        elif self.reader.regrouped:
+            yield from self._shifted(0.9, Gain.SOME)
+        else:
+            yield Step(effect, 0.95, Gain.SOME)
+            yield from self._shifted(0.9, Gain.SOME)
+        if self.read.grouped:
+            yield from (Step(Effect(Harm.SHIFTED, c), 0.95, Gain.SOME) for c in self._summed)
+
+    @cached_property
+    def _summed(self) -> list[str]:
+        """What a subquery over this input may have computed, counts of its rows included."""
+        others = (r for r in self.reader.inputs.values() if r is not self.read)
+        theirs = _names(edge.target for read in others for edge in read.columns)
+        return sorted(self.feeds | (self.reader.aggregates - theirs))
+
+    @cached_property
+    def _chained(self) -> bool:
+        """Whether another outer join may hang on this input: it has more than one such key."""
+        return len({edge.source for edge in self.read.columns if edge.role is Role.OUTER_JOIN}) > 1
+
+    def _nulled(self, columns: frozenset[str], weight: float, gain: Gain) -> Iterator[Step]:
+        if self.read.partial:
+            yield Step(Effect(Harm.NULLS), _DARK, gain)
+        yield from (Step(Effect(Harm.NULLS, column), weight, gain) for column in sorted(columns))
+        if self.reader.regrouped:
+            yield from self._shifted(0.8 * weight, gain)
+        if self._decides_rows:
+            yield from (Step(rows, 0.7 * weight, Gain.ANY) for rows in (FEWER, MORE))
+
+    @cached_property
+    def _decides_rows(self) -> bool:
+        """Whether the reader groups by something from behind an outer join."""
+        reads = [self.read] if self.read.optional else self.reader.inputs.values()
+        edges = (edge for read in reads if read.optional for edge in read.columns)
+        return self.reader.regrouped and any(edge.role is Role.GROUP for edge in edges)
+
+    def _shifted(self, weight: float, gain: Gain) -> Iterator[Step]:
+        for column in sorted(self.reader.aggregates):
+            yield Step(Effect(Harm.SHIFTED, column), weight, gain)
+        if self.read.partial:
+            yield Step(Effect(Harm.SHIFTED), weight * _DARK, gain)
+
+
+class Links:
+    """The links of a graph, made as they are needed and then kept."""
+
+    def __init__(self, graph: Graph, catalog: Catalog) -> None:
+        self._graph = graph
+        self._catalog = catalog
+        self._readers: dict[str, Reader] = {}
+        self._outgoing: dict[str, dict[str, Link]] = {}
+
+    def reader(self, asset: str) -> Reader:
+        if asset not in self._readers:
+            self._readers[asset] = Reader(asset, self._graph, self._catalog)
+        return self._readers[asset]
+
+    def leaving(self, source: str) -> Mapping[str, Link]:
+        if source not in self._outgoing:
+            self._outgoing[source] = {
+                target: Link(read, self.reader(target))
+                for target, read in sorted(self._graph.readers(source).items())
+            }
+        return self._outgoing[source]
+
+    def entering(self, target: str) -> Mapping[str, Link]:
+        return {name: self.leaving(name)[target] for name in sorted(self.reader(target).inputs)}
+
+
+def _scaled(steps: Iterable[Step], weight: float, gain: Gain) -> Iterator[Step]:
+    for step in steps:
+        yield step._replace(weight=step.weight * weight, gain=step.gain.then(gain))
+
+
+def _names(columns: Iterable[str | None]) -> frozenset[str]:
+    return frozenset(column.casefold() for column in columns if column)
+
+
+def _mentions(sql: str, column: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(column)}(?!\w)", sql) is not None

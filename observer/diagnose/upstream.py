@@ -1,0 +1,210 @@
+"""The look upstream before blaming: inputs that are not yet due, or have no monitors."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from observer.diagnose.effects import folded, places
+from observer.diagnose.fit import judges
+from observer.diagnose.inspector import Inspector
+from observer.diagnose.links import Link
+from observer.diagnose.scene import Scene
+from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.incidents import Incident, Status
+from observer.model.lineage import Role
+from observer.model.watches import Watch
+
+BUDGET = 60  # tables measured out of turn in one cycle
+_REACH = 6  # tables in a row that say nothing, before a search gives up
+
+_FOUND_BY = {Kind.JOB_FAILURE: Kind.SCHEMA, Kind.DURATION: Kind.VOLUME}
+
+
+class Lead(NamedTuple):
+    """A reason to look at a table: it may have caused an anomaly further down."""
+
+    symptom: Anomaly
+    columns: frozenset[str] | None  # those that matter. None: its rows, and so any column
+    distance: int = 0
+
+
+@dataclass
+class Inquiry:
+    """What is known after looking."""
+
+    inspector: Inspector
+    now: datetime
+    anomalies: list[Anomaly] = field(default_factory=list)
+    measured: dict[str, Watch] = field(default_factory=dict)
+    unseen: set[str] = field(default_factory=set)  # wanted, but beyond the budget or unmeasurable
+    # By anomaly key, the nearest first: the tables that may have caused it and do not say.
+    blind: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # Likewise, all the tables that were considered.
+    visited: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def watch(self, asset: str) -> Watch | None:
+        return self.measured.get(asset) or self.inspector.watch(asset)
+
+    def checked_at(self, asset: str) -> datetime | None:
+        watch = self.watch(asset)
+        return watch.checked_at if watch else None
+
+    def checked_since(self, asset: str, moment: datetime) -> bool:
+        checked_at = self.checked_at(asset)
+        return checked_at is not None and checked_at >= moment
+
+
+def look_upstream(
+    scene: Scene,
+    anomalies: Iterable[Anomaly],
+    inspector: Inspector,
+    previous: Sequence[Incident],
+    now: datetime,
+) -> Inquiry:
+    return _Search(scene, anomalies, inspector, previous, now).run()
+
+
+class _Search:
+    """Breadth first from every alerting anomaly, measuring each layer in one batch."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        anomalies: Iterable[Anomaly],
+        inspector: Inspector,
+        previous: Sequence[Incident],
+        now: datetime,
+    ) -> None:
+        self.scene, self.now = scene, now
+        self.inquiry = Inquiry(inspector, now)
+        self.known = {
+            (anomaly.key, anomaly.bad_at)
+            for incident in previous
+            if incident.status is not Status.RESOLVED
+            for anomaly in incident.diagnosis.anomalies
+        }
+        self.of_jobs: list[Anomaly] = []
+        self.of_tables: dict[str, list[Anomaly]] = defaultdict(list)
+        for anomaly in sorted(anomalies, key=lambda anomaly: anomaly.key):
+            own = self.of_tables[anomaly.asset] if anomaly.asset and not anomaly.job else None
+            (self.of_jobs if own is None else own).append(anomaly)
+        self.budget = BUDGET
+        self.followed: set[str] = set()  # anomalies
+        self.seen: set[tuple[str, str]] = set()  # (table, anomaly)
+
+    def run(self) -> Inquiry:
+        layer = [
+            entry
+            for anomaly in self._anomalies()
+            if self.scene.alerts(anomaly)
+            for entry in self._follow(anomaly)
+        ]
+        while layer:
+            leads: dict[str, list[Lead]] = defaultdict(list)
+            for asset, lead in layer:
+                for source, link in self.scene.links.entering(asset).items():
+                    if source != asset and (further := _through(link, lead)):
+                        leads[source].append(further)
+            self._measure(leads)
+            layer = [
+                entry for asset, found in leads.items() for entry in self._onward(asset, found)
+            ]
+        self.inquiry.anomalies = self._anomalies()
+        return self.inquiry
+
+    def _anomalies(self) -> list[Anomaly]:
+        return [*self.of_jobs, *(each for found in self.of_tables.values() for each in found)]
+
+    def _follow(self, anomaly: Anomaly) -> list[tuple[str, Lead]]:
+        if anomaly.key in self.followed:
+            return []
+        self.followed.add(anomaly.key)
+        column = folded(anomaly.column)
+        lead = Lead(anomaly, frozenset([column]) if column else None)
+        return [(asset, lead) for asset in places(anomaly)]
+
+    def _measure(self, leads: Mapping[str, Sequence[Lead]]) -> None:
+        due = [asset for asset, found in leads.items() if self._is_due(asset, found)]
+        due.sort(key=lambda asset: (-self._promise(leads[asset]), asset))
+        wanted = [asset for asset in due if any(self._is_news(lead) for lead in leads[asset])]
+        batch = wanted[: self.budget]
+        watches = self.inquiry.inspector.inspect(batch) if batch else {}
+        self.budget -= len(batch)
+        for asset in due:
+            if watch := watches.get(asset):
+                self.inquiry.measured[asset] = watch
+                self.of_tables[asset] = list(watch.anomalies)
+            elif not all(self.inquiry.checked_since(asset, f.symptom.bad_at) for f in leads[asset]):
+                self.inquiry.unseen.add(asset)
+
+    def _is_due(self, asset: str, leads: Sequence[Lead]) -> bool:
+        if asset in self.inquiry.measured or asset in self.inquiry.unseen:
+            return False
+        if asset not in self.scene.catalog.tables:
+            self.inquiry.unseen.add(asset)
+            return False
+        since = max(lead.symptom.bad_at for lead in leads)
+        return not self.inquiry.checked_since(asset, since)
+
+    def _is_news(self, lead: Lead) -> bool:
+        """An old anomaly is worth queries only in a cycle that has measured it again."""
+        symptom = lead.symptom
+        return (symptom.key, symptom.bad_at) not in self.known or any(
+            self.inquiry.checked_since(asset, self.now) for asset in places(symptom)
+        )
+
+    def _promise(self, leads: Sequence[Lead]) -> float:
+        """An input is more likely to blame the more it feeds that has no other explanation."""
+        promise = 0.0
+        for lead in leads:
+            inputs = [s for a in places(lead.symptom) for s in self.scene.links.reader(a).inputs]
+            explained = any(self.of_tables.get(source) for source in inputs)
+            promise += (0.1 if explained else 1.0) / len(inputs)
+        return promise
+
+    def _onward(self, asset: str, leads: Sequence[Lead]) -> Iterator[tuple[str, Lead]]:
+        anomalies = self.of_tables.get(asset, ())
+        for anomaly in anomalies:
+            yield from self._follow(anomaly)
+        watch = None if asset in self.inquiry.unseen else self.inquiry.watch(asset)
+        for lead in leads:
+            symptom = lead.symptom
+            if (asset, symptom.key) in self.seen:
+                continue
+            self.seen.add((asset, symptom.key))
+            self.inquiry.visited[symptom.key].append(asset)
+            kind = _FOUND_BY.get(symptom.kind, symptom.kind)
+            kind = Kind.VOLUME if kind is Kind.DUPLICATES else kind
+            blind = watch is None or not judges(self.scene.monitors(asset), watch, kind)
+            if blind and not anomalies:
+                self.inquiry.blind[symptom.key].append(asset)
+            if lead.distance < _REACH and (blind or self._may_hide(asset, lead)):
+                yield asset, lead
+
+    def _may_hide(self, asset: str, lead: Lead) -> bool:
+        """Whether a fault can pass through a table that looks sound."""
+        reader = self.scene.links.reader(asset)
+        if lead.symptom.kind is Kind.JOB_FAILURE:
+            return reader.is_view  # it breaks with no change to its own columns
+        wanted = reader.aggregates if lead.columns is None else reader.aggregates & lead.columns
+        return bool(wanted) and lead.distance == 1
+
+
+def _through(link: Link, lead: Lead) -> Lead | None:
+    """The lead as it applies to an input, or None if that cannot be to blame."""
+    symptom, columns, distance = lead
+    if symptom.aspect is Aspect.SLOW or columns is None or link.read.partial:
+        return Lead(symptom, None, distance + 1)
+    if symptom.kind is Kind.SCHEMA:
+        return Lead(symptom, None, distance + 1)
+    if columns & link.reader.aggregates or (link.read.optional and columns & link.feeds):
+        return Lead(symptom, None, distance + 1)
+    keyed = bool(columns & link.reader.nullable)
+    sources = frozenset(
+        source
+        for source, uses in link.uses.items()
+        if any(target in columns or (keyed and role is Role.OUTER_JOIN) for target, role in uses)
+    )
+    return Lead(symptom, sources, distance + 1) if sources else None
