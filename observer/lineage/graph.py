@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 import networkx as nx
 
-from observer.model.lineage import Annotation, Derivation, Exposure, Input
+from observer.model.lineage import Annotation, ColumnEdge, Derivation, Exposure, Input
+
+Layout = tuple[str, tuple[str, ...]]  # an asset and its columns
 
 
 class Graph:
@@ -15,7 +18,9 @@ class Graph:
         derivations: Iterable[Derivation] = (),
         exposures: Iterable[Exposure] = (),
         annotations: Iterable[Annotation] = (),
+        layouts: Iterable[Layout] = (),
     ) -> None:
+        self._layouts = list(layouts)
         self.exposures = {exposure.id: exposure for exposure in exposures}
         self.annotations: dict[str, list[Annotation]] = {}
         for annotation in annotations:
@@ -23,12 +28,12 @@ class Graph:
         self.derivations: dict[str, list[Derivation]] = {}
         self.network: nx.DiGraph[str] = nx.DiGraph()
         self.network.add_nodes_from(self.exposures)
-        reports: dict[tuple[str, str], list[Input]] = defaultdict(list)
+        reports: dict[tuple[str, str], list[tuple[Derivation, Input]]] = defaultdict(list)
         for derivation in derivations:
             self.derivations.setdefault(derivation.target, []).append(derivation)
             self.network.add_node(derivation.target)
             for read in derivation.inputs:
-                reports[read.source, derivation.target].append(read)
+                reports[read.source, derivation.target].append((derivation, read))
         for (source, target), reads in reports.items():
             self.network.add_edge(source, target, input=_merge(reads))
 
@@ -51,15 +56,32 @@ class Graph:
     @cached_property
     def columns(self) -> Mapping[str, tuple[str, ...]]:
         """Every asset, with the columns that lineage knows it to have."""
-        found: dict[str, dict[str, None]] = {asset: {} for asset in self.network}
-        for asset, derivations in self.derivations.items():
-            found[asset].update((name, None) for each in derivations for name in each.columns)
-        for source, target, read in self.network.edges(data="input"):
-            for edge in sorted(read.columns, key=lambda edge: edge.source):
-                found[source][edge.source] = None
-                if edge.target is not None:
-                    found[target][edge.target] = None
-        return {asset: tuple(columns) for asset, columns in found.items()}
+        found = columns_known(
+            chain.from_iterable(self.derivations.values()),
+            chain.from_iterable(self.annotations.values()),
+            self._layouts,
+        )
+        return dict.fromkeys(self.exposures, ()) | found
+
+
+def columns_known(
+    derivations: Iterable[Derivation], annotations: Iterable[Annotation], layouts: Iterable[Layout]
+) -> dict[str, tuple[str, ...]]:
+    """Every asset that is mentioned, with its columns: in their own order, where that is known."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    mentioned: dict[str, set[str]] = defaultdict(set)
+    for derivation in derivations:
+        found[derivation.target].update(dict.fromkeys(derivation.columns))
+        for read in derivation.inputs:
+            mentioned[read.source].update(read.named, (edge.source for edge in read.columns))
+            mentioned[derivation.target].update(edge.target for edge in read.columns if edge.target)
+    for asset, columns in layouts:
+        found[asset].update(dict.fromkeys(columns))
+    for annotation in annotations:
+        mentioned[annotation.asset].update(column for column, _ in annotation.tags)
+    for asset, names in mentioned.items():
+        found[asset].update(dict.fromkeys(sorted(names)))
+    return {asset: tuple(columns) for asset, columns in found.items()}
 
 
 def _reachable(network: "nx.DiGraph[str]", assets: Iterable[str]) -> set[str]:
@@ -68,17 +90,28 @@ def _reachable(network: "nx.DiGraph[str]", assets: Iterable[str]) -> set[str]:
     return start.union(*layers)
 
 
-def _merge(reads: Sequence[Input]) -> Input:
-    """One edge from all reports of it. Those that see columns outweigh those that do not."""
-    if len(reads) == 1:
-        return reads[0]
-    best = [read for read in reads if not read.partial] or reads
+def _merge(reports: Sequence[tuple[Derivation, Input]]) -> Input:
+    """One edge from all reports of it.
+
+    A report that sees columns outweighs one that merely names the two tables. A dark statement
+    is another matter, since it may be one more writer. Only a view is sure to have no other.
+    """
+    if len(reports) == 1:
+        return reports[0][1]
+    reads = [read for _, read in reports]
+    is_settled = any(each.origin == "view" and not read.partial for each, read in reports)
+    best = [read for each, read in reports if not read.partial or (each.sql and not is_settled)]
+    best = best or reads
+    columns = frozenset[ColumnEdge]().union(*(read.columns for read in reads))
+    named = frozenset[str]().union(*(read.named for read in reads))
     return Input(
         source=reads[0].source,
-        columns=frozenset().union(*(read.columns for read in reads)),
+        columns=columns,
         optional=all(read.optional for read in best),
         filtered=any(read.filtered for read in best),
         negated=any(read.negated for read in best),
         unioned=any(read.unioned for read in best),
-        partial=best[0].partial,
+        partial=any(read.partial for read in best),
+        grouped=all(read.grouped for read in best),
+        named=named - {edge.source for edge in columns},
     )

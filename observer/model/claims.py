@@ -1,0 +1,133 @@
+"""What a source of lineage says, and what that comes to once its names are asset ids.
+
+A claim needs no warehouse, so it can be stored as it arrives. Its facts are worked out again
+whenever it changes, or the columns of a table that it names do.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from observer.model.lineage import Annotation, ColumnEdge, Derivation, Exposure
+
+TYPED = "observer"  # the namespace of names as a user would type them
+DBT = "dbt:"  # followed by an adapter: the namespace of artifacts that name no connection
+
+Owner = tuple[str, ...]  # the names that one owner goes by, the usual one first
+
+
+class Place(NamedTuple):
+    """A table as its source names it, in a connection or else in a namespace."""
+
+    name: str
+    connection: str | None = None
+    namespace: str = ""
+
+
+class Link(NamedTuple):
+    source: Place
+    edge: ColumnEdge | None = None  # None: the table is read, with no word on how
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    """Lineage that is stated outright."""
+
+    target: Place | None  # None: the claim's exposure
+    links: tuple[Link, ...] = ()
+    columns: tuple[str, ...] = ()
+    dark: str | None = None  # why it has no column lineage, if it should have had some
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    """Lineage that has to be read from SQL."""
+
+    text: str
+    homes: tuple[Place, ...]  # `[catalog.]schema` or "", tried in turn to complete a short name
+    dialect: str | None = None  # None: that of the connection
+    target: Place | None = None  # what a bare SELECT builds, unless the claim has an exposure
+    rendered: bool = False  # from a template, so a new date in it is no change
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """What is said about an asset besides its edges."""
+
+    place: Place | None  # None: the claim's exposure
+    owners: tuple[Owner, ...] = ()
+    tags: tuple[tuple[str, str], ...] = ()  # (column, tag)
+    timestamp: str | None = None
+    max_age_seconds: float | None = None
+    columns: tuple[str, ...] = ()  # all that it has
+    aliases: tuple[Place, ...] = ()  # of a storage path: the table that is kept there
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """One file, view, dbt node, job or logged statement."""
+
+    origin: str
+    location: str
+    script: Script | None = None
+    builds: tuple[Build, ...] = ()
+    exposure: Exposure | None = None
+    notes: tuple[Note, ...] = ()
+    job: str | None = None
+    job_owners: tuple[Owner, ...] = ()
+    database: str | None = None  # the one that its author worked in
+    edition: str | None = None  # tells its source whether the text behind it is still the same
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """All that the events of one run have said about lineage."""
+
+    run: str
+    at: datetime
+    complete: bool = False
+    inputs: tuple[Place, ...] = ()
+    outputs: tuple[Build, ...] = ()
+    closed: tuple[Place, ...] = ()  # outputs whose links are all the inputs that they have
+    sql: str | None = None
+    dialect: str | None = None
+    notes: tuple[Note, ...] = ()
+    owners: tuple[Owner, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class DarkSpot:
+    """Where lineage cannot see."""
+
+    location: str
+    line: int | None
+    reason: str
+    asset: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    derivations: tuple[Derivation, ...] = ()
+    exposures: tuple[Exposure, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
+    layouts: tuple[tuple[str, tuple[str, ...]], ...] = ()  # tables with all their columns
+    job_outputs: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    job_owners: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    problems: tuple[DarkSpot, ...] = ()  # besides those of `derivations`
+    errors: tuple[str, ...] = ()
+    hidden: bool = False  # kept only so that its SQL need not be parsed again
+
+    names: tuple[str, ...] = ()  # the tables that its SQL names
+    basis: str = ""  # digest of the claim, and of the assets and columns that its names meant
+    review_at: datetime | None = None  # when to work them out again even so
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A claim as it is stored."""
+
+    source: str
+    key: str
+    digest: str
+    claim: Claim
+    seen_at: datetime | None = None  # None: whenever its source was last read

@@ -1,0 +1,1 @@
+"""Sources of lineage, and the one stored graph that they are merged into."""

@@ -1,0 +1,1 @@
+"""Lineage, owners, freshness limits and runs from dbt artifacts."""

@@ -1,0 +1,1 @@
+"""Runs and lineage from OpenLineage events."""

@@ -1,0 +1,123 @@
+"""A job's lineage, put together from the events of its latest runs, whatever their order.
+
+The latest run that completed says what the job reads and writes. Later runs add to that until
+they complete in turn, since a start or a failure rarely tells the whole story.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
+
+import sqlalchemy as sa
+
+from observer.model.claims import TYPED, Build, Claim, Link, Note, Place, Report, Script
+from observer.model.names import join_name, split_name
+from observer.sources.openlineage.events import Event
+from observer.sources.source import new_unit
+from observer.store import lineage as stored
+from observer.store.locks import lock_until_commit
+
+SOURCE = "openlineage"
+_OTHER_RUNS = 3  # kept beside the one that completed
+
+
+def record_lineage(db: sa.Connection, events: Iterable[Event]) -> None:
+    by_key: dict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        by_key[event.key].append(event)
+    lock_until_commit(db, SOURCE)
+    for key, group in by_key.items():
+        before = stored.load_reports(db, (SOURCE, key))
+        after = reduce(_added, (event.report for event in group), before)
+        if after == before:
+            continue
+        claim = _claim(group[0].job, after)
+        if not before or claim != _claim(group[0].job, before):
+            stored.save_units(db, [new_unit(SOURCE, key, claim)])
+        stored.save_reports(db, (SOURCE, key), after)
+
+
+def _added(reports: tuple[Report, ...], new: Report) -> tuple[Report, ...]:
+    by_run = {report.run: report for report in reports}
+    by_run[new.run] = _merged(by_run[new.run], new) if new.run in by_run else new
+    ordered = sorted(by_run.values(), key=lambda report: (report.at, report.run))
+    settled = [report for report in ordered if _is_settled(report)][-1:]
+    others = [report for report in ordered if not _is_settled(report)]
+    # An earlier run that has not ended is kept: it may overlap, and complete last.
+    kept = [*settled, *others[-_OTHER_RUNS:]]
+    return tuple(report for report in ordered if any(report is each for each in kept))
+
+
+def _is_settled(report: Report) -> bool:
+    return report.complete and bool(report.outputs or report.sql)
+
+
+def _merged(one: Report, other: Report) -> Report:
+    """Datasets add up. A facet that is repeated replaces its predecessor."""
+    old, new = sorted((one, other), key=lambda report: (report.at, report.complete))
+    outputs = {build.target: build for build in old.outputs}
+    for build in new.outputs:
+        had = outputs.get(build.target, build)
+        links = build.links if build.links or build.target in new.closed else had.links
+        outputs[build.target] = Build(build.target, links, build.columns or had.columns)
+    notes = {note.place: note for note in old.notes}
+    for note in new.notes:
+        was = notes.get(note.place, note)
+        notes[note.place] = Note(
+            note.place,
+            owners=note.owners or was.owners,
+            tags=note.tags or was.tags,
+            columns=note.columns or was.columns,
+            aliases=note.aliases or was.aliases,
+        )
+    return replace(
+        new,
+        complete=old.complete or new.complete,
+        inputs=tuple(dict.fromkeys((*old.inputs, *new.inputs))),
+        outputs=tuple(outputs.values()),
+        closed=tuple(dict.fromkeys((*old.closed, *new.closed))),
+        sql=new.sql or old.sql,
+        dialect=new.dialect or old.dialect,
+        notes=tuple(notes.values()),
+        owners=new.owners or old.owners,
+    )
+
+
+def _claim(job: str | None, reports: Sequence[Report]) -> Claim:
+    start = next((n for n, report in enumerate(reports) if _is_settled(report)), 0)
+    report = reduce(_merged, reports[start:])
+    # Sorted, because producers list datasets in no fixed order and a new claim costs a refresh.
+    builds = tuple(sorted(_builds(report), key=lambda build: str(build.target)))
+    return Claim(
+        origin=SOURCE,
+        location=f"job {job}" if job else "a dataset event",
+        script=_script(report, builds),
+        builds=builds,
+        notes=tuple(sorted(report.notes, key=lambda note: str(note.place))),
+        job=job,
+        job_owners=report.owners,
+    )
+
+
+def _builds(report: Report) -> Iterable[Build]:
+    """Any input may feed any output, unless a facet says where it goes."""
+    placed = {link.source for build in report.outputs for link in build.links}
+    for build in report.outputs:
+        guessed = [] if build.target in report.closed else report.inputs
+        links = {Link(source) for source in guessed if not build.links or source not in placed}
+        yield replace(build, links=tuple(sorted(links.union(build.links), key=str)))
+
+
+def _script(report: Report, builds: Sequence[Build]) -> Script | None:
+    if report.sql is None:
+        return None
+    outputs = [build.target for build in builds if build.target]
+    home = Place("")
+    if named := [*outputs, *sorted(report.inputs)]:
+        aliases = {note.place: note.aliases[0] for note in report.notes if note.aliases}
+        table = aliases.get(named[0], named[0])
+        if table.namespace != TYPED:
+            home = table._replace(name=join_name(*split_name(table.name)[:-1]))
+    target = outputs[0] if len(outputs) == 1 else None
+    return Script(report.sql, (home,), report.dialect, target, rendered=True)

@@ -1,0 +1,110 @@
+"""What every source of lineage has in common."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from hashlib import blake2b
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from observer.config.settings import Settings
+from observer.model.catalog import Catalog
+from observer.model.claims import Claim, Unit
+from observer.model.jobs import Run
+from observer.model.scans import LoggedQuery
+from observer.store import lineage as stored
+from observer.store.jobs import record_runs
+
+QueryLogs = Mapping[str, Callable[[datetime | None], Sequence[LoggedQuery]]]
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    catalog: Catalog
+    now: datetime
+    query_logs: QueryLogs
+
+    def shown(self, path: Path) -> str:
+        """The path from the configuration's folder, which stays the same when both are moved."""
+        text = str(path)
+        if text.startswith(self._folder):
+            text = text.removeprefix(self._folder)
+        else:
+            text = os.path.relpath(path, self._folder)
+        return os.fsencode(text).decode(errors="replace")
+
+    @cached_property
+    def _folder(self) -> str:
+        folder = self.settings.files[0].parent if self.settings.files else Path()
+        return f"{folder.absolute()}{os.sep}"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """All that a source says now. A stored claim that is not among it is dropped."""
+
+    claims: Mapping[str, Claim]
+    errors: Sequence[str] = ()  # of parts that could not be read, whose old claims are repeated
+    runs: Sequence[Run] = ()
+    seen_at: Mapping[str, datetime] = field(default_factory=dict)  # where it is not simply now
+    replaces: Sequence[str] = ()  # sources that this one makes redundant
+
+
+class Source(ABC):
+    """Either method may raise an ObserverError: it is reported, and the stored claims stay."""
+
+    id: str
+    connection: str
+
+    @abstractmethod
+    def stamp(self) -> str | None:
+        """Cheap, and different whenever `read` would be. None if it cannot be read this time."""
+
+    @abstractmethod
+    def read(self, known: Mapping[str, Unit], since: datetime | None) -> Batch:
+        """`known` are its stored claims by key, and `since` is when it was last read."""
+
+
+def digest(*values: object) -> str:
+    """Of values whose repr is the same in every process, which rules out sets."""
+    return blake2b(repr(values).encode(errors="backslashreplace"), digest_size=12).hexdigest()
+
+
+def file_stamp(paths: Iterable[Path], *settings: object) -> str:
+    """The change time is included because copies and image layers preserve the other one."""
+    marks = []
+    for path in paths:
+        try:
+            status = path.stat()
+        except OSError:
+            continue  # reading it gives the reason
+        marks.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return digest(marks, settings)
+
+
+def new_unit(source: str, key: str, claim: Claim, seen_at: datetime | None = None) -> Unit:
+    return Unit(source, key, digest(replace(claim, edition=None)), claim, seen_at)
+
+
+def save_batch(db: sa.Connection, source: str, batch: Batch, known: Mapping[str, Unit]) -> None:
+    """Writes just what differs from the stored claims."""
+    changed, sighted = [], []
+    for key, claim in batch.claims.items():
+        old, seen_at = known.get(key), batch.seen_at.get(key)
+        if old is None or old.claim != claim:
+            changed.append(new_unit(source, key, claim, seen_at))
+        elif old.seen_at != seen_at:
+            sighted.append(Unit(source, key, old.digest, claim, seen_at))
+    if batch.runs:
+        record_runs(db, batch.runs)
+    stored.save_units(db, changed, [(source, key) for key in known if key not in batch.claims])
+    stored.save_sightings(db, sighted)
+    if sighted:
+        stored.graph_changed(db)
+    for other in batch.replaces:
+        stored.drop_source(db, other)
