@@ -55,6 +55,7 @@ class Anomaly:
     size: float = 1.0  # from 0 to 1: the share of the data that is wrong, or the like
     evidence: tuple[str, ...] = ()
     suspect: bool = False  # just under its threshold: may explain others, never alerts alone
+    silenced: bool = False  # its bucket lies in an announced backfill: explains, and never alerts
 
     @property
     def key(self) -> str:
@@ -71,6 +72,7 @@ class Notice:
     topic: str  # identifies it among the notices of its asset or job
     summary: str
     job: str | None = None
+    until: datetime | None = None  # it stands until then, even if no later check repeats it
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from observer.model.findings import Anomaly, Notice
+from observer.model.tables import Family
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """A table's series over its buckets. The store keeps one row per bucket."""
+    """A table's series over its buckets. Arrays are [series, bucket]."""
 
     series: tuple[str, ...] = ()  # names; new ones are only ever appended
     starts: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))  # epoch
@@ -42,6 +43,17 @@ class Watch:
     health: Health = Health()
     timestamp: str | None = None  # the column in use
     bucket_seconds: int | None = None
+    scanned_at: datetime | None = None  # the last check that added to the history
+    basis: str = ""  # a digest of the settings that the history was measured under
+    undated: str | None = None  # an inferred timestamp that proved too sparse to use
+    columns: tuple[tuple[str, str, Family], ...] = ()  # the accepted schema: name, type, family
+    accepted: tuple[tuple[str, int], ...] = ()  # a series, and the bucket where its level begins
+    maturing: tuple[str, ...] = ()  # columns that are filled in after their rows have arrived
+    resting: bool = False  # its silence was accepted, until data comes again
+    quick_arrivals: int = 0  # how often new data came within hours of the last
+    arrived_at: datetime | None = None  # the last check that saw new data
+    snapshots: int = 0  # how often it was measured whole
+    baseline: tuple[tuple[str, float], ...] = ()  # the last sound figures of such a table
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,3 +68,5 @@ class JobWatch:
     usual_seconds: float | None = None
     limit_seconds: float | None = None
     failed: bool = False
+    level_from: datetime | None = None  # durations are judged by the runs from this one on
+    excused_until: datetime | None = None  # faults of runs begun or due by then were accepted

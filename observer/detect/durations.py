@@ -1,0 +1,122 @@
+"""How long a job's run may take, and when its next run is due."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import exp, log
+from statistics import median
+
+import numpy as np
+
+from observer.detect.calendar import DAY, HOUR, WEEK, Calendar, Seconds
+from observer.detect.robust import MAD_TO_SIGMA
+
+MIN_HISTORY = 3
+_RECENT = 60  # runs
+_SETTLED = 10  # runs, before less than a doubling counts
+_MATTERS = log(1.25)
+_FEW_SECONDS = 20.0  # a delay that nobody minds, however short the job
+_SIGMAS = 3.8
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    usual: float
+    limit: float
+    learning: bool
+
+
+def allow_duration(
+    past: Sequence[float], alike: Sequence[float] = (), strictness: float = 1.0
+) -> Allowance | None:
+    """From the seconds of sound runs, oldest first. `alike` ran at the same time of the week."""
+    if not past:
+        return None
+    logs = [log(max(seconds, 0.001)) for seconds in past[-_RECENT:]]
+    centre = median(logs[-21:])
+    middle = median(logs)
+    errors = sorted(abs(value - middle) for value in logs)
+    robust = MAD_TO_SIGMA * median(errors)
+    # The median error is a noisy measure of spread, so it only says which errors to leave out.
+    usual_errors = [error for error in errors if error <= 4 * robust] or [0.0]
+    sigma = (sum(error**2 for error in usual_errors) / len(usual_errors)) ** 0.5
+    reach = max(_MATTERS, _SIGMAS * sigma * (1 + 3 / len(logs)))
+    if len(logs) < _SETTLED:
+        reach = max(reach, log(1.8) if len(logs) < 5 else log(1.4))
+    else:  # some jobs are slow now and then by nature
+        reach = max(reach, 1.25 * (sorted(logs)[-max(3, len(logs) // 20)] - centre))
+    if len(alike) >= 2 and (weekly := log(max(min(alike[-2:]), 0.001))) > centre + reach / 2:
+        centre, reach = weekly, max(_MATTERS, min(reach, log(2)))
+    usual = exp(centre)
+    limit = max(usual * exp(strictness * reach), usual + strictness * _FEW_SECONDS)
+    return Allowance(usual, limit, len(logs) < MIN_HISTORY)
+
+
+@dataclass(frozen=True, slots=True)
+class NextRun:
+    """Epoch seconds."""
+
+    usual: float
+    late: float  # somewhat late
+    missed: float  # clearly not coming
+
+
+def expect_run(starts: Seconds, calendar: Calendar) -> NextRun | None:
+    """When the next run should start, if past runs kept a timetable. `starts` are in order."""
+    if len(starts) < 7:
+        return None
+    local = calendar.local(starts)
+    offset = int(local[-1] - starts[-1])
+    gap = float(np.median(np.diff(local[-30:])))
+    if not 0 < gap <= WEEK + HOUR:
+        return None
+    # The timetable repeats by the week if we have seen enough of it, or else by the day.
+    period, repeats = (WEEK, 2) if local[-1] - local[0] >= 2 * WEEK - gap else (DAY, 5)
+    if gap < 6 * HOUR and period == DAY:
+        repeats = 1
+    slack = min(gap / 4, 1.5 * HOUR)
+    found = _next_on_timetable(local, period, repeats, slack)
+    if found is None:
+        return None
+    usual, jitter = found
+    if period == DAY and _may_be_day_off(usual, local):
+        return None
+    if calendar.holiday(np.array([usual - offset], dtype=np.int64))[0]:
+        return None
+    late = max(3 * jitter, min(gap / 2, HOUR / 2), 120)
+    missed = max(6 * jitter, min(2.5 * gap, HOUR), 600)
+    # Clocks may change before the run, and its scheduler may or may not follow them.
+    due = np.array([usual - offset], dtype=np.int64)
+    moment = usual - offset + max(offset - int(calendar.local(due)[0] - due[0]), 0)
+    return NextRun(moment, moment + late, moment + missed)
+
+
+def _next_on_timetable(
+    local: Seconds, period: int, repeats: int, slack: float
+) -> tuple[float, float] | None:
+    """The first time after the last run at which each of the last periods had a run."""
+    last = local[-1]
+    candidates = local[local > last - period + slack][:200] + period
+    if local[0] > candidates[0] - repeats * period + slack:
+        return None
+    wanted = candidates[:, None] - period * np.arange(1, repeats + 1)
+    misses = _nearest(local, wanted) - wanted
+    kept = (np.abs(misses) <= slack).all(axis=1)
+    # A job that runs at random has a run near any time, so its recent runs must fit as well.
+    recent = local[local - period >= local[0] - slack][-14:]
+    errors = np.abs(_nearest(local, recent - period) - (recent - period))
+    if not kept.any() or len(errors) < 5 or np.quantile(errors, 0.8) > slack / 2:
+        return None
+    first = int(np.argmax(kept))
+    return float(candidates[first] + np.median(misses[first])), float(np.quantile(errors, 0.8))
+
+
+def _nearest(times: Seconds, wanted: Seconds) -> Seconds:
+    after = np.clip(np.searchsorted(times, wanted), 1, len(times) - 1)
+    before, following = times[after - 1], times[after]
+    return np.where(wanted - before <= following - wanted, before, following)
+
+
+def _may_be_day_off(moment: float, local: Seconds) -> bool:
+    """A weekend day on which the job has not been seen to run."""
+    weekday = (int(moment) // DAY + 3) % 7
+    return weekday >= 5 and weekday not in (local // DAY + 3) % 7

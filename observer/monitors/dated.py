@@ -1,0 +1,146 @@
+"""Files the readings of a table that has a timestamp, and decides which buckets are complete."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from observer.detect.calendar import DAY, HOUR
+from observer.detect.robust import Flags, Floats
+from observer.model.scans import Metric, Reading, Scan, Stat, Window
+from observer.monitors.buckets import edges
+from observer.monitors.layout import Layout
+from observer.monitors.ledger import COMPLETE, NEWEST, PAUSE, ROWS, SILENCED, Ledger, series_of
+from observer.monitors.subject import Subject
+from observer.monitors.survey import Survey
+from observer.monitors.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetable
+
+PEAK = "peak_rows"  # a bucket's rows when it last grew by much
+MUCH = 1.05
+_LATE_ROWS = 1.5  # a settled bucket that grows by more than this was rewritten
+_FIRST_LOOK = 14  # buckets judged on a first run, to find where a present fault began
+_OWN_SERIES = (ROWS, COMPLETE, NEWEST, PAUSE, SILENCED, PEAK, *TIMETABLE_SERIES)
+
+
+def survey_dated(
+    subject: Subject,
+    layout: Layout,
+    scan: Scan,
+    window: Window,
+    readings: Sequence[Reading],
+    now: datetime,
+) -> Survey:
+    seconds, first_read = now.timestamp(), window.edges[0].timestamp()
+    oldest = min([first_read, *subject.history.starts[:1]])
+    grid = edges(oldest, seconds, layout.step, subject.calendar.zone)
+    series = [series_of(metric) for metric in scan.metrics]
+    ledger = Ledger(subject.history, grid, (*_OWN_SERIES, *series))
+    first = int(np.searchsorted(ledger.starts, first_read))
+    read = np.full((len(ledger), len(series) + 2), np.nan)
+    read[first:, 0] = 0  # a bucket that opens this very second was not asked for
+    for index, reading in enumerate(readings, first):
+        newest = reading.newest.timestamp() - grid[index] if reading.newest else np.nan
+        read[index] = [reading.rows, newest, *figures(reading, scan.metrics)]
+
+    # A young table has no past of zeros.
+    filled = np.flatnonzero((read[:, 0] > 0) | (ledger.get(ROWS) > 0))
+    start = max(filled[0] if len(filled) else len(ledger) - 1, len(ledger) - layout.kept)
+    start = min(start, len(ledger) - 1)
+    ledger.drop_before(start)
+    read, first, before = read[start:], max(first - start, 0), ledger.values.copy()
+
+    begun, whole = (Timetable(subject, ledger, layout.step, stage) for stage in (BEGUN, WHOLE))
+    was_complete = ledger.get(COMPLETE) == 1
+    complete = _complete(ledger, whole, read[:, 0], first, seconds, layout.step)
+    _note_arrivals(subject, ledger, begun, whole, read[:, 0], seconds)
+    fresh = _file(ledger, [ROWS, NEWEST, *series], read, first, complete)
+    ledger.get(COMPLETE)[first:] = complete[first:]
+    mark_silenced(subject, ledger, before, seconds)
+    if not subject.history.starts.size or not (before[:, ledger.positions([ROWS])] > 0).any():
+        fresh = min(max(fresh, len(ledger) - _FIRST_LOOK), _last_filled(ledger))
+    newly = complete & ~was_complete
+    return Survey(subject, layout, now, scan.metrics, ledger, before, complete, newly, fresh, begun)
+
+
+def figures(reading: Reading, metrics: Sequence[Metric]) -> Floats:
+    """Counts become shares of the rows."""
+    values = np.array([reading.values.get(metric, np.nan) for metric in metrics], dtype=float)
+    counted = np.array([metric.stat is not Stat.MAGNITUDE for metric in metrics], dtype=bool)
+    values[counted] /= reading.rows or np.nan
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def mark_silenced(subject: Subject, ledger: Ledger, before: Floats, now: float) -> None:
+    """Buckets that overlap a silence, or whose rows change during one, are not learned from."""
+    silenced, rows = ledger.get(SILENCED), ledger.get(ROWS)
+    changed = rows != before[:, ledger.positions([ROWS])[0]]
+    for start, end in subject.silences:
+        first, last = start.timestamp(), min(end.timestamp(), now)
+        if first <= now:
+            silenced[(ledger.starts <= last) & (first < ledger.ends)] = 1
+        if first <= now <= last and subject.watch.scanned_at:
+            silenced[changed & (rows == rows)] = 1
+
+
+def _complete(
+    ledger: Ledger, whole: Timetable, rows: Floats, first: int, now: float, step: int
+) -> Flags:
+    """A bucket is complete once it has closed and its rows have had their usual time to land."""
+    complete = np.asarray(ledger.get(COMPLETE) == 1)
+    filled = np.flatnonzero(rows > 0)
+    # Until a load has been watched, rows in a later bucket are the best sign that it is over.
+    overtaken = filled[-1] if len(filled) and not whole.bracketed else 0
+    unlearned = 0 if step >= DAY else min(step / 4, HOUR / 4)
+    for index in np.flatnonzero(~complete & (ledger.ends <= now)).tolist():
+        lag = whole.lag(index) if index >= max(first, overtaken) else 0
+        complete[index] = now >= ledger.ends[index] + (unlearned if lag is None else lag)
+    return complete
+
+
+def _note_arrivals(
+    subject: Subject, ledger: Ledger, begun: Timetable, whole: Timetable, rows: Floats, now: float
+) -> None:
+    peak, faulty = ledger.get(PEAK), ledger.flags(ROWS)
+    grown = rows > MUCH * np.where(peak > 0, peak, 0)
+    if subject.watch.scanned_at and (peak > 0).any():
+        previous = subject.watch.scanned_at.timestamp()
+        for index in np.flatnonzero(grown).tolist():
+            if not peak[index] > 0:
+                begun.note(index, previous, now, missed=True)
+            whole.note(index, previous, now, missed=bool(faulty[index]))
+    else:  # all that a first run shows is that the last closed bucket was there by now
+        closed = np.flatnonzero(ledger.ends <= now)
+        for index in closed[rows[closed] > 0][-1:].tolist():
+            by = ledger.ends[index] + now - ledger.ends[closed[-1]]
+            begun.note(index, None, by, missed=False)
+            whole.note(index, None, by, missed=False)
+    peak[grown] = rows[grown]
+
+
+def _file(ledger: Ledger, series: list[str], read: Floats, first: int, complete: Flags) -> int:
+    """Writes what may be written of the readings. Returns the first bucket to judge.
+
+    What was stored as sound stays, since a rebuilt table can rewrite its past and would then look
+    normal against itself. Only the newest complete bucket, which decides, always follows the table.
+    """
+    positions, rows = ledger.positions(series), ledger.get(ROWS)
+    settled = np.flatnonzero(complete)
+    filled = settled[read[settled, 0] > 0]
+    deciding = {*settled[-1:].tolist(), *filled[-1:].tolist()}
+    judged = [len(ledger) - 1]
+    for index in range(first, len(ledger)):
+        faulty = ledger.faulty[index, positions]
+        if index in deciding or ledger.get(COMPLETE)[index] != 1 or faulty[0]:
+            ledger.values[index, positions] = read[index]
+            judged.append(index)
+        elif not rows[index] or rows[index] < read[index, 0] < _LATE_ROWS * rows[index]:
+            ledger.values[index, positions[:2]] = read[index, :2]
+        if faulty.any():
+            ledger.values[index, np.compress(faulty, positions)] = read[index, faulty]
+            judged.append(index)
+    return min(*judged, _last_filled(ledger))
+
+
+def _last_filled(ledger: Ledger) -> int:
+    filled = np.flatnonzero(ledger.get(ROWS) > 0)
+    return int(filled[-1]) if len(filled) else 0

@@ -1,0 +1,272 @@
+"""Freshness: data that should have arrived by now has not.
+
+There are two clocks. By the first, a bucket that should have rows is past its deadline. By the
+second, a table that is written to all day has paused for much longer than it ever does.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from observer.config.monitors import FreshnessSettings
+from observer.detect.calendar import DAY, HOUR, WEEK
+from observer.detect.robust import STRICTNESS, Flags
+from observer.model.durations import format_duration
+from observer.model.findings import Anomaly, Aspect, Kind
+from observer.monitors.buckets import moment
+from observer.monitors.ledger import CHANGED, NEWEST, PAUSE, ROWS
+from observer.monitors.survey import Monitor, Report, Survey
+
+_QUICK = 3 * HOUR  # arrivals closer than this count towards the second clock
+_QUICK_ARRIVALS = 5
+_SHORTEST_PAUSE = HOUR / 4
+_MISSED_ROWS = 15  # expected in a gap, for chance to be ruled out
+
+
+class Due(NamedTuple):
+    at: float  # epoch seconds
+    bucket: int  # where data is missing
+    reason: str
+
+
+def judge(survey: Survey) -> Report:
+    watch, settings = survey.subject.watch, survey.subject.settings.monitors.freshness
+    newest, previous = _newest(survey, survey.ledger.values), _newest(survey, survey.before)
+    arrived = newest is not None and (previous is None or newest > previous)
+    remember = _note_arrival(survey, previous) if arrived else {}
+    health = {"newest_at": moment(newest)} if newest else {}
+    if settings is None or (watch.resting and not arrived):
+        return Report(health=health, remember=remember)
+
+    now, stated = survey.now.timestamp(), _stated_age(survey, settings)
+    due: Due | None
+    if stated is not None:
+        due = _due_by_statement(survey, newest, stated)
+    else:
+        clocks = (_due_by_bucket(survey), _due_by_pause(survey, settings, newest))
+        due = min(filter(None, clocks), default=None)
+        if not arrived and (due is None or due.at > now) and (ongoing := _ongoing(survey)):
+            due = ongoing
+    report = Report(health=health, remember=remember)
+    if due is None:
+        return replace(report, learning=_is_learning(survey))
+    health["due_at"] = moment(due.at)
+    if now >= due.at:
+        _mark_missing(survey, due.bucket)
+    elif stated is not None or not _is_overdue(survey, due):
+        return report
+    return replace(report, anomalies=[_stale(survey, newest, due, suspect=now < due.at)])
+
+
+def _stale(survey: Survey, newest: float | None, due: Due, *, suspect: bool) -> Anomaly:
+    now = survey.now.timestamp()
+    if newest is None:
+        age, summary = None, f"no rows in the last {format_duration(survey.layout.span)}"
+    elif survey.layout.has_dates:
+        day = moment(newest).astimezone(survey.subject.calendar.zone)
+        age, summary = now - newest, f"no rows dated after {day.day} {day:%b}"
+    else:
+        age = now - newest
+        summary = f"no {'new rows' if survey.dated else 'change'} for {format_duration(age)}"
+    expected = due.at - newest if newest else None
+    details = {"observed": age, "expected": expected, "suspect": suspect}
+    summary += f", {due.reason}" if due.reason else ""
+    anomaly = survey.anomaly(Kind.FRESHNESS, Aspect.STALE, summary, due.bucket, **details)
+    start = max(survey.ledger.starts[due.bucket], newest or 0)
+    return replace(anomaly, since=moment(min(start, now)))
+
+
+def _newest(survey: Survey, values: np.ndarray) -> float | None:
+    times = survey.ledger.starts + values[:, survey.ledger.positions([NEWEST])[0]]
+    known = times[times == times]
+    if len(known):
+        return float(known[-1])
+    last_known = survey.subject.watch.health.newest_at  # older than the history, perhaps
+    return (
+        last_known.timestamp()
+        if last_known and last_known < moment(survey.ledger.starts[0])
+        else None
+    )
+
+
+def _stated_age(survey: Survey, settings: FreshnessSettings) -> float | None:
+    if settings.max_age:
+        return settings.max_age.total_seconds()
+    column = survey.layout.timestamp
+    limits = (
+        each.max_age_seconds
+        for each in survey.subject.annotations
+        if column and (each.timestamp or "").casefold() == column.casefold()
+    )
+    return min(filter(None, limits), default=None)
+
+
+def _due_by_statement(survey: Survey, newest: float | None, limit: float) -> Due:
+    ledger, reason = survey.ledger, f"over the limit of {format_duration(limit)}"
+    if newest is None:  # a whole table is as old as our watch of it, at least
+        since = survey.now.timestamp() - survey.layout.span
+        if not survey.dated:
+            since = (survey.subject.watch.arrived_at or survey.now).timestamp()
+        return Due(since + limit, len(ledger) - 1, reason)
+    index = min(int(np.searchsorted(ledger.starts, newest, side="right")), len(ledger) - 1)
+    # A row dated today may be a moment old.
+    return Due(newest + limit + (DAY if survey.layout.has_dates else 0), index, reason)
+
+
+def _due_by_bucket(survey: Survey) -> Due | None:
+    """The deadline of the first bucket after the newest data that should not be empty."""
+    ledger = survey.ledger
+    filled = np.flatnonzero(ledger.get(ROWS if survey.dated else CHANGED) > 0)
+    if not len(filled) or filled[-1] == len(ledger) - 1:
+        return None
+    first = int(filled[-1]) + 1
+    owed = _rows_expected(survey, first) if survey.dated else _change_expected(survey)
+    indexes = first + np.flatnonzero(owed[first:])
+    if not len(indexes):
+        return None
+    index, step = int(indexes[0]), survey.layout.step
+    lag = survey.begun.lag(index)
+    if lag is None:
+        lag = 0 if step >= DAY else min(step / 4, HOUR / 4)
+    elif survey.dated and not _comes_at_once(survey, first):
+        # The first of a trickle of rows may be late by chance, unless the last load fell short too.
+        lag = lag if ledger.flags(ROWS)[first - 1] else max(lag, 0)
+    at = float(ledger.ends[index] + lag)
+    if survey.dated and survey.complete[index]:
+        at = min(at, survey.now.timestamp())
+    local = moment(at).astimezone(survey.subject.calendar.zone)
+    return Due(at, index, f"due by {local.day} {local:%b %H:%M}")
+
+
+def _comes_at_once(survey: Survey, first: int) -> bool:
+    """Whether buckets are usually filled by a single load."""
+    begun, whole = (survey.ledger.get(f"{stage}_by")[:first] for stage in ("begun", "whole"))
+    waits = (whole - begun)[whole - begun >= 0][-7:]
+    return bool(len(waits) and np.median(waits) <= survey.layout.step / 8)
+
+
+def _rows_expected(survey: Survey, first: int) -> Flags:
+    """Buckets that chance would not leave empty: alone, or after so many other empty ones."""
+    ledger, band = survey.ledger, survey.band
+    owed = np.asarray(band.low > 0)
+    if first >= 14 and not owed[first:].any():
+        filled = np.flatnonzero((ledger.get(ROWS)[:first] != 0) | ledger.flags(ROWS)[:first])
+        longest = np.diff(filled).max(initial=1) - 1
+        holiday = survey.subject.calendar.holiday(ledger.starts[first:])
+        missed = np.cumsum(np.where(holiday, 0, np.nan_to_num(band.expected[first:])))
+        owed[first:] = (missed >= _MISSED_ROWS) & (np.arange(len(missed)) >= 2 * longest)
+    return owed
+
+
+def _change_expected(survey: Survey) -> Flags:
+    """Buckets in which a whole table has always changed, if it keeps a timetable."""
+    ledger, calendar = survey.ledger, survey.subject.calendar
+    changed, missed = ledger.get(CHANGED), ledger.flags(CHANGED)
+    holiday, weekday = calendar.holiday(ledger.starts), calendar.weekday(ledger.starts)
+    slots = calendar.local(ledger.starts) % WEEK // survey.layout.step
+    last = np.flatnonzero(changed == 1)[-1]
+    seen = (changed >= 0) & ~holiday & (np.arange(len(ledger)) <= last)
+    seen &= ledger.starts > ledger.starts[last] - 5 * WEEK
+    busy, idle = (slots[seen & ~missed & (changed == value)] for value in (1, 0))
+    outages = np.count_nonzero(np.diff(missed[seen].astype(int)) == -1)
+    if outages >= 3 or np.isin(busy, idle).any():
+        return np.zeros(len(ledger), dtype=bool)
+    if len(idle):
+        repeats = np.bincount(busy, minlength=slots.max() + 1)[slots]
+        return np.asarray((repeats >= (2 if len(busy) >= 8 else 3)) & ~holiday)
+    watched = len(busy) * survey.layout.step >= 6 * DAY and len(busy) >= 3
+    return np.asarray(watched & ~holiday & ((weekday < 6) | np.isin(slots, busy)))
+
+
+def _note_arrival(survey: Survey, previous: float | None) -> dict[str, object]:
+    """Records the pause that this arrival ended. One that was reported teaches nothing."""
+    watch, ledger = survey.subject.watch, survey.ledger
+    if previous is None or watch.scanned_at is None or watch.arrived_at is None:
+        return {"arrived_at": survey.now, "resting": False}
+    pause = watch.scanned_at.timestamp() - _quiet_since(survey, previous)
+    was_stale = survey.is_open(Kind.FRESHNESS, Aspect.STALE)
+    if not pause <= ledger.get(PAUSE)[-1]:
+        ledger.get(PAUSE)[-1], ledger.flags(PAUSE)[-1] = max(pause, 0), was_stale
+    quick = (
+        survey.now - watch.arrived_at
+    ).total_seconds() <= _QUICK and not survey.layout.has_dates
+    count = min(watch.quick_arrivals + 1, 50) if quick else max(watch.quick_arrivals - 3, 0)
+    return {"arrived_at": survey.now, "resting": False, "quick_arrivals": count}
+
+
+def _quiet_since(survey: Survey, newest: float) -> float:
+    """When the present pause began, not counting buckets that may well be empty."""
+    ledger = survey.ledger
+    if not survey.dated:
+        return newest
+    idle = np.flatnonzero(~(survey.band.low > 0) & (ledger.starts > newest))
+    return float(ledger.ends[idle[-1]]) if len(idle) else newest
+
+
+def _due_by_pause(survey: Survey, settings: FreshnessSettings, newest: float | None) -> Due | None:
+    ledger, now = survey.ledger, survey.now.timestamp()
+    if newest is None or survey.subject.watch.quick_arrivals < _QUICK_ARRIVALS:
+        return None
+    recent = ledger.ends > newest - 8 * DAY
+    pauses, reported = ledger.get(PAUSE), ledger.flags(PAUSE)
+    watched = np.flatnonzero(recent & (pauses >= 0))
+    sound = pauses[watched][~reported[watched]]
+    if not len(sound):
+        return None
+    # The history shows how long before the end of each bucket its last row came.
+    tails = (ledger.ends - ledger.starts - ledger.get(NEWEST))[recent & (ledger.ends < newest)]
+    tails = tails[tails >= 0] if survey.dated else tails[:0]
+    habit = np.sort(pauses[watched])[-3] if len(watched) >= 3 else 0  # reported thrice: its nature
+    longest = float(max(sound.max(), habit, np.median(tails) if len(tails) else 0))
+    limit = max(2.5 * longest, _SHORTEST_PAUSE)
+    if now - ledger.ends[watched[0]] < DAY:  # no night has been watched yet
+        if len(tails) < 3 or np.median(tails) > HOUR:
+            return None
+        limit = max(limit, 2.5 * float(np.sort(tails)[-2]), 2 * _SHORTEST_PAUSE)
+    if not survey.dated and now - ledger.ends[watched[0]] < WEEK:
+        weekday = survey.subject.calendar.weekday(np.array([int(now)]))[0]
+        limit += 2 * DAY * (weekday in (0, 5, 6))  # nor has a weekend
+    at = _quiet_since(survey, newest) + STRICTNESS[settings.sensitivity] * limit
+    index = max(int(np.searchsorted(ledger.starts, newest, side="right")) - 1, 0)
+    return Due(at, index, f"usually {format_duration(max(longest, 60))} at most")
+
+
+def _ongoing(survey: Survey) -> Due | None:
+    """Only new data ends staleness, even when the history that showed it has run out."""
+    watch, ledger = survey.subject.watch, survey.ledger
+    rests_on_us = survey.is_open(Kind.FRESHNESS, Aspect.STALE) and watch.health.due_at
+    if not rests_on_us or not watch.health.due_at or not watch.arrived_at:
+        return None
+    if any("limit" in each.summary for each in watch.anomalies if each.kind is Kind.FRESHNESS):
+        return None  # the stated limit has been lifted
+    return Due(watch.health.due_at.timestamp(), len(ledger) - 1, "")
+
+
+def _is_overdue(survey: Survey, due: Due) -> bool:
+    """Later than it usually is, though still within its grace."""
+    lags = survey.ledger.get("begun_by")[: due.bucket][-14:]
+    lags = lags[lags == lags]
+    waited = survey.now.timestamp() - survey.ledger.ends[due.bucket]
+    empty = not survey.ledger.get(ROWS if survey.dated else CHANGED)[due.bucket] > 0
+    at_once = not survey.dated or _comes_at_once(survey, due.bucket)
+    return bool(empty and len(lags) and waited >= max(np.median(lags), -np.inf if at_once else 0))
+
+
+def _mark_missing(survey: Survey, first: int) -> None:
+    ledger = survey.ledger
+    series = ROWS if survey.dated else CHANGED
+    ledger.flags(series)[first:] |= ledger.get(series)[first:] == 0
+    if not survey.dated:
+        ledger.flags(CHANGED)[first:] &= (
+            _change_expected(survey)[first:] if (ledger.get(CHANGED) == 1).any() else False
+        )
+
+
+def _is_learning(survey: Survey) -> bool:
+    if survey.dated:
+        return bool(np.isnan(survey.band.low[-1]))
+    return int(np.count_nonzero(survey.ledger.get(CHANGED) >= 0)) < 6
+
+
+MONITOR = Monitor(Kind.FRESHNESS, judge)

@@ -1,0 +1,90 @@
+"""Files the reading of a table that is measured whole: the last snapshot of each bucket is kept."""
+
+from datetime import datetime
+
+import numpy as np
+
+from observer.model.scans import Reading, Scan
+from observer.monitors.buckets import edges
+from observer.monitors.dated import MUCH, PEAK, figures, mark_silenced
+from observer.monitors.layout import Layout
+from observer.monitors.ledger import (
+    CHANGED,
+    COMPLETE,
+    GROWTH,
+    NEWEST,
+    PAUSE,
+    ROWS,
+    SILENCED,
+    Ledger,
+    series_of,
+)
+from observer.monitors.subject import Subject
+from observer.monitors.survey import Survey
+from observer.monitors.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetable
+
+_OWN_SERIES = (ROWS, COMPLETE, NEWEST, PAUSE, SILENCED, PEAK, GROWTH, CHANGED, *TIMETABLE_SERIES)
+
+
+def survey_whole(
+    subject: Subject, layout: Layout, scan: Scan, reading: Reading, now: datetime
+) -> Survey:
+    seconds = now.timestamp()
+    oldest = max(min([seconds, *subject.history.starts[:1]]), seconds - layout.kept * layout.step)
+    series = [ROWS, *map(series_of, scan.metrics)]
+    grid = edges(oldest, seconds, layout.step, subject.calendar.zone)
+    ledger = Ledger(subject.history, grid, (*_OWN_SERIES, *series))
+    before, positions, today = ledger.values.copy(), ledger.positions(series), len(ledger) - 1
+    seen = np.flatnonzero(ledger.get(ROWS) >= 0)
+    ledger.values[today, positions] = [reading.rows, *figures(reading, scan.metrics)]
+
+    begun, whole = (Timetable(subject, ledger, layout.step, stage) for stage in (BEGUN, WHOLE))
+    if len(seen) and subject.watch.scanned_at:
+        # A mean may differ in its last digits from one parallel scan to the next.
+        old, new = before[seen[-1], positions], ledger.values[today, positions]
+        changed = old[0] != new[0] or bool((np.abs(new - old) > 1e-9 * np.abs(old)).any())
+        _note_change(ledger, begun, whole, changed, subject.watch.scanned_at.timestamp(), seconds)
+
+    was_complete = ledger.get(COMPLETE) == 1
+    lag = whole.lag(today)
+    ledger.get(COMPLETE)[:today] = 1
+    if lag is not None and seconds >= ledger.ends[today] + lag:
+        ledger.get(COMPLETE)[today] = 1
+    complete = ledger.get(COMPLETE) == 1
+    mark_silenced(subject, ledger, before, seconds)
+    changes = np.flatnonzero(ledger.get(CHANGED) == 1)
+    fresh = max(min([today - 1, *changes[-1:].tolist()]), today - 14, 0)
+    newly = complete & ~was_complete
+    return Survey(subject, layout, now, scan.metrics, ledger, before, complete, newly, fresh, begun)
+
+
+def new_baseline(survey: Survey) -> tuple[tuple[str, float], ...]:
+    """Each series' last sound figure, to which the next check is compared."""
+    ledger, baseline = survey.ledger, dict(survey.subject.watch.baseline)
+    series = [ROWS, *map(series_of, survey.metrics)]
+    silent = any(start <= survey.now <= end for start, end in survey.subject.silences)
+    if not ledger.flags(ROWS)[-1] and not (silent and baseline):
+        positions = ledger.positions(series)
+        values, faulty = ledger.values[-1, positions].tolist(), ledger.faulty[-1, positions]
+        latest = zip(series, values, faulty, strict=True)
+        baseline |= {name: value for name, value, bad in latest if value == value and not bad}
+    return tuple((name, baseline[name]) for name in series if name in baseline)
+
+
+def _note_change(
+    ledger: Ledger, begun: Timetable, whole: Timetable, changed: bool, previous: float, now: float
+) -> None:
+    """For such a table an arrival is any change that a check sees."""
+    today, rows = len(ledger) - 1, ledger.get(ROWS)
+    if changed:
+        if ledger.get(CHANGED)[today] != 1:
+            begun.note(today, previous, now, missed=True)
+        ledger.get(NEWEST)[today] = now - ledger.starts[today]
+    watched = today > 0 and rows[today - 1] >= 0
+    if changed or (watched and ledger.get(CHANGED)[today] != 1):
+        ledger.get(CHANGED)[today] = changed
+    if watched and not ledger.flags(ROWS)[today - 1]:
+        growth = ledger.get(GROWTH)[today] = rows[today] - rows[today - 1]
+        if growth > MUCH * np.nan_to_num(ledger.get(PEAK)[today]):
+            whole.note(today, previous, now, missed=bool(ledger.flags(GROWTH)[today]))
+            ledger.get(PEAK)[today] = growth

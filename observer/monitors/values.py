@@ -1,0 +1,181 @@
+"""Values: negatives, zeros, empty or corrupted text where there were few, and a change of scale."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from observer.detect.calendar import WEEK
+from observer.detect.robust import STRICTNESS, Floats
+from observer.detect.scale import ScaleVerdict, judge_scale
+from observer.model.findings import Aspect, Kind
+from observer.model.scans import Metric, Stat
+from observer.model.tables import Column, Family
+from observer.monitors import wording
+from observer.monitors.columns import (
+    Finding,
+    chosen_columns,
+    deciding_bucket,
+    follow,
+    judge_shares,
+)
+from observer.monitors.ledger import ROWS, series_of
+from observer.monitors.subject import Subject
+from observer.monitors.survey import Monitor, Report, Survey
+from observer.monitors.timestamps import words
+
+# For each counted fault: its aspect, how it is worded, and the least rise that matters.
+SHARES = {
+    Stat.NEGATIVES: (Aspect.NEGATIVES, "negative", 0.01),
+    Stat.ZEROS: (Aspect.ZEROS, "zero", 0.03),
+    Stat.EMPTIES: (Aspect.EMPTIES, "empty strings", 0.03),
+    Stat.CORRUPTED: (Aspect.CORRUPTED, "corrupted text", 0.005),
+}
+# Numbers that name or date something have no scale, and those that count time start again at zero.
+_LABELS = {"id", "key", "uuid", "guid", "sk", "pk", "fk", "hash", "code", "seq", "version", "zip"}
+_CLOCK = {"year", "quarter", "month", "week", "day", "weekday", "dow", "doy", "hour", "minute"}
+_CLOCK_FILLER = {"of", "iso", "fiscal", "number", "num", "no", "is"}
+
+
+def metrics(subject: Subject) -> list[Metric]:
+    settings = subject.settings.monitors.values
+    columns = chosen_columns(subject, settings, "values column") if settings else []
+    return [Metric(stat, (column.name,)) for column in columns for stat in _stats(column)]
+
+
+def judge(survey: Survey) -> Report:
+    settings = survey.subject.settings.monitors.values
+    shares = [metric for metric in survey.metrics if metric.stat in SHARES]
+    scales = [metric for metric in survey.metrics if metric.stat is Stat.MAGNITUDE]
+    if not settings or not shares:
+        return Report()
+    strictness, deciding = STRICTNESS[settings.sensitivity], deciding_bucket(survey)
+    report = follow(survey, [*shares, *scales], partial(_judge, survey, shares, scales, strictness))
+    return replace(report, learning=deciding is None or survey.is_young(deciding))
+
+
+def _stats(column: Column) -> tuple[Stat, ...]:
+    if column.family is Family.TEXT:
+        return Stat.EMPTIES, Stat.CORRUPTED
+    if column.family not in (Family.INTEGER, Family.NUMBER):
+        return ()
+    name = words(column.name) or ("",)
+    if (
+        column.family is Family.INTEGER
+        and _CLOCK & set(name)
+        and set(name) <= _CLOCK | _CLOCK_FILLER
+    ):
+        return (Stat.NEGATIVES,)
+    if name[-1] in _LABELS or name[0] == "id":
+        return Stat.NEGATIVES, Stat.ZEROS
+    return Stat.NEGATIVES, Stat.ZEROS, Stat.MAGNITUDE
+
+
+def _judge(
+    survey: Survey,
+    shares: Sequence[Metric],
+    scales: Sequence[Metric],
+    strictness: float,
+    index: int,
+) -> list[Finding]:
+    findings = _judge_shares(survey, shares, strictness, index)
+    zeroed = {
+        each.column for _, each in findings if each.aspect is Aspect.ZEROS and not each.suspect
+    }
+    for metric, anomaly in _judge_scales(survey, scales, strictness, index) if scales else ():
+        # Zeros drag the mean down: that is one fault, not two.
+        if not (anomaly.column in zeroed and anomaly.aspect is Aspect.LOW):
+            findings.append((metric, anomaly))
+    return findings
+
+
+def _judge_shares(
+    survey: Survey, ours: Sequence[Metric], strictness: float, index: int
+) -> list[Finding]:
+    min_rise = np.array([SHARES[metric.stat][2] for metric in ours])
+    shares, verdict = judge_shares(survey, ours, index, min_rise, strictness)
+    findings = []
+    for position in np.flatnonzero(verdict.anomalous | verdict.suspect | verdict.elevated).tolist():
+        metric, share, usual = ours[position], shares[position], verdict.usual[position]
+        (aspect, what, _), column = SHARES[metric.stat], metric.columns[0]
+        lasts = verdict.elevated[position] and survey.is_open(Kind.VALUES, aspect, column)
+        certain = bool(verdict.anomalous[position] or lasts)
+        if certain or verdict.suspect[position]:
+            normal = wording.percent(usual) if usual else "none"
+            anomaly = survey.anomaly(
+                Kind.VALUES,
+                aspect,
+                f"{wording.percent(share)} {what}, usually {normal}",
+                index,
+                column=column,
+                observed=float(share),
+                expected=float(usual),
+                size=float(share - usual),
+                suspect=not certain,
+            )
+            findings.append((metric, anomaly))
+    return findings
+
+
+def scale_verdict(
+    survey: Survey, ours: Sequence[Metric], strictness: float, index: int
+) -> tuple[Floats, ScaleVerdict]:
+    ledger, calendar = survey.ledger, survey.subject.calendar
+    series = [series_of(metric) for metric in ours]
+    means = ledger.values[index, ledger.positions(series)]
+    past, rows = survey.past(series, index)
+    start = ledger.starts[index : index + 1]
+    unfinished = survey.dated and not survey.complete[index]
+    recent = np.sort(rows[rows > 0][-14:])
+    judge_past = partial(
+        judge_scale,
+        value=means,
+        period=WEEK // survey.layout.step if survey.dated else 1,
+        thinness=recent[len(recent) // 4] / max(ledger.get(ROWS)[index], 1) if len(recent) else 1,
+        gross_only=bool(unfinished or calendar.holiday(start)[0] or calendar.month_end(start)[0]),
+        strictness=strictness,
+    )
+    verdict = judge_past(past)
+    if verdict.anomalous.any() and survey.accepted:  # a return to the former level is no fault
+        former = judge_past(survey.past(series, index, honour_accepted=False)[0])
+        verdict = replace(
+            verdict, anomalous=verdict.anomalous & (former.anomalous | former.learning)
+        )
+    if unfinished:  # a running total is small until its bucket ends
+        verdict = replace(verdict, anomalous=verdict.anomalous & (means > verdict.expected))
+    return means, verdict
+
+
+def _judge_scales(
+    survey: Survey, ours: Sequence[Metric], strictness: float, index: int
+) -> list[Finding]:
+    means, verdict = scale_verdict(survey, ours, strictness, index)
+    findings = []
+    for position in np.flatnonzero(verdict.anomalous | verdict.suspect).tolist():
+        mean, expected = float(means[position]), float(verdict.expected[position])
+        aspect, ratio = Aspect.HIGH if mean > expected else Aspect.LOW, mean / expected
+        column = ours[position].columns[0]
+        lasts = survey.is_open(Kind.VALUES, aspect, column) and max(ratio, 1 / ratio) > 1.4
+        if ratio > 1:
+            summary = f"values are {wording.times(ratio)} times their usual size"
+        elif ratio > 0.1:
+            summary = f"values are {wording.percent(ratio)} of their usual size"
+        else:
+            summary = f"values are {wording.times(1 / ratio)} times smaller than usual"
+        anomaly = survey.anomaly(
+            Kind.VALUES,
+            aspect,
+            summary,
+            index,
+            column=column,
+            observed=mean,
+            expected=expected,
+            size=1 - min(ratio, 1 / ratio),
+            suspect=not (verdict.anomalous[position] or lasts),
+        )
+        findings.append((ours[position], anomaly))
+    return findings
+
+
+MONITOR = Monitor(Kind.VALUES, judge, metrics)

@@ -1,0 +1,218 @@
+"""Volume: too few or too many rows, in a bucket or in a whole table."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from observer.config.monitors import VolumeSettings
+from observer.detect.calendar import DAY
+from observer.detect.robust import STRICTNESS
+from observer.detect.totals import Range, expect_total
+from observer.model.findings import Anomaly, Aspect, Kind, Notice
+from observer.monitors import wording
+from observer.monitors.ledger import GROWTH, ROWS
+from observer.monitors.survey import Monitor, Report, Survey
+
+_SUSPECT_CHANGE = 0.1  # the least that could explain anything downstream
+_STEADY_GROWTH = 20  # rows a bucket
+
+
+def judge(survey: Survey) -> Report:
+    settings = survey.subject.settings.monitors.volume
+    if settings is None:
+        return Report()
+    return _judge_buckets(survey, settings) if survey.dated else _judge_whole(survey, settings)
+
+
+def _judge_buckets(survey: Survey, settings: VolumeSettings) -> Report:
+    ledger, band = survey.ledger, survey.band
+    rows, found = ledger.get(ROWS), {}
+    for index in range(survey.fresh, len(ledger)):
+        anomaly = _judge_bucket(survey, settings, index)
+        ledger.flags(ROWS)[index] = bool(anomaly and not anomaly.suspect)
+        if anomaly:
+            found[index] = anomaly
+
+    # Empty buckets with nothing after them are the freshness monitor's to report.
+    judged = np.flatnonzero(survey.complete)
+    if survey.subject.settings.monitors.freshness and settings.min is None:
+        judged = judged[judged <= max(np.flatnonzero(rows > 0), default=-1)]
+    deciding = int(judged[-1]) if len(judged) else len(ledger) - 1
+    current = [
+        each if each.suspect else replace(each, since=survey.began(ROWS, index))
+        for index, each in found.items()
+        if index == deciding or (index > deciding and each.aspect is Aspect.HIGH)
+    ]
+    passed = [each for i, each in found.items() if i < deciding and survey.newly_complete[i]]
+    passed = [each for each in passed if not each.suspect and all(c.suspect for c in current)]
+    low, high = limits(settings, band.low[deciding], band.high[deciding])
+    return Report(
+        anomalies=current,
+        notices=[*survey.ended(passed), *_drift(survey)],
+        learning=bool(np.isnan(band.low[deciding])),
+        health=_health(rows[deciding], low, high),
+    )
+
+
+def _judge_bucket(survey: Survey, settings: VolumeSettings, index: int) -> Anomaly | None:
+    band, rows = survey.band, float(survey.ledger.get(ROWS)[index])
+    expected = float(band.expected[index])
+    low, high = limits(settings, band.low[index], band.high[index])
+    aspect = Aspect.LOW if rows < low or (rows < expected and not rows > high) else Aspect.HIGH
+    if survey.is_excused(ROWS, index) or (aspect is Aspect.LOW and not survey.complete[index]):
+        return None
+    stated = settings.min if aspect is Aspect.LOW else settings.max
+    outside = rows < low or rows > high
+    if stated is None and outside:
+        outside = _is_convincing(survey, index, rows, low if aspect is Aspect.LOW else high)
+    elif not outside and not (survey.complete[index] and _is_suspect(rows, expected, low, high)):
+        return None
+    summary = f"{wording.rows(rows)} {wording.per_bucket(survey.layout.step)}"
+    summary += "" if survey.complete[index] else " that is not over"
+    return _anomaly(survey, index, aspect, summary, rows, expected, stated, suspect=not outside)
+
+
+def _is_convincing(survey: Survey, index: int, rows: float, limit: float) -> bool:
+    """Whether a count outside its band is worth an alert."""
+    if ROWS in survey.accepted:  # back at the level from before a change that was accepted
+        former = survey.judge_rows(honour_accepted=False)
+        if former.low[index] <= rows <= former.high[index]:
+            return False
+    if survey.layout.step >= DAY or survey.subject.settings.bucket:
+        return True
+    # Nobody asked for 24 chances a day of a false alarm, so a mild one must last two buckets.
+    band, previous = survey.band, survey.ledger.get(ROWS)[index - 1]
+    expected = band.expected[index]
+    if not rows or _distance(rows, expected) > 2 * _distance(limit, expected):
+        return True
+    was_out = previous < band.low[index - 1] or previous > band.high[index - 1]
+    return bool(was_out or survey.ledger.flags(ROWS)[index - 1])
+
+
+def _is_suspect(rows: float, expected: float, low: float, high: float) -> bool:
+    limit = low if rows < expected else high
+    change = abs(rows - expected)
+    real = change > max(_SUSPECT_CHANGE * expected, 3 * expected**0.5)
+    return real and _distance(rows, expected) > min(_distance(limit, expected) / 2, 1.0)
+
+
+def _judge_whole(survey: Survey, settings: VolumeSettings) -> Report:
+    ledger, watch = survey.ledger, survey.subject.watch
+    today, rows = len(ledger) - 1, float(ledger.get(ROWS)[-1])
+    usual = expected_total(survey, today, dict(watch.baseline).get(ROWS, rows))
+    learning = watch.snapshots < 3
+    low, high = limits(settings, *((np.nan, np.nan) if learning else (usual.low, usual.high)))
+    outside = ledger.flags(ROWS)[today] = rows < low or rows > high
+    found = [] if outside else _judge_growth(survey)
+    if outside or (not found and _total_is_suspect(rows, usual)):
+        aspect = Aspect.LOW if rows < (low if outside else usual.expected) else Aspect.HIGH
+        stated = settings.min if aspect is Aspect.LOW else settings.max
+        summary = f"{wording.rows(rows)} in all"
+        expected = usual.expected if watch.snapshots else np.nan
+        found = [_anomaly(survey, today, aspect, summary, rows, expected, stated, not outside)]
+    elif not found:  # the baseline has moved on, but what the change caused may yet be found
+        found = [
+            each
+            for each in watch.anomalies
+            if each.kind is Kind.VOLUME and each.suspect and each.observed == rows
+            if (survey.now - each.bad_at).days < 2
+        ]
+    return Report(found, _drift(survey), learning, _health(rows, low, high))
+
+
+def expected_total(survey: Survey, index: int, base: float) -> Range:
+    """The range for a whole table whose last sound size was `base`."""
+    ledger, settings = survey.ledger, survey.subject.settings.monitors.volume
+    past = np.where(ledger.flags(ROWS) | survey.silenced, np.nan, ledger.get(ROWS))[:index]
+    past[ledger.starts[:index] < survey.accepted.get(ROWS, 0)] = np.nan
+    elapsed = index - max(np.flatnonzero(past == past), default=index)
+    strictness = STRICTNESS[settings.sensitivity if settings else "medium"]
+    return expect_total(past, base, int(elapsed), strictness)
+
+
+def _total_is_suspect(rows: float, usual: Range) -> bool:
+    if usual.static:
+        return abs(rows - usual.expected) > 0.01 * usual.expected
+    limit = usual.low if rows < usual.expected else usual.high
+    return _distance(rows, usual.expected) > _distance(limit, usual.expected) / 2
+
+
+def _grows_steadily(survey: Survey) -> bool:
+    growth = survey.ledger.get(GROWTH)[:-1][~survey.ledger.flags(GROWTH)[:-1]]
+    growth = growth[growth == growth][-28:]
+    return len(growth) >= 5 and (growth >= 0).all() and np.median(growth) >= _STEADY_GROWTH
+
+
+def _judge_growth(survey: Survey) -> list[Anomaly]:
+    """One short load hardly shows in a large table's size, but it does in what the table gained."""
+    if not _grows_steadily(survey):
+        return []
+    ledger, band = survey.ledger, survey.band
+    growth, faulty = ledger.get(GROWTH), ledger.flags(GROWTH)
+    found: list[Anomaly] = []
+    for index in range(max(survey.fresh, 1), len(ledger)):
+        gained, expected = float(growth[index]), float(band.expected[index])
+        short = survey.complete[index] and max(gained, 0) < band.low[index]
+        if faulty[index - 1] and (growth[index - 1] < expected) != (gained < expected):
+            growth[index], short, gained = np.nan, False, np.nan  # making up for the day before
+        excused = ledger.starts[index] <= survey.accepted.get(GROWTH, -1)
+        faulty[index] = not excused and (short or gained > band.high[index])
+        if survey.complete[index] or faulty[index]:
+            found = []
+        if faulty[index] and (gained or not survey.subject.settings.monitors.freshness):
+            summary = f"{'gained' if gained >= 0 else 'lost'} {wording.rows(abs(gained))}"
+            summary += f" {wording.per_bucket(survey.layout.step)}"
+            aspect = Aspect.LOW if short else Aspect.HIGH
+            found = [_anomaly(survey, index, aspect, summary, max(gained, 0), expected, None)]
+    return found
+
+
+def _anomaly(
+    survey: Survey,
+    index: int,
+    aspect: Aspect,
+    summary: str,
+    rows: float,
+    expected: float,
+    stated: float | None,
+    suspect: bool = False,
+) -> Anomaly:
+    if stated is not None and not suspect:
+        summary += f", {'under' if aspect is Aspect.LOW else 'over'} the limit of {stated:,.0f}"
+        if not (expected > rows if aspect is Aspect.LOW else expected < rows):
+            expected = stated
+    elif survey.dated or expected != round(expected):
+        summary += f", usually {'about ' * (expected >= 1)}{wording.roughly(expected)}"
+    else:
+        summary += f", usually {expected:,.0f}"
+    size = abs(rows - expected) / max(rows, expected, 1)
+    details = {"observed": rows, "expected": expected, "size": size, "suspect": suspect}
+    return survey.anomaly(Kind.VOLUME, aspect, summary, index, **details)
+
+
+def _drift(survey: Survey) -> list[Notice]:
+    if not (survey.dated or _grows_steadily(survey)) or not survey.band.drift:
+        return []
+    change, buckets = survey.band.drift
+    summary = f"volume has {'risen' if change > 0 else 'fallen'} by {abs(change):.0%}"
+    summary += f" over {wording.span(buckets * survey.layout.step)}"
+    return [survey.notice("drift:volume", summary)]
+
+
+def limits(settings: VolumeSettings, low: float, high: float) -> tuple[float, float]:
+    return (
+        float(low if settings.min is None else settings.min),
+        float(high if settings.max is None else settings.max),
+    )
+
+
+def _health(rows: float, low: float, high: float) -> dict[str, float]:
+    figures = {"rows": float(rows), "rows_low": low, "rows_high": high}
+    return {name: value for name, value in figures.items() if np.isfinite(value)}
+
+
+def _distance(rows: float, expected: float) -> float:
+    return float(abs(np.log1p(rows) - np.log1p(expected)))
+
+
+MONITOR = Monitor(Kind.VOLUME, judge)
