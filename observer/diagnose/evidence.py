@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from observer.diagnose.edits import describe, shorten
-from observer.diagnose.effects import places
+from observer.diagnose.effects import is_rate, places
+from observer.diagnose.probes import may_show
 from observer.diagnose.scene import Scene
 from observer.diagnose.tags import PII
 from observer.diagnose.upstream import Inquiry
@@ -31,13 +33,21 @@ def evidence_for(
     lines = [*edits, *own_evidence(scene, root), *(probe.text for probe in probes)]
     if root.job is None and not any(each.job for each in beside):
         lines += _runs(scene, inquiry, root)
-    lines += (f"Also {_told(scene, each)}." for each in beside[:_MOST_OTHERS])
+    lines += (f"Also {_told(each)}." for each in beside[:_MOST_OTHERS])
     if root.kind is Kind.SCHEMA:
         failed = (each for each in symptoms if each.aspect is Aspect.FAILED and each not in beside)
         lines += [_failure(scene, each) for each in failed][:1]
     elif not edits and root.job is None and not any(a.kind is Kind.SCHEMA for a in beside):
         lines.append("No SQL or schema change.")
     return lines
+
+
+def fit_to_keep(scene: Scene, anomaly: Anomaly) -> Anomaly:
+    """Without the data values that an incident may not hold. A column's mean is one."""
+    is_mean = anomaly.kind is Kind.VALUES and not is_rate(anomaly)
+    if is_mean and not may_show(scene, anomaly.asset or "", anomaly.column or ""):
+        return replace(anomaly, observed=None, expected=None)
+    return replace(anomaly, evidence=own_evidence(scene, anomaly)) if anomaly.evidence else anomaly
 
 
 def own_evidence(scene: Scene, anomaly: Anomaly) -> tuple[str, ...]:
@@ -99,9 +109,10 @@ def _runs(scene: Scene, inquiry: Inquiry, root: Anomaly) -> Iterator[str]:
                 yield f"{job} ran {len(since)} times, last on {_moment(since[-1])}."
 
 
-def _told(scene: Scene, anomaly: Anomaly) -> str:
-    subject = anomaly.job or anomaly.column or scene.name(anomaly)
-    return f"{subject}: {anomaly.summary}"
+def _told(anomaly: Anomaly) -> str:
+    if anomaly.job or anomaly.column is None:  # a job's summary begins with its name
+        return anomaly.summary
+    return f"{anomaly.column}: {anomaly.summary}"
 
 
 def _failure(scene: Scene, anomaly: Anomaly) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from observer.config.monitors import ColumnSettings, Monitors
 from observer.diagnose.effects import Effect, Gain, Harm, Step, is_rate, magnitude, of_share
 from observer.diagnose.flows import Flow
-from observer.model.findings import Anomaly, Aspect, Kind, Silence
+from observer.model.findings import Anomaly, Kind, Silence
 from observer.model.lineage import Derivation
 from observer.model.names import glob_matches
 from observer.model.watches import Health, Watch
@@ -64,18 +64,21 @@ def fit_by_mix(flow: Flow, anomaly: Anomaly) -> float:
 
 def timing(cause: Anomaly, symptom: Anomaly) -> float:
     """Compares checks and not bucket dates, since a rebuilt table can rewrite its past."""
+    if cause.job:  # a run's start is known exactly
+        return float(cause.since <= symptom.bad_at)
     if cause.sound_at is None:
         return 0.0 if cause.bucket and cause.since > symptom.bad_at else 1.0
     if cause.sound_at >= symptom.bad_at:
         return 0.9 if _unnoticed(cause, symptom) else 0.0
     outlasted = symptom.sound_at is not None and symptom.sound_at > cause.bad_at + _REBUILD
     # Lateness takes its time to cross a threshold; wrong data shows at the next rebuild.
-    return 0.5 if outlasted and not _is_lateness(cause) else 1.0
+    return 0.5 if outlasted and cause.kind not in (Kind.FRESHNESS, Kind.SCHEMA) else 1.0
 
 
 def began_together(one: Anomaly, other: Anomaly) -> bool:
     first, second = sorted((one, other), key=lambda anomaly: anomaly.bad_at)
-    if first.bad_at == second.bad_at or (second.sound_at and second.sound_at < first.bad_at):
+    sound_at = second.since if second.job else second.sound_at
+    if first.bad_at == second.bad_at or (sound_at and sound_at < first.bad_at):
         return True
     # Some kinds are judged at once, and others only when their bucket has closed.
     width = max(_width(one), _width(other))
@@ -149,17 +152,9 @@ def _comparable(cause: Anomaly, symptom: Anomaly) -> Gain:
 
 def _unnoticed(cause: Anomaly, symptom: Anomaly) -> bool:
     """Whether the cause was under way, with no monitor able to tell yet, when it looked sound."""
-    if cause.job is not None:
-        return cause.since <= symptom.bad_at and _is_lateness(cause)
     if cause.kind is Kind.FRESHNESS:
         return cause.since <= symptom.since + _width(symptom) / 2
     return cause.since <= symptom.since and symptom.bad_at < cause.since + _width(cause) * 1.05
-
-
-def _is_lateness(anomaly: Anomaly) -> bool:
-    return anomaly.kind in (Kind.FRESHNESS, Kind.JOB_FAILURE, Kind.SCHEMA) or (
-        anomaly.aspect is Aspect.OVERRUNNING
-    )
 
 
 def _width(anomaly: Anomaly) -> timedelta:

@@ -8,7 +8,7 @@ from observer.diagnose.blast import Origin, blast_radius
 from observer.diagnose.doubts import doubt_about, inputs_are_sound
 from observer.diagnose.edits import edited
 from observer.diagnose.effects import Effect, effects_of, places
-from observer.diagnose.evidence import evidence_for, own_evidence
+from observer.diagnose.evidence import evidence_for, fit_to_keep
 from observer.diagnose.explain import explain, telling
 from observer.diagnose.flows import Cause
 from observer.diagnose.inspector import Inspector
@@ -106,10 +106,10 @@ class _Writer:
         elif inputs_are_sound(self.inquiry, root, self.faulty):
             evidence.append("Its inputs are sound.")
         return Diagnosis(
-            root=replace(root, evidence=own_evidence(scene, root)),
+            root=fit_to_keep(scene, root),
             severity=severity_of(scene, root, symptoms, radius),
             owners=_owners(scene, root),
-            symptoms=tuple(replace(each, evidence=own_evidence(scene, each)) for each in symptoms),
+            symptoms=tuple(fit_to_keep(scene, each) for each in symptoms),
             evidence=tuple(evidence),
             blast_radius=radius,
             path=_path(root, symptoms, radius),

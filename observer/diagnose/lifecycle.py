@@ -133,7 +133,7 @@ def _continued(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Incid
     if moved:
         if incident.status is Status.ACKNOWLEDGED and set(diagnosis.owners) - set(old.owners):
             incident = replace(incident, status=Status.OPEN)  # its new owner has not seen it
-        text = f"The root cause moved from {_name(old.root)} to {_headline(diagnosis.root)}"
+        text = f"The root cause moved from {_name(old.root)} to {_name(diagnosis.root)}"
         return _told(incident, now, News.ROOT_MOVED, text)
     if news := _widening(old, diagnosis):
         return _told(incident, now, News.WIDENED, news)
@@ -213,7 +213,7 @@ def _told(
 
 
 def _headline(root: Anomaly) -> str:
-    return f"{_name(root)}: {root.summary}"
+    return root.summary if root.job else f"{_name(root)}: {root.summary}"
 
 
 def _name(anomaly: Anomaly) -> str:

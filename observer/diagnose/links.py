@@ -3,7 +3,6 @@
 Explanation and the blast radius both go through `Link.carry`, so they cannot disagree.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -23,11 +22,11 @@ from observer.diagnose.effects import (
     Step,
     folded,
 )
+from observer.diagnose.readers import Reader, names, outer_keys
 from observer.lineage.graph import Graph
-from observer.model.catalog import EXPOSURE_PREFIX, Catalog
+from observer.model.catalog import Catalog
 from observer.model.lineage import Input, Role
 
-_STAR = re.compile(r"(?:select|distinct|[,.])\s*\*", re.IGNORECASE)
 _DARK = 0.6  # belief in an edge that is only assumed
 
 # What a column becomes along a value edge: (harm, role) -> (harm, weight, gain).
@@ -57,52 +56,6 @@ _WRONG_KEYS = {
 }
 
 
-class Reader:
-    """What the rules need to know about a table as a whole, worked out when first asked."""
-
-    def __init__(self, asset: str, graph: Graph, catalog: Catalog) -> None:
-        self.asset = asset
-        self.is_exposure = asset.startswith(EXPOSURE_PREFIX)
-        self.is_view = asset in catalog.tables and catalog.tables[asset].is_view
-        self.derivations = graph.derivations.get(asset, [])
-        self.inputs = graph.inputs(asset)
-
-    @cached_property
-    def aggregates(self) -> frozenset[str]:
-        """The columns that depend on which other rows there are."""
-        edges = (edge for read in self.inputs.values() for edge in read.columns)
-        over_rows = (edge.target for edge in edges if edge.role in (Role.AGGREGATE, Role.ORDER))
-        tallies = (name for derivation in self.derivations for name in derivation.tallies)
-        return _names((*over_rows, *tallies))
-
-    @cached_property
-    def nullable(self) -> frozenset[str]:
-        """The columns that come from behind an outer join."""
-        reads = (read for read in self.inputs.values() if read.optional)
-        return _names(edge.target for read in reads for edge in read.columns)
-
-    @cached_property
-    def blended(self) -> frozenset[str]:
-        """The columns that are computed from several, so that their faults add up."""
-        edges = (edge for read in self.inputs.values() for edge in read.columns)
-        seen: set[str | None] = set()
-        again = []
-        for edge in edges:
-            if edge.target in seen:
-                again.append(edge.target)
-            seen.add(edge.target)
-        return _names(again)
-
-    @cached_property
-    def regrouped(self) -> bool:
-        """Whether it aggregates after its joins, rather than in a subquery behind one."""
-        return any(read.grouped and not read.optional for read in self.inputs.values())
-
-    @cached_property
-    def sql(self) -> str:
-        return "\n".join(derivation.sql or "" for derivation in self.derivations).casefold()
-
-
 class Link:
     """How one table reads another."""
 
@@ -124,10 +77,6 @@ class Link:
         for source, target, role in sorted(self.read.columns, key=lambda e: (e[1] or "", e[2])):
             uses[source.casefold()].append((folded(target), role))
         return dict(uses)
-
-    @cached_property
-    def feeds(self) -> frozenset[str]:
-        return _names(edge.target for edge in self.read.columns)
 
     def _steps(self, effect: Effect) -> Iterable[Step]:
         if self.reader.is_exposure:
@@ -160,7 +109,7 @@ class Link:
             yield Step(effect, 0.9)
             yield from self._breaks(0.8)
             return
-        is_read = column in self.uses or column in _names(self.read.named)
+        is_read = column in self.uses or column in names(self.read.named)
         if effect.harm is Harm.RETYPED:
             # Most changes of type break nothing, and only change what is computed from the column.
             yield from self._column(Effect(Harm.VALUES, column))
@@ -171,8 +120,8 @@ class Link:
             if is_read:
                 yield from self._breaks(0.9, certain=False)
             return
-        starred = _STAR.search(self.reader.sql) is not None
-        if is_read and (not starred or _mentions(self.reader.sql, column)):
+        starred = self.reader.has_star
+        if is_read and (not starred or self.reader.mentions(column)):
             yield from self._breaks()
             yield from (Step(Effect(Harm.GONE, t), 0.8) for t, _ in self.uses.get(column, ()) if t)
         else:
@@ -185,7 +134,7 @@ class Link:
     def _copies_columns(self) -> bool:
         """Whether columns arrive here under their own names without the SQL naming them."""
         return any(
-            (name, Role.VALUE) in uses and not _mentions(self.reader.sql, name)
+            (name, Role.VALUE) in uses and not self.reader.mentions(name)
             for name, uses in self.uses.items()
         )
 
@@ -200,7 +149,7 @@ class Link:
                 if target is not None:
                     yield from self._into(effect.harm, target, role)
                 elif role is Role.OUTER_JOIN:
-                    yield from self._unmatched(effect.harm)
+                    yield from self._unmatched(effect.harm, column)
                 elif not role.carries_value:
                     yield from self._selects(effect.harm, role)
 
@@ -213,15 +162,18 @@ class Link:
         for becomes, weight, own_gain in _CARRIED.get((harm, role), _STEERED):
             yield Step(Effect(becomes, target), weight, gain.then(own_gain))
 
-    def _unmatched(self, harm: Harm) -> Iterator[Step]:
+    def _unmatched(self, harm: Harm, key: str) -> Iterator[Step]:
         """A bad key of an outer join leaves nulls in all that comes from behind the join."""
         gain = Gain.SOME if harm is Harm.NULLS else Gain.ANY
-        behind = self.feeds if self.read.optional and not self._chained else self.reader.nullable
-        yield from self._nulled(behind, 0.9, gain)
-        if harm is not Harm.NULLS:
+        yield from self._nulled(self.reader.joined_on(self.read, key), 0.9, gain)
+        if self.reader.filters_outer_join and not self.read.optional:
+            yield from self._selects(harm, Role.FILTER)
+        elif harm is not Harm.NULLS:
             yield Step(MORE, 0.4, Gain.ANY, certain=False)
 
     def _selects(self, harm: Harm, role: Role) -> Iterator[Step]:
+        if role is Role.ORDER and not self.read.filtered:
+            return  # a plain sort
         fewer, more, gain = (_NULL_KEYS if harm is Harm.NULLS else _WRONG_KEYS)[role]
         if role is Role.GROUP and not (self.read.optional and not self.reader.regrouped):
             yield from (Step(FEWER, fewer, gain), Step(MORE, more, gain))
@@ -256,50 +208,33 @@ class Link:
 
     def _optional_rows(self, effect: Effect) -> Iterator[Step]:
         """Behind an outer join, lost rows become nulls and extra rows multiply their partners."""
-        full_join = all(read.optional for read in self.reader.inputs.values())
-        summed_first = self.read.grouped and not self.reader.regrouped
+        read, reader = self.read, self.reader
+        full_join = all(each.optional for each in reader.inputs.values())
+        # An aggregated or a scalar subquery gives one row for each, however many it reads.
+        summed = (read.grouped and not reader.regrouped) or not (outer_keys(read) or read.partial)
         if effect in (STALE, FEWER):
-            columns = self.reader.nullable if self._chained else self.feeds
-            yield from self._nulled(columns, 0.95, Gain.SOME)
-            # Rows are lost too if a row had several partners, which lineage cannot tell.
-            yield Step(effect, 0.9 if full_join else 0.45, Gain.SOME, certain=full_join)
-        elif summed_first:
-            yield Step(MORE, 0.4, Gain.SOME, certain=full_join)
-        elif self.reader.regrouped:
-            yield from self._shifted(0.9, Gain.SOME)
+            yield from self._nulled(reader.joined_on(read), 0.95, Gain.SOME)
+            # Rows are lost too if one had several partners, which lineage cannot tell.
+            if full_join or not summed:
+                yield Step(effect, 0.9 if full_join else 0.45, Gain.SOME, certain=full_join)
+        elif summed:
+            yield Step(MORE, 0.9 if full_join else 0.2, Gain.SOME, certain=full_join)
         else:
-            yield Step(effect, 0.95, Gain.SOME)
+            yield Step(effect, 0.4 if reader.regrouped else 0.95, Gain.SOME, not reader.regrouped)
             yield from self._shifted(0.9, Gain.SOME)
-        if self.read.grouped:
-            yield from (Step(Effect(Harm.SHIFTED, c), 0.95, Gain.SOME) for c in self._summed)
+        if summed:
+            columns = sorted(reader.fed_by([read]))
+            yield from (Step(Effect(Harm.SHIFTED, name), 0.95, Gain.SOME) for name in columns)
 
-    @cached_property
-    def _summed(self) -> list[str]:
-        """What a subquery over this input may have computed, counts of its rows included."""
-        others = (r for r in self.reader.inputs.values() if r is not self.read)
-        theirs = _names(edge.target for read in others for edge in read.columns)
-        return sorted(self.feeds | (self.reader.aggregates - theirs))
-
-    @cached_property
-    def _chained(self) -> bool:
-        """Whether another outer join may hang on this input: it has more than one such key."""
-        return len({edge.source for edge in self.read.columns if edge.role is Role.OUTER_JOIN}) > 1
-
-    def _nulled(self, columns: frozenset[str], weight: float, gain: Gain) -> Iterator[Step]:
-        if self.read.partial:
+    def _nulled(self, behind: list[Input], weight: float, gain: Gain) -> Iterator[Step]:
+        if any(read.partial for read in behind):
             yield Step(Effect(Harm.NULLS), _DARK, gain)
-        yield from (Step(Effect(Harm.NULLS, column), weight, gain) for column in sorted(columns))
+        for column in sorted(self.reader.fed_by(behind)):
+            yield Step(Effect(Harm.NULLS, column), weight, gain)
         if self.reader.regrouped:
             yield from self._shifted(0.8 * weight, gain)
-        if self._decides_rows:
-            yield from (Step(rows, 0.7 * weight, Gain.ANY) for rows in (FEWER, MORE))
-
-    @cached_property
-    def _decides_rows(self) -> bool:
-        """Whether the reader groups by something from behind an outer join."""
-        reads = [self.read] if self.read.optional else self.reader.inputs.values()
-        edges = (edge for read in reads if read.optional for edge in read.columns)
-        return self.reader.regrouped and any(edge.role is Role.GROUP for edge in edges)
+            if any(edge.role is Role.GROUP for read in behind for edge in read.columns):
+                yield from (Step(rows, 0.7 * weight, Gain.ANY) for rows in (FEWER, MORE))
 
     def _shifted(self, weight: float, gain: Gain) -> Iterator[Step]:
         for column in sorted(self.reader.aggregates):
@@ -337,11 +272,3 @@ class Links:
 def _scaled(steps: Iterable[Step], weight: float, gain: Gain) -> Iterator[Step]:
     for step in steps:
         yield step._replace(weight=step.weight * weight, gain=step.gain.then(gain))
-
-
-def _names(columns: Iterable[str | None]) -> frozenset[str]:
-    return frozenset(column.casefold() for column in columns if column)
-
-
-def _mentions(sql: str, column: str) -> bool:
-    return re.search(rf"(?<!\w){re.escape(column)}(?!\w)", sql) is not None

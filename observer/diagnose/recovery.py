@@ -63,7 +63,7 @@ def _had_its_chance(
         tried = any(start and start >= recovered_at for start in starts)
         return tried or inquiry.now >= recovered_at + _GRACE
     asset = symptom.asset or ""
-    if not inquiry.checked_since(asset, recovered_at):
+    if not inquiry.checked_since(asset, recovered_at, symptom.kind):
         return False
     if asset in places(root) or _is_newer_data(root, symptom):
         return True
@@ -75,7 +75,8 @@ def _had_its_chance(
         for run in inquiry.inspector.runs(job)
         if run.state is RunState.COMPLETE and run.started_at and run.started_at >= recovered_at
     )
-    return inquiry.checked_since(asset, min([*filter(None, rebuilds), recovered_at + _GRACE]))
+    rebuilt_by = min([*filter(None, rebuilds), recovered_at + _GRACE])
+    return inquiry.checked_since(asset, rebuilt_by, symptom.kind)
 
 
 def _is_newer_data(earlier: Anomaly, later: Anomaly) -> bool:

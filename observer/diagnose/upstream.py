@@ -47,13 +47,11 @@ class Inquiry:
     def watch(self, asset: str) -> Watch | None:
         return self.measured.get(asset) or self.inspector.watch(asset)
 
-    def checked_at(self, asset: str) -> datetime | None:
+    def checked_since(self, asset: str, moment: datetime, kind: Kind | None = None) -> bool:
+        """A check may look at the schema alone, and then says nothing of the data."""
         watch = self.watch(asset)
-        return watch.checked_at if watch else None
-
-    def checked_since(self, asset: str, moment: datetime) -> bool:
-        checked_at = self.checked_at(asset)
-        return checked_at is not None and checked_at >= moment
+        last = watch and (watch.checked_at if kind is Kind.SCHEMA else watch.scanned_at)
+        return last is not None and last >= moment
 
 
 def look_upstream(
@@ -199,7 +197,9 @@ def _through(link: Link, lead: Lead) -> Lead | None:
         return Lead(symptom, None, distance + 1)
     if symptom.kind is Kind.SCHEMA:
         return Lead(symptom, None, distance + 1)
-    if columns & link.reader.aggregates or (link.read.optional and columns & link.feeds):
+    if columns & link.reader.aggregates or (
+        link.read.optional and columns & link.reader.fed_by([link.read])
+    ):
         return Lead(symptom, None, distance + 1)
     keyed = bool(columns & link.reader.nullable)
     sources = frozenset(
