@@ -95,7 +95,7 @@ class _Turn:
             if len(new) < len(members):
                 live = [member for member in members if member.incident.id in self._live]
                 forgotten = [member for member in live if self._remind(member)]
-                tell_storm(self._desk, storm, members, new, forgotten)
+                tell_storm(self._desk, storm, members, live=live, joined=new, forgotten=forgotten)
 
     def brought_up_to_date(self, announcement: Announcement) -> Announcement:
         incident, now = self._live.get(announcement.incident), self._desk.now
@@ -132,7 +132,8 @@ class _Turn:
             return
         is_silent = role is Role.NOTICE and desk.has_threads  # edits keep a notice current
         if not is_silent and (events := news.untold(incident, announcement.told)):
-            last_word = events[-1].news is News.RECURRED and news.is_flapping(incident)
+            is_back = events[-1].news is News.RECURRED
+            last_word = is_back and news.is_flapping(incident.timeline, desk.now)
             footer = (content.FLAPPING,) if last_word else ()
             message = content.news_message(incident, events, desk.catalog, footer)
             desk.say(announcement.channel, message, under=announcement.post, link_to=link_to)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from observer.notify.message import Button, Message
+from observer.notify.message import Button, Message, joined
 from observer.notify.mrkdwn import Room, escape, link, web_address, write
 
 Payload: TypeAlias = dict[str, Any]
@@ -16,7 +16,15 @@ MOST_SECTION = 3_000
 MOST_IN_ALL = 11_000
 MOST_BLOCKS = 45
 
-_ROOMS = (Room(20, 600), Room(10, 400), Room(5, 250), Room(3, 150), Room(1, 80), Room(1, 40))
+_ROOMS = (
+    Room(30, 600),
+    Room(20, 400),
+    Room(10, 400),
+    Room(5, 250),
+    Room(3, 150),
+    Room(1, 80),
+    Room(1, 40),
+)
 
 
 def render(message: Message) -> Payload:
@@ -60,15 +68,13 @@ def _text(message: Message, room: Room) -> Iterator[str]:
     for row in message.rows:
         lines = "\n".join(write(line, room) for line in row.lines)
         yield f"{row.label}: {lines}" if row.label else lines
-    if message.footer:
-        yield _footer(message, room)
+    yield from _small_print(message, room)
 
 
 def _blocks(message: Message, room: Room) -> Iterator[Payload]:
     yield _section(f"{message.mark} *{write(message.title, room)}*")
     yield from map(_section, _packed(_rows(message, room)))
-    if message.footer:
-        yield _context(_footer(message, room))
+    yield from map(_context, _small_print(message, room))
     buttons = [_action_button(button) for button in message.buttons]
     url = web_address(message.url)
     if url and buttons:
@@ -103,8 +109,10 @@ def _packed(lines: Iterator[str]) -> list[str]:
     return sections
 
 
-def _footer(message: Message, room: Room) -> str:
-    return " · ".join(write((part,), replace(room, characters=250)) for part in message.footer)
+def _small_print(message: Message, room: Room) -> Iterator[str]:
+    for parts, separator in ((message.remarks, " "), (message.footer, " · ")):
+        if parts:
+            yield write(joined(parts, separator), replace(room, characters=250))
 
 
 def _action_button(button: Button) -> Payload:

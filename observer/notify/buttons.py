@@ -23,7 +23,7 @@ __all__ = ["MUTE_FOR", "Action", "Buttons"]
 log = logging.getLogger(__name__)
 
 LONGEST_RETRY_SECONDS = 120
-_CLOSE_SECONDS = 2
+_CLOSE_SECONDS = 0.5  # the socket closes at once; the client's idle threads take seconds more
 
 
 class Buttons:
@@ -52,15 +52,11 @@ class Buttons:
         client.socket_mode_request_listeners.append(self._receive)
         pause = 1
         while not self._stop.is_set():
-            if client.is_connected():
-                pause = 1
+            if not client.is_connected() and (reason := _connect(client)):
+                log.warning("the Slack buttons are not connected: %s", reason)
+                pause = min(2 * pause, LONGEST_RETRY_SECONDS)
             else:
-                try:
-                    client.connect_to_new_endpoint()
-                except (Refusal, SlackClientError, OSError) as error:
-                    reason = error if isinstance(error, Refusal) else type(error).__name__
-                    log.warning("the Slack buttons are not connected: %s", reason)
-                pause = 1 if client.is_connected() else min(2 * pause, LONGEST_RETRY_SECONDS)
+                pause = 1
             self._stop.wait(pause)
         client.close()
 
@@ -90,6 +86,17 @@ class Buttons:
             self._transport.whisper(channel, user, f"That did not work: {escape(reason, 500)}")
         except Refusal as refusal:
             log.warning("%s", refusal)
+
+
+def _connect(client: SocketModeClient) -> str | None:
+    """Says why, if it fails."""
+    try:
+        client.connect_to_new_endpoint()
+    except Refusal as refusal:
+        return str(refusal)
+    except (SlackClientError, OSError) as error:  # its text may hold the socket's secret address
+        return type(error).__name__
+    return None if client.is_connected() else "the WebSocket did not open"
 
 
 class _Client(SocketModeClient):

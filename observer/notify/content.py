@@ -25,7 +25,7 @@ MUTE_FOR = timedelta(hours=4)
 MOST_EVIDENCE = 5
 MOST_OWNER_LINES = 12
 LONGEST_PATH = 8
-FLAPPING = "It comes and goes, so its further changes will not be posted"
+FLAPPING = "It comes and goes, so its changes are not posted for as long as it does"
 
 _SEVERITY_MARKS = {Severity.HIGH: "🔴", Severity.MEDIUM: "🟠", Severity.LOW: "🟡"}
 _STATUS_MARKS = {Status.ACKNOWLEDGED: "👀", Status.MUTED: "🔕", Status.RESOLVED: "✅"}
@@ -60,7 +60,8 @@ def incident_message(incident: Incident, settings: Settings, catalog: Catalog) -
         mark(incident),
         headline(diagnosis, catalog),
         tuple(row for row in rows if row.lines),
-        (*_footer(incident, settings), *_caveats(diagnosis)),
+        _footer(incident, settings),
+        tuple(_remarks(diagnosis)),
         page_of(incident, settings),
         _buttons(incident) if settings.slack.app_token and settings.slack.token else (),
     )
@@ -83,7 +84,7 @@ def downstream_message(
         ("Upstream: ", *headline(diagnosis, catalog)),
         tuple(row for row in rows if row.lines),
         _footer(incident, settings),
-        page_of(incident, settings),
+        url=page_of(incident, settings),
     )
 
 
@@ -226,9 +227,7 @@ def _status(incident: Incident, settings: Settings) -> tuple[Line, ...]:
     if incident.merged_into:
         text = f"Merged into incident {incident.merged_into}"
     elif incident.status is Status.RESOLVED:
-        text = f"Resolved{_by(latest.get(News.RESOLVED))}"
-        if incident.resolved_at:
-            text += f" after {format_duration(incident.resolved_at - incident.opened_at)}"
+        text = _told(incident, latest[News.RESOLVED]) if News.RESOLVED in latest else "Resolved"
     elif incident.status is Status.MUTED:
         text = f"Muted{_by(latest.get(News.MUTED))}"
         if incident.muted_until:
@@ -247,11 +246,13 @@ def _by(event: Event | None) -> str:
 
 
 def _told(incident: Incident, event: Event) -> str:
-    if event.news is News.RESOLVED:
-        return f"Resolved{_by(event)} after {format_duration(event.at - incident.opened_at)}"
-    if event.news is News.ACKNOWLEDGED:
-        return f"Acknowledged{_by(event)}"
-    return event.text
+    if event.news is not News.RESOLVED:
+        return f"{event.text}{_by(event)}"
+    lasted = format_duration(event.at - incident.opened_at)
+    if not event.actor:
+        return f"Resolved after {lasted}"
+    what, colon, why = event.text.partition(":")
+    return f"{what}{_by(event)} after {lasted}{colon}{why}"
 
 
 def _footer(incident: Incident, settings: Settings) -> tuple[str, ...]:
@@ -260,7 +261,7 @@ def _footer(incident: Incident, settings: Settings) -> tuple[str, ...]:
     return f"Incident {incident.id}", f"{diagnosis.severity} severity", f"since {since}"
 
 
-def _caveats(diagnosis: Diagnosis) -> Iterable[str]:
+def _remarks(diagnosis: Diagnosis) -> Iterable[str]:
     root = diagnosis.root
     at_root = {root.asset, *root.outputs} - {None}
     here = sum(symptom.asset in at_root for symptom in diagnosis.symptoms)
@@ -270,9 +271,9 @@ def _caveats(diagnosis: Diagnosis) -> Iterable[str]:
         folded.append(f"{counted(here, 'other alert')} on the same table")
     if folded:
         verb = "is" if len(diagnosis.symptoms) == 1 else "are"
-        yield f"{' and '.join(folded)} {verb} folded into this one"
+        yield f"{' and '.join(folded)} {verb} folded into this one."
     if assumed := sum(affected.assumed for affected in diagnosis.blast_radius):
-        yield f"{counted(assumed, 'asset')} assumed affected, for lack of column lineage"
+        yield f"{counted(assumed, 'asset')} assumed affected, for lack of column lineage."
 
 
 def _buttons(incident: Incident) -> tuple[Button, ...]:

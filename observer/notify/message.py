@@ -57,6 +57,7 @@ class Message:
     title: Line
     rows: tuple[Row, ...] = ()
     footer: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # small print, above the footer
     url: str | None = None  # the page that tells more
     buttons: tuple[Button, ...] = ()
 

@@ -26,8 +26,8 @@ def write(line: Line, room: Room) -> str:
 
 
 def escape(text: str, most: int) -> str:
-    """At most about `most` characters, on one line."""
-    safe = escape_html(_UNPRINTABLE.sub(" ", text[: most + 1]).replace("`", "'"), quote=False)
+    """At most `most` characters, on one line."""
+    safe = escape_html(_UNPRINTABLE.sub(" ", text)[: most + 1].replace("`", "'"), quote=False)
     return safe if len(safe) <= most else re.sub(r"&\w*$", "", safe[: most - 1]) + "…"
 
 

@@ -1,12 +1,15 @@
 """Which events of an incident are worth a reply."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from observer.config.settings import Settings
 from observer.model.incidents import Event, Incident, News, Status
 from observer.store.announcements import Announcement
 
-MOST_RETURNS = 2  # after these a fault counts as flapping, and only people make news
+# A fault that has come back this often within the window is flapping: only people make news of it.
+MOST_RETURNS = 2
+FLAPPING_WINDOW = timedelta(hours=12)
 
 _WORTH_A_REPLY = {
     News.ROOT_MOVED,
@@ -23,20 +26,20 @@ def untold(incident: Incident, told: int) -> list[Event]:
     """The news after the first `told` events."""
     if incident.status is Status.MUTED:
         return []
-    news, muted, returns, widenings = [], False, 0, set[str]()
+    news, muted = [], False
     for index, event in enumerate(incident.timeline):
-        repeated = event.news is News.WIDENED and event.text in widenings
-        quiet = not event.actor and (muted or repeated or returns >= MOST_RETURNS)
-        if index >= told and event.news in _WORTH_A_REPLY and not quiet:
-            news.append(event)
+        if index >= told and event.news in _WORTH_A_REPLY:
+            earlier = incident.timeline[:index]
+            repeated = event.news is News.WIDENED and any(e.text == event.text for e in earlier)
+            if event.actor or not (muted or repeated or is_flapping(earlier, event.at)):
+                news.append(event)
         muted = event.news is News.MUTED or (muted and event.news not in _ENDS_A_MUTE)
-        returns += event.news is News.RECURRED
-        widenings.add(event.text)
     return news
 
 
-def is_flapping(incident: Incident) -> bool:
-    return sum(event.news is News.RECURRED for event in incident.timeline) >= MOST_RETURNS
+def is_flapping(timeline: Sequence[Event], now: datetime) -> bool:
+    returns = (event.at for event in timeline if event.news is News.RECURRED)
+    return sum(now - at < FLAPPING_WINDOW for at in returns) >= MOST_RETURNS
 
 
 def needs_reminder(

@@ -23,19 +23,23 @@ def place(
     by_incident: dict[int, list[Announcement]] = defaultdict(list)
     for announcement in known:
         by_incident[announcement.incident].append(announcement)
-    new: dict[str, list[Announcement]] = defaultdict(list)
+    new: dict[tuple[str, bool], list[Announcement]] = defaultdict(list)
     for incident in sorted(incidents, key=_urgency):
         if incident.status in (Status.OPEN, Status.ACKNOWLEDGED):
             by_incident[incident.id], owed = _owed(
                 incident, by_incident[incident.id], settings, now
             )
             for announcement in owed:
-                new[announcement.channel].append(announcement)
+                new[_stream(announcement)].append(announcement)
     placed = [announcement for some in by_incident.values() for announcement in some]
-    for channel, newcomers in new.items():
-        neighbours = [announcement for announcement in known if announcement.channel == channel]
-        placed += _gathered(newcomers, neighbours, settings, now)
+    for newcomers in new.values():
+        placed += _gathered(newcomers, known, settings, now)
     return placed
+
+
+def _stream(announcement: Announcement) -> tuple[str, bool]:
+    """Notices are counted apart, so that a storm upstream never buries a team's own incident."""
+    return announcement.channel, announcement.role is Role.NOTICE
 
 
 def _urgency(incident: Incident) -> tuple[int, int, int]:
@@ -71,10 +75,11 @@ def _reaches(lead: Announcement, audience: Audience) -> bool:
 
 
 def _gathered(
-    new: list[Announcement], known: list[Announcement], settings: Settings, now: datetime
+    new: list[Announcement], known: Sequence[Announcement], settings: Settings, now: datetime
 ) -> list[Announcement]:
-    """The new announcements of one channel, moved into a summary if there is a storm."""
-    recent = [a for a in known if abs(now - a.made_at) < STORM_WINDOW]
+    """The new announcements of one stream, moved into a summary if there is a storm."""
+    stream = _stream(new[0])
+    recent = [a for a in known if _stream(a) == stream and abs(now - a.made_at) < STORM_WINDOW]
     can_edit = settings.slack.token is not None
     if len(recent) + len(new) <= STORM_SIZE or (len(new) == 1 and not can_edit):
         return new

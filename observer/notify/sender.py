@@ -70,19 +70,21 @@ class Sender:
     def drain(
         self, clock: Clock, stop: threading.Event | None = None, patience: float = 0
     ) -> DrainResult:
-        """Sends all that can be sent, waiting up to `patience` seconds for the turn of a retry."""
-        sent = 0
-        with self._store.read() as db:
-            backlog = outbox.undelivered(db)
-        if self._enabled and (backlog.count or self._calls):
-            with self._store.exclusive("sender") as held:
-                sent = self._work(clock, stop or threading.Event(), patience) if held else 0
+        """Sends all that can be sent, waiting up to `patience` seconds for its turn or a retry."""
+        stop, deadline = stop or threading.Event(), monotonic() + patience
+        sent, had_turn = 0, False
+        while True:
             with self._store.read() as db:
                 backlog = outbox.undelivered(db)
+            if had_turn or not self._enabled or not (backlog.count or self._calls):
+                break
+            with self._store.exclusive("sender") as had_turn:
+                sent = self._work(clock, stop, deadline) if had_turn else 0
+            if not had_turn and (monotonic() >= deadline or stop.wait(_POLL_SECONDS)):
+                break
         return DrainResult(sent, backlog.count, backlog.error)
 
-    def _work(self, clock: Clock, stop: threading.Event, patience: float) -> int:
-        deadline = monotonic() + patience
+    def _work(self, clock: Clock, stop: threading.Event, deadline: float) -> int:
         sent = self._record(clock)
         while not stop.is_set():
             in_time = monotonic() < deadline + self._timing.overtime

@@ -11,6 +11,8 @@ from observer.notify.message import Line, Message, Name, Names, Row, counted
 from observer.notify.news import untold
 from observer.store.announcements import Announcement, Role
 
+MOST_MENTIONS = 25
+
 
 class Member(NamedTuple):
     announcement: Announcement
@@ -34,14 +36,16 @@ def tell_storm(
     desk: Desk,
     storm: str,
     members: Sequence[Member],
+    *,
+    live: Sequence[Member],
     joined: Sequence[Member],
     forgotten: Sequence[Member],
 ) -> None:
     """An edit notifies nobody, so each kind of news gets one reply, however many it concerns."""
     replies = (
         ("🌩️", "more", joined, True),
-        ("🔁", "open again", _with_news(members, News.RECURRED), False),
-        ("✅", "resolved", _with_news(members, News.RESOLVED), False),
+        ("🔁", "open again", _with_news(live, News.RECURRED), False),
+        ("✅", "resolved", _with_news(live, News.RESOLVED), False),
         ("⏰", "not acknowledged", forgotten, True),
     )
     for mark, what, some, mention in replies:
@@ -69,17 +73,18 @@ def _order(member: Member) -> tuple[object, ...]:
 def _summary(desk: Desk, members: Sequence[Member], page: Sequence[Member]) -> Message:
     lines = [_line(desk, member) for member in page]
     if len(members) > len(page):
-        where = "in the thread" if desk.has_threads else "below"
-        lines.append((f"and {len(members) - len(page):,} more {where}",))
+        rest = "in the thread" if desk.has_threads else "below"
+        lines.append((f"and {len(members) - len(page):,} more {rest}",))
     lines.append((Name("observer incidents ID"), " shows one in full."))
     is_over = all(member.incident.status is Status.RESOLVED for member in members)
+    where = " upstream" if members[0].announcement.role is Role.NOTICE else ""
     began = min(member.announcement.made_at for member in members)
     return Message(
         "✅" if is_over else "🌩️",
-        (f"A storm: {counted(len(members), 'incident')} collected here",),
+        (f"A storm{where}: {counted(len(members), 'incident')} collected here",),
         (*_owners(desk, members), Row("", tuple(lines))),
         (_tally(members), f"since {content.local_time(began, desk.settings)}"),
-        desk.settings.server.public_url,
+        url=desk.settings.server.public_url,
     )
 
 
@@ -87,7 +92,9 @@ def _owners(desk: Desk, members: Sequence[Member]) -> tuple[Row, ...]:
     """Those whose own root causes these are. Teams downstream are never mentioned."""
     leads = (m.announcement for m in members if m.announcement.role is Role.LEAD)
     owners = sorted({owner for lead in leads for owner in lead.owners})
-    mentions = content.teams(owners[: content.MOST_OWNER_LINES], desk.settings, mention=True)
+    mentions = content.teams(owners[:MOST_MENTIONS], desk.settings, mention=True)
+    if len(owners) > MOST_MENTIONS:
+        mentions += (f" and {len(owners) - MOST_MENTIONS:,} more",)
     return (Row("Owners", (mentions,)),) if owners else ()
 
 
@@ -105,6 +112,8 @@ def _line(desk: Desk, member: Member) -> Line:
     if announcement.role is Role.NOTICE:
         affected = content.assets_of(announcement.owners, diagnosis, desk.catalog)
     else:
+        owners = content.teams(diagnosis.owners, desk.settings, mention=False)
+        line += (" · ", *(owners or ("no owner",)))
         affected = content.listing(diagnosis.blast_radius, desk.catalog)
     return (*line, " · affects ", affected) if affected.names else line
 

@@ -19,7 +19,7 @@ def render(message: Message) -> RenderableType:
     for row in message.rows:
         rows.add_row(Text(row.label), Text("\n").join(map(_line, row.lines)))
     footer = " · ".join(filter(None, (*message.footer, message.url)))
-    return Group(title, rows, _plain(footer, "dim"))
+    return Group(title, rows, *map(_plain, message.remarks), _plain(footer, "dim"))
 
 
 def _line(line: Line) -> Text:

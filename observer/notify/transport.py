@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from http.client import HTTPException
+from http.client import HTTPException, InvalidURL
 from typing import Any
 
 from slack_sdk import WebClient
@@ -22,6 +22,7 @@ UNREACHABLE = "unreachable"
 _AS_WRITTEN = {"parse": "none", "link_names": False}
 _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
 _CODE = re.compile(r"[a-z_]{1,60}")
+_NO_SUCCESS = re.compile(r'^\s*<|"ok"\s*:\s*false')
 _ADVICE = {
     "invalid_auth": "the token is wrong",
     "not_authed": "the token is wrong",
@@ -93,8 +94,11 @@ class Transport:
         with _refusals():
             client = WebhookClient(url, self._timeout, retry_handlers=[], logger=SILENT)
             response = client.send_dict(payload | _NO_PREVIEWS)
-        if response.status_code != 200:
+        if response.status_code >= 300:
             raise _refusal(response.status_code, response.body, response.headers)
+        # A mistyped address may be redirected to a web page, which is a success only to HTTP.
+        if _NO_SUCCESS.search(response.body):
+            raise Refusal("HTTP 200", "the answer is not that of a webhook that took the message")
 
     def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
         with _refusals():
@@ -123,7 +127,7 @@ def _reason(error: Exception) -> str:
         return "it did not answer in time"
     if isinstance(cause, OSError):
         return (cause.strerror or "the connection was lost").lower()
-    if isinstance(error, HTTPException) and type(error).__name__ != "InvalidURL":
+    if isinstance(error, HTTPException) and not isinstance(error, InvalidURL):
         return "its answer broke off"
     return "the address or the token is malformed"
 

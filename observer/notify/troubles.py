@@ -33,7 +33,9 @@ class _Spell(BaseModel):
     channel: str
     ended: datetime | None = None
     returns: int = 0
-    connections: set[str] = set()  # those that are known to have failed as a whole
+    spoke_at: datetime
+    cause: str = ""  # the first that the message names
+    told: dict[str, datetime] = {}  # when each place that was reported was last seen in trouble
 
     @property
     def post(self) -> str:
@@ -55,7 +57,8 @@ def announce_troubles(
     stored = get_value(db, _STATE)
     spell = _Spell.model_validate_json(stored) if stored else None
     if troubles:
-        spell = _report(desk, spell, troubles)
+        ranked = sorted(troubles, key=lambda t: (t.asset or "", t.connection or "", t.message))
+        spell = _report(desk, spell, ranked)
     elif spell and not spell.ended:
         _recover(desk, spell)
     else:
@@ -64,35 +67,55 @@ def announce_troubles(
 
 
 def _report(desk: Desk, spell: _Spell | None, troubles: Sequence[Trouble]) -> _Spell:
-    down = {t.connection for t in troubles if t.connection and not t.asset}
-    if spell is None or (spell.ended and desk.now - spell.ended >= SAME_SPELL):
+    now = desk.now
+    if spell is None or (spell.ended and now - spell.ended >= SAME_SPELL):
         outbox.forget(desk.db, {spell.post} if spell else set())
-        spell = _Spell(began=desk.now, channel=channel_of((), desk.settings), connections=down)
-    rows = (Row("", _lines(troubles, desk.catalog)),)
+        channel, told = channel_of((), desk.settings), {_place(t): now for t in troubles}
+        spell = _Spell(began=now, channel=channel, spoke_at=now, told=told)
     since = f"since {local_time(spell.began, desk.settings)}"
     footer = (since, "This says nothing about the data, and open incidents stay open")
-    desk.show(spell.post, spell.channel, Message("🛠️", (_TROUBLE,), rows, footer))
+    desk.show(spell.post, spell.channel, _message(troubles, desk.catalog, footer))
     spell.returns += spell.ended is not None
-    # A lost connection must be heard of, even while some lesser trouble holds the message.
-    if down - spell.connections or (spell.ended and spell.returns <= MOST_RETURNS):
-        last_word = (FLAPPING,) if spell.returns >= MOST_RETURNS else ()
-        desk.say(spell.channel, Message("🛠️", (_TROUBLE,), rows, last_word), under=spell.post)
-    return spell.model_copy(update={"ended": None, "connections": spell.connections | down})
+    if news := _news(spell, troubles, now):
+        last_word = (FLAPPING,) if spell.ended and spell.returns == MOST_RETURNS else ()
+        desk.say(spell.channel, _message(news, desk.catalog, last_word), under=spell.post)
+        spell.spoke_at = now
+    still = {_place(trouble): now for trouble in troubles if news or _place(trouble) in spell.told}
+    spell.told = {place: at for place, at in spell.told.items() if now - at < SAME_SPELL} | still
+    spell.ended, spell.cause = None, troubles[0].message
+    return spell
+
+
+def _news(spell: _Spell, troubles: Sequence[Trouble], now: datetime) -> Sequence[Trouble]:
+    """Trouble that lasts must not hide new trouble. Only a lost connection cannot wait."""
+    if spell.ended and spell.returns <= MOST_RETURNS:
+        return troubles
+    new = [trouble for trouble in troubles if _place(trouble) not in spell.told]
+    is_urgent = any(trouble.connection and not trouble.asset for trouble in new)
+    return new if is_urgent or now - spell.spoke_at >= SAME_SPELL else ()
+
+
+def _place(trouble: Trouble) -> str:
+    return trouble.asset or trouble.connection or ""
 
 
 def _recover(desk: Desk, spell: _Spell) -> None:
     spell.ended = desk.now
     title = f"{_RECOVERED} after {format_duration(abs(desk.now - spell.began))}"
-    footer = (f"The trouble began {local_time(spell.began, desk.settings)}",)
+    footer = (f"It began {local_time(spell.began, desk.settings)}", spell.cause)
     desk.show(spell.post, spell.channel, Message("✅", (title,), footer=footer))
     if spell.returns < MOST_RETURNS:
         desk.say(spell.channel, Message("✅", (title,)), under=spell.post)
 
 
+def _message(troubles: Sequence[Trouble], catalog: Catalog, footer: tuple[str, ...]) -> Message:
+    return Message("🛠️", (_TROUBLE,), (Row("", _lines(troubles, catalog)),), footer)
+
+
 def _lines(troubles: Sequence[Trouble], catalog: Catalog) -> tuple[Line, ...]:
-    """One line for each cause, whole connections first."""
+    """One line for each cause."""
     places: dict[str, list[str]] = defaultdict(list)
-    for trouble in sorted(troubles, key=lambda t: (t.asset or "", t.connection or "", t.message)):
+    for trouble in troubles:
         place = catalog.display(trouble.asset) if trouble.asset else trouble.connection
         places[trouble.message] += [place] if place else []
     lines: list[Line] = [

@@ -64,3 +64,10 @@ def slack():
 @pytest.fixture
 def office(store, slack):
     return Office(store, slack)
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    """slack-sdk would send even a loopback WebSocket through the proxy of the environment."""
+    for name in ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"):
+        monkeypatch.delenv(name, raising=False)

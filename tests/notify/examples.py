@@ -83,7 +83,7 @@ def after(before, news, at, text="", actor=None, into=None, **diagnosis):
     return replace(
         revised(before, **diagnosis),
         status=status,
-        timeline=(*before.timeline, Event(at, news, text or news.value, actor)),
+        timeline=(*before.timeline, Event(at, news, text or news.value.title(), actor)),
         resolved_at=at if status is Status.RESOLVED else None,
         muted_until=at + timedelta(hours=4) if status is Status.MUTED else None,
         merged_into=into,

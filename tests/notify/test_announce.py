@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
+from observer.diagnose import lifecycle
 from observer.model.incidents import News, Severity
 from observer.store import announcements, outbox
 from tests.notify.conftest import Office
@@ -272,3 +273,21 @@ def test_nothing_is_kept_of_an_incident_that_is_long_over(any_store, slack):
     with any_store.read() as db:
         for table in (outbox.outbox, outbox.posts, announcements.announcements):
             assert db.scalar(sa.select(sa.func.count()).select_from(table)) == 0
+
+
+def test_a_fault_that_returns_every_day_is_told_every_day(office, slack):
+    office.cycle(current := incident())
+    for _ in range(4):
+        current = office.happen(current, News.RESOLVED)
+        office.wait(days=1)
+        current = office.happen(current, News.RECURRED)
+    (parent,) = slack.top_level()
+    assert len(slack.replies(parent)) == 8
+
+
+def test_a_resolution_as_expected_says_so_and_by_whom(office, slack):
+    office.cycle(incident())
+    office.cycle(lifecycle.resolved(incident(), office.wait(hours=2), "oncall", expected=True))
+    assert ["Resolved as expected by oncall after 2h" in m.shown for m in slack.messages] == [
+        True
+    ] * 2
