@@ -59,7 +59,7 @@ def _starts(times: list[datetime]) -> tuple[Seconds, ZoneInfo]:
         seconds = [time.replace(tzinfo=UTC).timestamp() for time in clock]
         zone = ZoneInfo("UTC")
     starts = np.array(seconds).astype(np.int64)
-    for index in np.flatnonzero(np.diff(starts) <= 0) + 1:
+    for index in (np.flatnonzero(np.diff(starts) <= 0) + 1).tolist():
         fault = "repeats" if starts[index] == starts[index - 1] else "is earlier than"
         raise InputError(f"timestamp {index} ({times[index]}) {fault} the one before it")
     return starts, zone

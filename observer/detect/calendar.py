@@ -28,7 +28,7 @@ _EPOCH_WEEKDAY = _EPOCH.weekday()
 class Calendar:
     """A time zone and, optionally, the public holidays of a country (`DE`) or region (`DE-BY`).
 
-    Every method takes an array of epoch seconds and answers for each in local time.
+    Methods take an array of epoch seconds and answer for each in local time.
     """
 
     zone: ZoneInfo
@@ -59,7 +59,10 @@ class Calendar:
         return np.asarray(tomorrow == tomorrow.astype("datetime64[M]"))
 
     def holiday(self, seconds: Seconds) -> NDArray[np.bool_]:
-        days = self.day(seconds)
+        return self.days_off(self.day(seconds))
+
+    def days_off(self, days: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Whether each date, as `day` gives it, is a public holiday."""
         if self.holidays is None or not days.size:
             return np.zeros(days.shape, dtype=bool)
         first, last = (_EPOCH + timedelta(days=int(day)) for day in (days.min(), days.max()))

@@ -1,74 +1,146 @@
-"""The range in which a bucket's row count is expected."""
+"""Judge row counts: the range in which each bucket is expected, and whether it lies there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from observer.detect.calendar import DAY, WEEK, Calendar, Seconds
+from observer.detect.band import Band, draw_band
+from observer.detect.calendar import Calendar, Seconds
 from observer.detect.drift import judge_drift
+from observer.detect.grid import Grid, lay_out
+from observer.detect.levels import Departures, Levels, find_levels
+from observer.detect.trailing import Flags, Floats, known_or
 
 Sensitivity = Literal["low", "medium", "high"]
+
+UNBOUNDED = 1e15  # `high` while nothing can be said: finite, and exact in JSON
+
+_TOLERANCE = {"low": 1.5, "medium": 1.0, "high": 0.7}
+_LEAST_DRIFT = {"low": 0.6, "medium": 0.33, "high": 0.25}
+_CELLS_AT_ONCE = 1 << 14  # keeps the working arrays in the processor's cache
 
 
 @dataclass(frozen=True)
 class Bands:
-    """Arrays of shape [series, judged points]."""
+    """Arrays of shape [series, judged bucket], all finite.
 
-    expected: NDArray[np.float64]
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
-    anomalous: NDArray[np.bool_]
-    score: NDArray[np.float64]
-    learning: NDArray[np.bool_]
-    drifting: NDArray[np.bool_]
-    drift_change: NDArray[np.float64]
-    drift_points: NDArray[np.int64]
+    A bucket that is `learning` is never anomalous. Its band holds all but overwhelming changes,
+    and runs from 0 to UNBOUNDED until even those can be told.
+    """
+
+    expected: Floats
+    low: Floats
+    high: Floats
+    anomalous: Flags
+    score: Floats  # signed distance from `expected`, where 1 is the edge of the band
+    learning: Flags
+    drifting: Flags
+    drift_change: Floats  # -0.4 is 40% fewer rows
+    drift_points: NDArray[np.int64]  # buckets that the change took
 
 
 def judge_counts(
     starts: Seconds,
-    rows: NDArray[np.float64],
+    rows: Floats,
     calendar: Calendar,
     *,
     step_seconds: int,
-    skip: NDArray[np.bool_] | None = None,
-    accepted: NDArray[np.bool_] | None = None,
+    skip: Flags | None = None,
+    accepted: Flags | None = None,
     last: int | None = None,
     sensitivity: Sensitivity = "medium",
 ) -> Bands:
-    """Judge each of the `last` points of `rows` [series, time] from the points before it."""
-    count = len(starts)
-    first = 0 if last is None else max(count - last, 0)
-    trained = np.log1p(rows if skip is None else np.where(skip, np.nan, rows))
-    slot = calendar.local(starts) % WEEK // step_seconds
-    centre, width = np.zeros(rows.shape), np.full(rows.shape, np.inf)
-    factor = {"low": 1.5, "medium": 1.0, "high": 0.7}[sensitivity]
-    for s, i in np.ndindex(len(rows), count):
-        known = np.isfinite(trained[s, :i])
-        if accepted is not None and accepted[s, :i].any():
-            known[: np.flatnonzero(accepted[s, :i])[-1]] = False
-        if i < first or known.sum() < 3:
-            continue
-        peers = trained[s, :i][known & (slot[:i] == slot[i])][-6:]
-        peers = peers if len(peers) >= 2 else trained[s, :i][known]
-        centre[s, i] = np.median(peers)
-        width[s, i] = factor * max(0.2, 4 * np.median(np.abs(peers - centre[s, i])))
-        if abs(np.log1p(rows[s, i]) - centre[s, i]) > width[s, i]:
-            trained[s, i] = np.nan
-    centre, width = centre[:, first:], width[:, first:]
-    score = np.nan_to_num((np.log1p(rows[:, first:]) - centre) / width)
-    drift = judge_drift(rows, period=max(7 * DAY // step_seconds, 1), floor=1, last=count - first)
-    low, high = np.maximum(np.expm1(centre - width), 0), np.expm1(np.minimum(centre + width, 40))
-    return Bands(
-        np.expm1(centre),
-        low,
-        high,
-        np.abs(score) > 1,
-        score,
-        np.isinf(width),
-        drift.drifting,
-        drift.change,
-        drift.points,
+    """Judge each of the `last` buckets of `rows` [series, bucket] from the buckets before it.
+
+    `starts` are ascending epoch seconds, and may have gaps. NaN in `rows` was not measured.
+    `skip` marks buckets that must not train, such as earlier anomalies; anomalies among the judged
+    buckets stop training by themselves. `accepted` marks buckets whose level a person called
+    expected: they are not anomalous, and later buckets are judged at that level.
+    """
+    judged = len(starts) if last is None else min(last, len(starts))
+    if not (judged and len(rows)):
+        numbers, flags = np.zeros((len(rows), judged)), np.zeros((len(rows), judged), dtype=bool)
+        points = numbers.astype(np.int64)
+        return Bands(numbers, numbers, numbers, flags, numbers, flags, flags, numbers, points)
+    grid = lay_out(starts, step_seconds, calendar)
+    unmarked = np.zeros(rows.shape, dtype=bool)
+    skip, accepted = (unmarked if marks is None else marks for marks in (skip, accepted))
+    batch = max(_CELLS_AT_ONCE // grid.size, 1)
+    with np.errstate(all="ignore"):  # NaN stands for "unknown" throughout
+        parts = [
+            _judge(rows[some], skip[some], accepted[some], grid, judged, sensitivity)
+            for some in (slice(at, at + batch) for at in range(0, len(rows), batch))
+        ]
+    return Bands(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Bands)))
+
+
+def _judge(
+    rows: Floats, skip: Flags, accepted: Flags, grid: Grid, judged: int, sensitivity: Sensitivity
+) -> Bands:
+    observed = np.log1p(np.where(np.isfinite(rows) & (rows >= 0), rows, np.nan))
+    logs, cells = grid.place(observed, np.nan), grid.cells[-judged:]
+    marks = grid.place(skip | accepted, False), grid.place(accepted, False)
+    band, levels = _settle(logs, *marks, grid, judged, _TOLERANCE[sensitivity])
+
+    at = cells - grid.size  # from the end, since the band covers only the last cells
+    expected, low, high = known_or(band.expected[:, at], 0), band.low[:, at], band.high[:, at]
+    gap = observed[:, -judged:] - expected
+    score = known_or(gap / np.where(gap < 0, expected - low, high - expected), 0)
+    anomalous = (np.abs(score) > 1) & ~accepted[:, -judged:]
+    drift = judge_drift(
+        np.where(band.held | grid.holiday, np.nan, np.expm1(logs - levels.after * (logs > 0))),
+        period=max(grid.week, 1 if grid.per_day < 1 else 7),
+        min_change=_LEAST_DRIFT[sensitivity],
+        floor=1,
+        last=grid.size - int(cells.min()),
     )
+    return Bands(
+        expected=np.expm1(expected),
+        low=np.fmax(np.expm1(low), 0),
+        high=known_or(np.expm1(high), UNBOUNDED),
+        anomalous=anomalous,
+        score=score,
+        learning=band.young[:, at] & ~anomalous,
+        drifting=drift.drifting[:, at],
+        drift_change=drift.change[:, at],
+        drift_points=drift.points[:, at],
+    )
+
+
+def _settle(
+    logs: Floats, given: Flags, accepted: Flags, grid: Grid, judged: int, tolerance: float
+) -> tuple[Band, Levels]:
+    """Redraw the band until the verdicts that it rests on are the ones that it gives.
+
+    A cell depends only on those before it, so each pass makes at least one more cell final, and
+    the result is that of judging one bucket at a time. Most calls need a single pass.
+    """
+    open_to_verdict = np.zeros(grid.size, dtype=bool)
+    open_to_verdict[grid.cells[-judged:][grid.owns[-judged:]]] = True
+    open_to_verdict[-1] = False  # nothing rests on it
+    first = max(int(grid.cells[-judged:].min()) - 1, 0)
+    skip, levels = given, Levels(np.zeros(logs.shape), np.zeros(logs.shape))
+    while True:
+        band = draw_band(logs, skip, levels, grid, first, tolerance)
+        outside = (logs[:, first:] < band.low) | (logs[:, first:] > band.high)
+        verdicts = given.copy()
+        verdicts[:, first:] |= outside & open_to_verdict[first:]
+        found = find_levels(Departures(band.gaps, band.held & (logs > 0), accepted), grid)
+        changed = (verdicts != skip) | (found.after != levels.after)
+        changed |= found.way_back != levels.way_back
+        if not changed.any():
+            return band, levels
+        skip, levels = _guess_ahead(verdicts, changed, open_to_verdict), found
+
+
+def _guess_ahead(verdicts: Flags, changed: Flags, open_to_verdict: Flags) -> Flags:
+    """Suppose that a fault which is still growing lasts as long again. This only saves passes."""
+    for series in np.flatnonzero(changed.any(axis=1)):
+        front = int(changed[series].argmax())
+        lasted = int(np.append(verdicts[series, front::-1], False).argmin())
+        if lasted > 2:
+            ahead = slice(front + 1, front + 1 + lasted)
+            verdicts[series, ahead] |= open_to_verdict[ahead]
+    return verdicts

@@ -1,0 +1,127 @@
+"""One pass over a history: the band of each cell, given which earlier cells may train."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from observer.detect import allowances
+from observer.detect.forecast import RHYTHM_WEEKS, Forecast, forecast
+from observer.detect.grid import Grid
+from observer.detect.levels import SETTLING_DAYS, Levels
+from observer.detect.spread import LOOSE, STRICT, spread
+from observer.detect.trailing import Flags, Floats, Trailing, delayed, known_or, recent_sum
+
+_USUAL_WEEKS = 3
+_HABIT_WEEKS = 3
+_STAY_OPEN = 0.75  # of the width, so that a fault near the edge does not flap
+_NEVER_EMPTY = np.log1p(15)
+_HALF_A_ROW = np.log1p(0.5)
+
+
+@dataclass(frozen=True)
+class Band:
+    """Values are log(1 + rows), as [series, cell]. Edges are NaN where nothing can be said."""
+
+    # From the first judged cell on:
+    expected: Floats
+    low: Floats
+    high: Floats
+    young: Flags
+    # For all cells:
+    gaps: Floats  # from the forecast at the original level; NaN where they say little of the level
+    held: Flags  # kept from training as part of a fault
+
+
+def draw_band(
+    logs: Floats, skip: Flags, levels: Levels, grid: Grid, first: int, tolerance: float
+) -> Band:
+    """Draw the band from cell `first` on. `tolerance` scales the learned widths."""
+    # The quiet hours between a fault's alarms are part of it, though too noisy to show it.
+    held = skip | (recent_sum(skip, grid.day) >= grid.day / 4) if grid.day > 4 else skip
+    plain = np.where(logs > 0, logs - levels.after, logs)
+    sound = np.where(held, np.nan, plain)
+    ordinary = np.where(grid.holiday, np.nan, sound)
+    usual = Trailing(np.isfinite(ordinary), grid.week).mean(ordinary, _USUAL_WEEKS)
+    peaks = allowances.monthly_peak(plain, usual, grid)
+    ordinary[np.isfinite(peaks)] = np.nan
+    ahead = forecast(ordinary, usual, grid)
+
+    offset = delayed(levels.after, 1, 0) * (ahead.busy | (ahead.expected > 0))
+    expected, low, high = _learned(ordinary, ahead, offset, grid, first, tolerance)
+    young = np.isnan(low)
+    centre = ahead.expected
+    if young.any() or skip.any():
+        early = allowances.young(sound, grid)
+        centre = known_or(centre, early[0])
+        expected, low, high = (
+            np.where(young, (theirs + offset)[:, first:], ours)
+            for theirs, ours in zip(early, (expected, low, high), strict=True)
+        )
+    judged = np.s_[:, first:]
+    if skip.any():
+        same_level = (levels.after == delayed(levels.after, 1, 0))[judged]
+        low, high = _stay_open(logs[judged], skip[judged] & same_level, expected, low, high)
+        low, high = _allow_habits(plain, skip, offset, grid, low, high)
+    low, high = _allow_calendar(usual, (peaks + offset)[judged], grid, expected, low, high)
+    way_back = levels.way_back[judged] + grid.stretch[first:]
+    low, high = low + np.minimum(way_back, 0), high + np.maximum(way_back, 0)
+
+    # However short the history has become, a table that went empty has not recovered.
+    dead = young & (delayed(np.where(skip, logs, np.nan), grid.week)[judged] == 0)
+    if dead.any():
+        dead &= recent_sum(sound > 0, grid.week)[judged] == 0
+        expected = np.where(dead, np.fmax(expected, 2 * _HALF_A_ROW), expected)
+        low = np.where(dead, np.fmax(low, _HALF_A_ROW), low)
+    gaps = np.where(ahead.busy & ~grid.holiday, logs - centre, np.nan)
+    return Band(expected, low, high, young, gaps, held)
+
+
+def _learned(
+    logs: Floats, ahead: Forecast, offset: Floats, grid: Grid, first: int, tolerance: float
+) -> tuple[Floats, Floats, Floats]:
+    widths = spread(logs, ahead, grid, first)
+    expected = np.maximum(ahead.expected + offset, 0)[:, first:]
+    # Few weeks make a rough forecast, and many buckets a day are many chances to be wrong.
+    doubt = np.sqrt(1 + 1 / ahead.weeks[:, first:]) * max(grid.per_day, 1) ** 0.03
+    least, most = allowances.by_chance(expected, widths.dispersion, doubt)
+    low = np.minimum(expected - tolerance * widths.below, least)
+    high = np.maximum(expected + tolerance * widths.above, most)
+    # However wild a series is, no rows at all is news at a time that has always had plenty.
+    never_empty = np.minimum((ahead.lowest + offset)[:, first:], expected - 1) >= _NEVER_EMPTY
+    return expected, np.where(never_empty, np.maximum(low, _HALF_A_ROW), low), high
+
+
+def _stay_open(
+    logs: Floats, skip: Flags, expected: Floats, low: Floats, high: Floats
+) -> allowances.Edges:
+    """After an alarm, ask the next cell to come well inside the band on that side."""
+    near_low, near_high = (expected + _STAY_OPEN * (edge - expected) for edge in (low, high))
+    was_low = delayed(skip & (logs < near_low), 1, 0) > 0
+    was_high = delayed(skip & (logs > near_high), 1, 0) > 0
+    return np.where(was_low & (low > 0), near_low, low), np.where(was_high, near_high, high)
+
+
+def _allow_habits(
+    plain: Floats, skip: Flags, offset: Floats, grid: Grid, low: Floats, high: Floats
+) -> allowances.Edges:
+    """Let through an alarm that keeps recurring on schedule, so that the rhythm can learn it."""
+    judged = np.s_[:, grid.size - low.shape[1] :]
+    alarmed = recent_sum(skip, RHYTHM_WEEKS * grid.week)[judged] > 0
+    for period, repeats in ((grid.week, _HABIT_WEEKS), (grid.day, SETTLING_DAYS)):
+        if period > 1:
+            seen = allowances.habit(plain, skip, period, repeats)
+            most, least = ((edge + offset)[judged] for edge in seen)
+            low = np.where(alarmed & (most < low + STRICT / 2), most - LOOSE, low)
+            high = np.where(alarmed & (least > high - STRICT / 2), least + LOOSE, high)
+    return low, high
+
+
+def _allow_calendar(
+    usual: Floats, peaks: Floats, grid: Grid, expected: Floats, low: Floats, high: Floats
+) -> allowances.Edges:
+    first = grid.size - expected.shape[1]
+    high = np.maximum(high, known_or(peaks + np.maximum(high - expected, LOOSE), high))
+    if not grid.near_holiday[first:].any():
+        return low, high
+    least, most = allowances.holidays(expected, usual, grid, first)
+    return np.minimum(low, known_or(least, low)), np.maximum(high, known_or(most, high))
