@@ -20,6 +20,7 @@ from observer.model.text import find_files
 S = TypeVar("S", bound=Included, covariant=True)
 
 _USUAL_PLACES = (Path("observer.yml"), Path("config/observer.yml"))
+_SUFFIXES = (".yml", ".yaml")
 _LISTS = ("tables", "jobs", "exposures")
 _MOST_ERRORS = 10
 _PLAINER = {
@@ -44,6 +45,10 @@ class _File(Generic[S]):
     root: Node
     content: S
 
+    @property
+    def includes(self) -> list[Path]:
+        return [self.path.parent / Path(name).expanduser() for name in self.content.include]
+
     def place(self, *steps: str | int) -> str:
         return f"{self.path}:{self.root.line_of(steps)}"
 
@@ -66,8 +71,13 @@ def load_settings(path: Path, environment: Mapping[str, str] = os.environ) -> Se
         for name, owner in file.content.owners.items():
             owners[name] = overlay(owners.pop(name, owner), owner)
     lists = {key: tuple(entry for file in files for entry in _entries(file, key)) for key in _LISTS}
-    paths = tuple(file.path.absolute() for file in files)
-    return main.content.model_copy(update={**lists, "owners": owners, "files": paths})
+    places = (path.absolute(), *(place.absolute() for file in files for place in file.includes))
+    return main.content.model_copy(update={**lists, "owners": owners, "files": places})
+
+
+def files_of(settings: Settings) -> list[Path]:
+    """The files that loading would read now, unless the includes themselves have changed."""
+    return [file for place in settings.files for file in find_files(place, _SUFFIXES)]
 
 
 def _read(path: Path, shape: type[S], environment: Mapping[str, str]) -> _File[S]:
@@ -106,11 +116,10 @@ def _included(
     parent: _File[Included], environment: Mapping[str, str], seen: set[Path]
 ) -> Iterator[_File[Included]]:
     paths = set()
-    for number, name in enumerate(parent.content.include):
-        place = parent.path.parent / Path(name).expanduser()
-        found = find_files(place, (".yml", ".yaml"))
-        if not found and not place.is_dir() and "*" not in name:
-            raise InputError(f"{parent.place('include', number)}: include: {name} does not exist")
+    for number, place in enumerate(parent.includes):
+        found = find_files(place, _SUFFIXES)
+        if not found and not place.is_dir() and "*" not in str(place):
+            raise InputError(f"{parent.place('include', number)}: include: {place} does not exist")
         paths.update(found)
     for path in sorted(paths):
         if path.resolve() not in seen:

@@ -168,7 +168,16 @@ class Settings(Included):
     evidence: EvidenceSettings = EvidenceSettings()
     server: ServerSettings = ServerSettings()
     files: SkipJsonSchema[tuple[Path, ...]] = Field((), exclude=True, alias="_files")
-    """Every file that was read, the main one first."""
+    """The main file, then the files, folders and globs that were included."""
+
+    @property
+    def secrets(self) -> set[str]:
+        slack, server = self.slack, self.server
+        tokens = [slack.token, slack.webhook, slack.app_token]
+        tokens += [server.token, server.ingest_token, server.read_token]
+        urls = self.store, *(connection.url for connection in self.connections.values())
+        passwords = {str(p) for url in urls for p in (url.password, url.query.get("password")) if p}
+        return passwords | {token.get_secret_value() for token in tokens if token}
 
     def connection_of(self, named: str | None) -> str:
         """`connection:` may be left out when there is only one."""

@@ -57,8 +57,9 @@ class Catalog:
         if pattern.is_glob:
             return [n.id for names in self._by_table.values() for n in names if pattern.matches(n)]
         names = list(filter(pattern.matches, self._by_table.get(pattern.parts[-1].casefold(), ())))
-        names = _prefer(names, lambda name: name[-len(pattern.parts) :] == pattern.parts)
         names = _prefer(names, lambda name: name.catalog == self.defaults[name.connection].catalog)
+        if len({name.id.casefold() for name in names}) == 1:  # they differ in letter case alone
+            names = _prefer(names, lambda name: name[-len(pattern.parts) :] == pattern.parts)
         return [name.id for name in names]
 
     def resolve(self, text: str, connection: str | None = None) -> Reference:

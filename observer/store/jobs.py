@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -32,8 +32,9 @@ jobs = sa.Table(
     "observer_jobs",
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("reported", sa.Integer, nullable=False),  # rises with every report of a run
-    sa.Column("basis", sa.Text),  # what the state was judged from
+    sa.Column("reports", sa.Integer, nullable=False),  # shows whether one came in during a review
+    sa.Column("latest_at", Moment, nullable=False),
+    sa.Column("review_at", Moment, index=True),
     sa.Column("state", Document(JobWatch)),
 )
 
@@ -44,14 +45,16 @@ _RUNS_OF = (
     .limit(RUNS_JUDGED)
 )
 _RUNS_BY_ID = _RUN.where(runs.c.job.in_(sa.bindparam("jobs")), runs.c.id.in_(sa.bindparam("ids")))
-_REPORTED = sa.select(jobs.c.name, jobs.c.reported).where(jobs.c.name.in_(sa.bindparam("jobs")))
+_JOBS = sa.select(jobs.c.name, jobs.c.reports, jobs.c.latest_at)
+_JOBS_BY_NAME = _JOBS.where(jobs.c.name.in_(sa.bindparam("jobs")))
+_AT_ONCE = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True, slots=True)
 class JobRecord:
     name: str
-    reported: int
-    basis: str | None
+    reports: int
+    latest_at: datetime
     watch: JobWatch
 
 
@@ -61,7 +64,7 @@ def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
     lock_until_commit(db, "runs")
     for start in range(0, len(timed), _CHUNK):
         chunk = timed[start : start + _CHUNK]
-        names = list({run.job for run in chunk})
+        names = [run.job for run in chunk]
         rows = db.execute(_RUNS_BY_ID, {"jobs": names, "ids": [run.id for run in chunk]})
         stored = {(row.job, row.id): _run(row) for row in rows}
         merged = dict(stored)
@@ -69,9 +72,7 @@ def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
             merged[run.job, run.id] = _combine(merged.get((run.job, run.id), run), run)
         changed = [run for key, run in merged.items() if stored.get(key) != run]
         upsert(db, runs, [asdict(r) | {"first_at": r.started_at or r.ended_at} for r in changed])
-        counts = dict(db.execute(_REPORTED, {"jobs": names}).all())
-        news = {run.job for run in changed}
-        upsert(db, jobs, [{"name": name, "reported": counts.get(name, 0) + 1} for name in news])
+        _ask_for_review(db, changed)
 
 
 def runs_of(db: sa.Connection, job: str, until: datetime) -> list[Run]:
@@ -85,32 +86,58 @@ def runs_of(db: sa.Connection, job: str, until: datetime) -> list[Run]:
     ]
 
 
-def reported_later(db: sa.Connection, moment: datetime) -> set[str]:
-    """The jobs with a start or an end that is still hidden at `moment`."""
-    later = sa.func.coalesce(runs.c.ended_at, runs.c.first_at) > moment
-    return set(db.scalars(sa.select(runs.c.job).where(later).distinct()))
+def review_due(db: sa.Connection, now: datetime) -> bool:
+    return bool(db.scalar(sa.select(sa.exists().where(jobs.c.review_at <= now))))
 
 
-def load_jobs(db: sa.Connection) -> list[JobRecord]:
-    rows = db.execute(sa.select(jobs))
-    return [JobRecord(r.name, r.reported, r.basis, r.state or JobWatch()) for r in rows]
+def load_jobs(db: sa.Connection, due_at: datetime | None = None) -> list[JobRecord]:
+    query = _JOBS.add_columns(jobs.c.state)
+    rows = db.execute(query.where(jobs.c.review_at <= due_at) if due_at else query)
+    return [JobRecord(r.name, r.reports, r.latest_at, r.state or JobWatch()) for r in rows]
 
 
 def all_job_watches(db: sa.Connection) -> dict[str, JobWatch]:
     return {record.name: record.watch for record in load_jobs(db)}
 
 
-def save_jobs(db: sa.Connection, records: Sequence[JobRecord]) -> None:
-    if records:
-        lock_until_commit(db, "runs")
-        rows = [{"job": r.name, "basis": r.basis, "state": r.watch} for r in records]
-        db.execute(jobs.update().where(jobs.c.name == sa.bindparam("job")), rows)
+def save_jobs(db: sa.Connection, records: Sequence[JobRecord], now: datetime) -> None:
+    """A job stays due if it was reported on meanwhile, or has runs that were hidden at `now`."""
+    if not records:
+        return
+    lock_until_commit(db, "runs")
+    unchanged = jobs.c.reports == sa.bindparam("seen")
+    review_at = sa.case((unchanged, sa.bindparam("next", type_=Moment)), else_=jobs.c.review_at)
+    rows = [
+        {
+            "job": record.name,
+            "seen": record.reports,
+            "next": now if record.latest_at > now else record.watch.review_at,
+            "state": record.watch,
+        }
+        for record in records
+    ]
+    db.execute(
+        jobs.update().where(jobs.c.name == sa.bindparam("job")).values(review_at=review_at), rows
+    )
 
 
 def prune(db: sa.Connection, before: datetime) -> None:
     lock_until_commit(db, "runs")
     db.execute(runs.delete().where(runs.c.first_at < before))
     db.execute(jobs.delete().where(~sa.exists().where(runs.c.job == jobs.c.name)))
+
+
+def _ask_for_review(db: sa.Connection, changed: Sequence[Run]) -> None:
+    stored = db.execute(_JOBS_BY_NAME, {"jobs": [run.job for run in changed]})
+    known = {name: (reports, latest_at) for name, reports, latest_at in stored}
+    for run in changed:
+        reports, latest_at = known.get(run.job, (0, _AT_ONCE))
+        known[run.job] = reports + 1, max(filter(None, (latest_at, run.started_at, run.ended_at)))
+    rows = [
+        {"name": name, "reports": reports, "latest_at": latest_at, "review_at": _AT_ONCE}
+        for name, (reports, latest_at) in known.items()
+    ]
+    upsert(db, jobs, rows)
 
 
 def _run(row: sa.Row[tuple[object, ...]]) -> Run:

@@ -5,6 +5,7 @@ Leases run on the database's clock, so replicas need not agree on the time.
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -23,8 +24,15 @@ leases = sa.Table(
 )
 
 
-def attempts(db: sa.Connection) -> dict[str, datetime | None]:
-    return dict(db.execute(sa.select(leases.c.asset, leases.c.attempted_at)).all())
+class Attempt(NamedTuple):
+    at: datetime | None = None
+    held: bool = False
+
+
+def attempts(db: sa.Connection) -> dict[str, Attempt]:
+    clock = _clock(db)
+    rows = db.execute(sa.select(leases))
+    return {row.asset: Attempt(row.attempted_at, _is_held(row, clock)) for row in rows}
 
 
 def claim(db: sa.Connection, wanted: Mapping[str, datetime | None], holder: str) -> list[str]:
@@ -34,7 +42,7 @@ def claim(db: sa.Connection, wanted: Mapping[str, datetime | None], holder: str)
     lost = {
         row.asset
         for row in db.execute(sa.select(leases).where(leases.c.asset.in_(wanted)))
-        if row.attempted_at != wanted[row.asset] or (row.holder and row.expires > clock)
+        if row.attempted_at != wanted[row.asset] or _is_held(row, clock)
     }
     won = [asset for asset in wanted if asset not in lost]
     expires = clock + LEASE_SECONDS
@@ -42,10 +50,17 @@ def claim(db: sa.Connection, wanted: Mapping[str, datetime | None], holder: str)
     return won
 
 
-def renew(db: sa.Connection, holder: str, assets: Collection[str]) -> None:
+def renew(db: sa.Connection, holder: str) -> None:
     lock_until_commit(db, "leases")
-    held = (leases.c.holder == holder) & leases.c.asset.in_(assets)
+    held = leases.c.holder == holder
     db.execute(leases.update().where(held).values(expires=_clock(db) + LEASE_SECONDS))
+
+
+def release(db: sa.Connection, holder: str | None = None) -> None:
+    """Frees the leases of one holder, or of all."""
+    lock_until_commit(db, "leases")
+    held = leases.c.holder == holder if holder else leases.c.holder.is_not(None)
+    db.execute(leases.update().where(held).values(holder=None))
 
 
 def finish(db: sa.Connection, assets: Collection[str], now: datetime | None) -> None:
@@ -59,5 +74,11 @@ def prune(db: sa.Connection, before: datetime) -> None:
     db.execute(leases.delete().where(leases.c.attempted_at < before))
 
 
+def _is_held(row: Any, clock: float) -> bool:
+    # The upper bound frees a lease that was taken before the clock stepped back.
+    return row.holder is not None and clock < row.expires <= clock + 2 * LEASE_SECONDS
+
+
 def _clock(db: sa.Connection) -> float:
-    return float(db.execute(sa.select(sa.extract("epoch", sa.func.clock_timestamp()))).scalar_one())
+    moment = sa.func.clock_timestamp() if db.dialect.name == "postgresql" else sa.func.now()
+    return float(db.execute(sa.select(sa.extract("epoch", moment))).scalar_one())

@@ -1,5 +1,7 @@
 """Small named values, such as the time of the last cycle."""
 
+from datetime import datetime
+
 import sqlalchemy as sa
 
 from observer.store.schema import metadata, upsert
@@ -19,3 +21,8 @@ def get_value(db: sa.Connection, key: str) -> str | None:
 
 def set_value(db: sa.Connection, key: str, value: str) -> None:
     upsert(db, state, [{"key": key, "value": value}])
+
+
+def get_moment(db: sa.Connection, key: str) -> datetime | None:
+    value = get_value(db, key)
+    return datetime.fromisoformat(value) if value else None

@@ -1,6 +1,6 @@
 """What the observer currently cannot do, by scope: a table, a connection or a stage."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -15,8 +15,15 @@ troubles = sa.Table(
 )
 
 
-def all_troubles(db: sa.Connection) -> list[Trouble]:
-    stored = db.scalars(sa.select(troubles.c.troubles).order_by(troubles.c.scope))
+def connection_scope(name: str) -> str:
+    return f"connection {name}"
+
+
+def all_troubles(db: sa.Connection, scopes: Iterable[str] | None = None) -> list[Trouble]:
+    query = sa.select(troubles.c.troubles).order_by(troubles.c.scope)
+    stored = db.scalars(
+        query if scopes is None else query.where(troubles.c.scope.in_(list(scopes)))
+    )
     return [trouble for scope in stored for trouble in scope]
 
 

@@ -68,6 +68,11 @@ def load_record(db: sa.Connection, asset: str) -> Record:
     return Record(asset, row.revision, row.state, _decode(row.series, rows))
 
 
+def load_record_for_update(db: sa.Connection, asset: str) -> Record:
+    lock_until_commit(db, "watches")
+    return load_record(db, asset)
+
+
 def all_watches(db: sa.Connection, *, with_findings: bool = False) -> dict[str, Watch]:
     query = sa.select(watches.c.asset, watches.c.state)
     rows = db.execute(query.where(watches.c.has_findings) if with_findings else query)

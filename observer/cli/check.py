@@ -1,0 +1,151 @@
+"""`observer check`: one whole cycle, now."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from observer.cli.common import AsJson, Config, Status, open_runtime, parse_time, print_json
+from observer.model import incidents
+from observer.model.errors import InputError
+from observer.model.findings import Trouble
+from observer.model.incidents import Incident, Severity
+from observer.model.wording import plural
+
+if TYPE_CHECKING:
+    from observer.cycle.run import Scope
+    from observer.report import Standing
+    from observer.runtime import Runtime
+
+_DELIVERY_SECONDS = 20
+
+
+def check(
+    assets: Annotated[
+        list[str] | None, typer.Argument(help="Check only these and their upstream.")
+    ] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Replace the clock: hides later rows, sends nothing."),
+    ] = None,
+    fail_on: Annotated[
+        Severity, typer.Option(case_sensitive=False, help="The least severity that exits with 1.")
+    ] = Severity.LOW,
+    no_notify: Annotated[bool, typer.Option("--no-notify", help="Send nothing to Slack.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the SQL; scan nothing.")
+    ] = False,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Run one whole cycle now, and deliver its alerts.
+
+    Example, to gate a pipeline: observer check mart.revenue --fail-on high
+    """
+    from observer.cycle.run import Scope
+    from observer.report import standing
+
+    with open_runtime(config) as runtime:
+        now, scope = _moment(runtime, at), Scope(names=assets or ())
+        if dry_run:
+            raise typer.Exit(_print_plan(runtime, now, scope, as_json))
+        _run(runtime, now, scope, notify=not (at or no_notify), quiet=as_json)
+        result = standing(runtime)
+        within = scope.assets(runtime.landscape()) if assets else None
+        if as_json:
+            print_json(result.to_json())
+        else:
+            _show(runtime, result, within)
+    if any(_concerns(trouble, within) for trouble in result.troubles):
+        raise typer.Exit(Status.FAILED)
+    if any(needs_attention(each, fail_on) and _touches(each, within) for each in result.incidents):
+        raise typer.Exit(Status.FINDINGS)
+
+
+def needs_attention(incident: Incident, least: Severity = Severity.LOW) -> bool:
+    quiet = incident.status in (incidents.Status.MUTED, incidents.Status.RESOLVED)
+    return not quiet and incident.diagnosis.severity.rank >= least.rank
+
+
+def _moment(runtime: "Runtime", at: str | None) -> datetime:
+    from observer.cycle.run import last_cycle_at
+    from observer.report import time_json
+
+    if at is None:
+        return datetime.now(UTC)
+    moment, last = parse_time(at, runtime.settings.timezone), last_cycle_at(runtime)
+    if last and moment < last.replace(microsecond=0):
+        raise InputError(f"--at {at} precedes the last cycle, at {time_json(last)}")
+    return moment
+
+
+def _run(runtime: "Runtime", now: datetime, scope: "Scope", notify: bool, quiet: bool) -> None:
+    from observer.cycle.run import run_cycle
+
+    if quiet:
+        run_cycle(runtime, now, scope, notify=notify)
+    else:
+        from observer.cli.display import progress_bar
+
+        with progress_bar("Checking tables") as progress:
+            run_cycle(runtime, now, scope, notify=notify, progress=progress)
+    if notify:
+        deliver(runtime)
+
+
+def deliver(runtime: "Runtime") -> None:
+    """What cannot be sent in time stays in the outbox, and is reported."""
+    if runtime.settings.slack.enabled:
+        from observer.notify.sender import Sender
+
+        sender = Sender(runtime.store, runtime.settings)
+        sender.drain(partial(datetime.now, UTC), patience=_DELIVERY_SECONDS)
+
+
+def _touches(incident: Incident, within: Collection[str] | None) -> bool:
+    diagnosis = incident.diagnosis
+    assets = {diagnosis.root.asset, *diagnosis.root.outputs}
+    assets.update(each.asset for each in diagnosis.blast_radius)
+    return within is None or not assets.isdisjoint(within)
+
+
+def _concerns(trouble: Trouble, within: Collection[str] | None) -> bool:
+    if within is None or not (trouble.asset or trouble.connection):
+        return True
+    if trouble.asset:
+        return trouble.asset in within
+    return any(asset.startswith(f"{trouble.connection}:") for asset in within)
+
+
+def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None) -> None:
+    from observer.cli import display
+
+    shown = [incident for incident in result.incidents if _touches(incident, within)]
+    troubles = [trouble for trouble in result.troubles if _concerns(trouble, within)]
+    for incident in shown:
+        display.show_alert(incident, runtime.settings, result.catalog)
+    display.show_notices(result.notices, result.catalog)
+    display.show_troubles(troubles, result.catalog)
+    tables = sum(within is None or asset in within for asset in runtime.landscape().monitored)
+    if not troubles:
+        outcome = plural(len(shown), "incident") if shown else "all is well"
+        display.console().print(f"Checked {plural(tables, 'table')}: {outcome}.")
+
+
+def _print_plan(runtime: "Runtime", now: datetime, scope: "Scope", as_json: bool) -> Status:
+    from observer.cli.display import show_troubles
+    from observer.cycle.preview import preview
+    from observer.report import asset_json, troubles_json
+
+    queries, troubles = preview(runtime, now, scope)
+    catalog = runtime.landscape().catalog
+    if as_json:
+        listed = [asset_json(asset, catalog) | {"sql": sql} for asset, sql in queries]
+        print_json({"queries": listed, "errors": troubles_json(troubles, catalog)})
+    else:
+        for _, sql in queries:
+            print(f"{sql};\n")
+        show_troubles(troubles, catalog)
+    return Status.FAILED if troubles else Status.WELL

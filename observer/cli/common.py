@@ -1,0 +1,74 @@
+"""What all commands share: options, opening the configuration, and exit statuses."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, tzinfo
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from observer import logs
+from observer.model.errors import InputError
+
+if TYPE_CHECKING:
+    from observer.config.settings import Settings
+    from observer.runtime import Runtime
+
+
+class Status(IntEnum):
+    WELL = 0
+    FINDINGS = 1
+    FAILED = 2
+
+
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        help="Default: $OBSERVER_CONFIG, ./observer.yml or ./config/observer.yml.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Server = Annotated[
+    str | None,
+    typer.Option(
+        "--server", metavar="URL", help="Use a running daemon, with the token in $OBSERVER_TOKEN."
+    ),
+]
+
+
+def read_settings(config: Path | None) -> "Settings":
+    from observer.config.loading import find_config, load_settings
+
+    settings = load_settings(find_config(config))
+    logs.hide(settings.secrets)
+    return settings
+
+
+@contextmanager
+def open_runtime(config: Path | None) -> Iterator["Runtime"]:
+    from observer.runtime import Runtime
+
+    with closing(Runtime(read_settings(config))) as runtime:
+        yield runtime
+
+
+def parse_time(text: str, zone: tzinfo) -> datetime:
+    """A time without an offset is in the configured zone."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{text!r} is not a time; write it like 2025-09-18T02:00:00Z") from error
+
+
+def print_json(report: dict[str, Any]) -> None:
+    print(json.dumps(report, indent=2, allow_nan=False))
+
+
+def complain(message: str) -> None:
+    typer.secho(f"error: {logs.redact(message)}", fg="red", err=True)

@@ -1,0 +1,103 @@
+"""Incidents and progress, for a person at a terminal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+from observer.cli.common import complain
+from observer.config.settings import Settings
+from observer.model.catalog import Catalog
+from observer.model.findings import Notice, Trouble
+from observer.model.incidents import Incident, Severity
+from observer.notify.content import incident_message
+from observer.notify.terminal import render
+
+_COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "blue"}
+
+
+def console() -> Console:
+    """Names and values are never read as markup, and a pipe gets room for whole lines."""
+    found = Console(markup=False, highlight=False, emoji=False)
+    if not found.is_terminal:
+        found.width = max(found.width, 160)
+    return found
+
+
+def plain_table(*headings: str) -> Table:
+    table = Table(box=None, header_style="bold", pad_edge=False, show_header=any(headings))
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    stderr = Console(stderr=True)
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
+    with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def show_alert(incident: Incident, settings: Settings, catalog: Catalog) -> None:
+    console().print(render(incident_message(incident, settings, catalog)))
+
+
+def show_incident(incident: Incident, settings: Settings, catalog: Catalog) -> None:
+    show_alert(incident, settings, catalog)
+    symptoms = plain_table("Symptom", "Kind", "")
+    for each in incident.diagnosis.symptoms:
+        name = catalog.display(each.asset, each.column) if each.asset else each.job
+        symptoms.add_row(name, each.kind, each.summary)
+    affected = plain_table("Affected", "Type", "Columns", "Owners")
+    for item in incident.diagnosis.blast_radius:
+        columns = ", ".join(item.columns) or ("all (assumed)" if item.assumed else "all")
+        affected.add_row(catalog.display(item.asset), item.type, columns, _owners(item.owners))
+    timeline = plain_table("Timeline", "")
+    for event in incident.timeline:
+        timeline.add_row(local_time(event.at, settings), event.text)
+    for table in (symptoms, affected, timeline):
+        if table.row_count:
+            console().print("", table)
+
+
+def show_list(incidents: Sequence[Incident], settings: Settings, catalog: Catalog) -> None:
+    table = plain_table("ID", "Status", "Severity", "Opened", "Root cause", "Owners", "Affects")
+    for incident in incidents:
+        diagnosis, root = incident.diagnosis, incident.diagnosis.root
+        name = catalog.display(root.asset, root.column) if root.asset else root.job
+        table.add_row(
+            str(incident.id),
+            f"merged into {incident.merged_into}" if incident.merged_into else incident.status,
+            console().render_str(diagnosis.severity, style=_COLOURS[diagnosis.severity]),
+            local_time(incident.opened_at, settings),
+            f"{name}: {root.summary}",
+            _owners(diagnosis.owners),
+            str(len(diagnosis.blast_radius)),
+        )
+    console().print(table if incidents else "No incidents.")
+
+
+def show_notices(notices: Sequence[Notice], catalog: Catalog) -> None:
+    for notice in notices:
+        name = f"{catalog.display(notice.asset)}: " if notice.asset else ""
+        console().print(f"notice: {name}{notice.summary}", style="dim", soft_wrap=True)
+
+
+def show_troubles(troubles: Sequence[Trouble], catalog: Catalog) -> None:
+    for trouble in troubles:
+        name = catalog.display(trouble.asset) if trouble.asset else trouble.connection
+        named = not name or name in trouble.message
+        complain(trouble.message if named else f"{name}: {trouble.message}")
+
+
+def local_time(moment: datetime, settings: Settings) -> str:
+    return moment.astimezone(settings.timezone).strftime("%Y-%m-%d %H:%M")
+
+
+def _owners(owners: Sequence[str]) -> str:
+    return ", ".join(owners) or "unowned"

@@ -1,0 +1,69 @@
+"""The `observer` command."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from observer.cli import check, incidents, runs, serve, validate
+from observer.cli.common import Status, complain, print_json
+from observer.logs import start_logging
+from observer.model.errors import ObserverError
+
+_COMMANDS = {
+    "Set up": (serve.demo, validate.validate),
+    "Monitor": (serve.run, check.check, runs.ingest, runs.track),
+    "Respond": (
+        incidents.incidents,
+        incidents.ack,
+        incidents.mute,
+        incidents.resolve,
+        incidents.silence,
+        incidents.relearn,
+    ),
+}
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"observer {version('observer')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _observer(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Watches warehouse tables, and turns one fault into one alert that names its root cause.
+
+    Exit status: 0 all is well, 1 there are findings, 2 the command could not do its job.
+    """
+
+
+def main() -> None:
+    start_logging()
+    try:
+        app()
+    except ObserverError as error:
+        _fail(str(error))
+    except Exception as error:  # Python's own status for this is 1, which means "findings"
+        logging.getLogger(__name__).exception("this is a bug in observer")
+        _fail(f"internal error ({type(error).__name__})")
+
+
+def _fail(message: str) -> None:
+    complain(message)
+    own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+    if "--json" in own_arguments:
+        print_json({"errors": [{"asset": None, "asset_id": None, "message": message}]})
+    sys.exit(Status.FAILED)

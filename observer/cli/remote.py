@@ -1,0 +1,59 @@
+"""Talks to a running daemon, for `--server`."""
+
+import gzip
+import json
+import os
+from pathlib import Path
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import Request, urlopen
+
+from observer.cli.common import read_settings
+from observer.model.errors import InputError
+
+_TIMEOUT_SECONDS = 60
+
+
+class Remote:
+    def __init__(self, url: str, config: Path | None, *, writes: bool) -> None:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
+            raise InputError("--server takes an address such as http://127.0.0.1:9464")
+        self._url = url.rstrip("/")
+        self._token = os.environ.get("OBSERVER_TOKEN") or _configured_token(config, writes)
+
+    def post(self, route: str, body: Any, timeout: float = _TIMEOUT_SECONDS) -> Any:
+        request = Request(self._url + route, gzip.compress(json.dumps(body).encode(), 1))
+        request.add_header("Content-Type", "application/json")
+        request.add_header("Content-Encoding", "gzip")
+        if self._token:
+            request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+        try:
+            with urlopen(request, timeout=timeout) as response:
+                return json.loads(response.read() or "{}")
+        except HTTPError as error:
+            raise InputError(f"{self._url} answered {error.code}: {_reason(error)}") from error
+        except OSError as error:
+            raise InputError(
+                f"cannot reach {self._url}: {getattr(error, 'reason', error)}"
+            ) from error
+        except ValueError as error:
+            raise InputError(f"{self._url} did not answer as an observer daemon does") from error
+
+
+def _configured_token(config: Path | None, writes: bool) -> str | None:
+    if config is None and "OBSERVER_CONFIG" not in os.environ:
+        return None
+    server = read_settings(config).server
+    token = (server.ingest_token if writes else server.read_token) or server.token
+    return token.get_secret_value() if token else None
+
+
+def _reason(error: HTTPError) -> str:
+    if error.code in (401, 403):
+        return "set OBSERVER_TOKEN to a token that may do this"
+    try:
+        return str(json.load(error)["error"])
+    except (ValueError, KeyError, TypeError):
+        return str(error.reason)

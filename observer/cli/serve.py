@@ -1,0 +1,95 @@
+"""Commands that keep running."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from observer.cli.common import Config, read_settings
+from observer.logs import start_logging
+
+if TYPE_CHECKING:
+    from observer.config.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log every cycle.")] = False,
+    config: Config = None,
+) -> None:
+    """Run the daemon: schedules, the HTTP server and delivery.
+
+    Example: observer run --config config/observer.yml
+    """
+    start_logging(logging.DEBUG if verbose else logging.INFO)
+    _serve(partial(read_settings, config), partial(log.info, "serving on %s"))
+    _exit_now()
+
+
+def demo(
+    serve: Annotated[
+        bool | None,
+        typer.Option("--serve/--no-serve", help="Keep serving the pages. Default: at a terminal."),
+    ] = None,
+    folder: Annotated[
+        Path | None, typer.Option(help="A new folder to build the shop in, and leave behind.")
+    ] = None,
+) -> None:
+    """Build a small warehouse, break it, and show the alert and the web pages.
+
+    Example: observer demo --folder shop
+    """
+    from observer.cli import display
+    from observer.demo import story
+    from observer.report import standing
+    from observer.runtime import Runtime
+
+    console = display.console()
+    with ExitStack() as stack:
+        folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="observer-demo-")))
+        load = story.set_up(folder)
+        with closing(Runtime(load())) as runtime:
+            for line in story.play(runtime, datetime.now(UTC)):
+                console.print(line, style="dim")
+            result = standing(runtime)
+        console.print()
+        for incident in result.incidents:
+            display.show_alert(incident, runtime.settings, result.catalog)
+        display.show_notices(result.notices, result.catalog)
+        display.show_troubles(result.troubles, result.catalog)
+        if not (sys.stdout.isatty() if serve is None else serve):
+            return
+        _serve(load, lambda address: print(f"\nSee it at {address} (Ctrl-C stops)", flush=True))
+    _exit_now()
+
+
+def _serve(load: Callable[[], "Settings"], announce: Callable[[str], None]) -> None:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    from observer.daemon.service import Daemon
+
+    daemon = Daemon(load)
+    with daemon.running() as address:
+        announce(address)
+        # Housekeeping may be stuck on a locked store. The signal must not have to wait for it.
+        threading.Thread(target=daemon.keep_house, args=(stop,), daemon=True).start()
+        stop.wait()
+
+
+def _exit_now() -> NoReturn:
+    """Python would wait for a cycle stuck on a hung warehouse. The store is safe as it is."""
+    logging.shutdown()
+    sys.stdout.flush()
+    os._exit(0)

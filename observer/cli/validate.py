@@ -1,0 +1,82 @@
+"""`observer validate`: is the configuration right for this warehouse and this Slack?"""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from observer.cli.common import AsJson, Config, Status, open_runtime, print_json
+from observer.model.findings import Trouble
+from observer.model.wording import plural
+
+if TYPE_CHECKING:
+    from observer.landscape import Landscape
+
+
+def validate(
+    send_test: Annotated[
+        bool, typer.Option("--send-test", help="Post a test message to every channel.")
+    ] = False,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Check the configuration against the warehouse and Slack, scanning and sending nothing.
+
+    Example: observer validate --send-test
+    """
+    from observer.cli import display
+    from observer.cycle.preview import preview
+    from observer.notify.probe import check_slack
+    from observer.report import troubles_json
+
+    with open_runtime(config) as runtime:
+        _, troubles = preview(runtime, datetime.now(UTC))
+        landscape = runtime.landscape()
+    slack = check_slack(runtime.settings, send_test)
+    troubles += [Trouble(None, each.text) for each in slack if not each.ok]
+    passed = _summary(landscape, troubles) + [each.text for each in slack if each.ok]
+    warnings = _warnings(landscape) if not troubles else []
+    if as_json:
+        errors = troubles_json(troubles, landscape.catalog)
+        print_json({"passed": passed, "warnings": warnings, "errors": errors})
+    else:
+        for line in passed:
+            display.console().print(f"ok: {line}", soft_wrap=True)
+        for line in warnings:
+            display.console().print(f"warning: {line}", style="yellow", soft_wrap=True)
+        display.show_troubles(troubles, landscape.catalog)
+    raise typer.Exit(Status.FAILED if troubles else Status.WELL)
+
+
+def _summary(landscape: "Landscape", troubles: list[Trouble]) -> list[str]:
+    down = {trouble.connection for trouble in troubles if trouble.asset is None}
+    lines = []
+    for name in landscape.settings.connections:
+        own = {k for k, table in landscape.catalog.tables.items() if table.name.connection == name}
+        if name not in down:
+            monitored = len(own & landscape.monitored.keys())
+            lines.append(f"{name}: {plural(len(own), 'table')}, {monitored} monitored")
+    if edges := landscape.graph.network.number_of_edges():
+        lines.append(f"lineage: {plural(edges, 'edge')} between assets")
+    return lines
+
+
+def _warnings(landscape: "Landscape") -> list[str]:
+    from observer.model.names import Pattern
+
+    settings, matching = landscape.settings, landscape.catalog.matching
+    lines = [
+        f"{entry.source}: {entry.name} matches no table"
+        for entry in settings.tables
+        if entry.enabled and not matching(entry.pattern)
+    ]
+    lines += [
+        f"owner {name}: {asset} matches no asset"
+        for name, owner in settings.owners.items()
+        for asset in owner.assets
+        if not matching(Pattern.parse(asset)) and asset not in {e.name for e in settings.exposures}
+    ]
+    if landscape.problems:
+        places = plural(len(landscape.problems), "place")
+        lines.append(f"column lineage goes dark in {places}; `observer lineage` lists them")
+    return lines

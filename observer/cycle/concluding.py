@@ -1,0 +1,79 @@
+"""From all open anomalies to incidents, and the messages that those owe."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from observer.diagnose.inspector import Inspector
+from observer.diagnose.investigate import investigate
+from observer.diagnose.lifecycle import MEMORY, track
+from observer.findings import load_findings
+from observer.landscape import Landscape
+from observer.model.findings import Notice, Silence
+from observer.model.incidents import Change
+from observer.notify.announce import announce
+from observer.notify.digest import announce_digest, digest_due
+from observer.notify.troubles import announce_troubles
+from observer.runtime import Runtime
+from observer.store import incidents
+from observer.store.silences import all_silences
+from observer.store.troubles import all_troubles, clear_troubles, connection_scope, replace_troubles
+
+_CONFIGURATION = "configuration"
+
+
+def conclude(
+    runtime: Runtime, landscape: Landscape, inspector: Inspector, now: datetime, notify: bool
+) -> list[Change]:
+    with runtime.store.read() as db:
+        findings = load_findings(db, landscape)
+        previous = incidents.unresolved(db, or_resolved_since=now - MEMORY)
+        silences = recent_silences(db, now)
+    diagnoses = investigate(landscape.scene, findings.anomalies, inspector, previous, now, silences)
+    with runtime.store.write() as db:
+        # Read again: someone may have acknowledged an incident while the probes ran.
+        incidents.lock(db)
+        previous = incidents.unresolved(db, or_resolved_since=now - MEMORY)
+        changes = track(previous, diagnoses, now, incidents.next_id(db), silences)
+        incidents.save(db, (change.after for change in changes))
+        record_troubles(db, landscape)
+        if notify:
+            _announce(db, landscape, findings.notices, now)
+    return changes
+
+
+def recent_silences(db: sa.Connection, now: datetime) -> list[Silence]:
+    return [silence for silence in all_silences(db) if silence.end > now - MEMORY]
+
+
+def record_troubles(db: sa.Connection, landscape: Landscape) -> None:
+    """Adds those of the configuration, and drops those of whatever it no longer names."""
+    connections = landscape.settings.connections
+    current = {_CONFIGURATION, *map(connection_scope, connections), *landscape.watched}
+    clear_troubles(db, lambda scope: scope not in current)
+    # While a connection is down, its tables cannot be told from misspelt ones.
+    down = {t.connection for t in all_troubles(db, map(connection_scope, connections))}
+    misnamed = [
+        trouble
+        for trouble in landscape.misnamed()
+        if not (trouble.connection in down if trouble.connection else down)
+    ]
+    replace_troubles(db, {_CONFIGURATION: [*misnamed, *landscape.errors]})
+
+
+def _announce(
+    db: sa.Connection, landscape: Landscape, notices: Sequence[Notice], now: datetime
+) -> None:
+    settings, catalog, ownership = landscape.settings, landscape.catalog, landscape.ownership
+
+    def owners_of(notice: Notice) -> Sequence[str]:
+        if notice.job:
+            return ownership.of_job(notice.job, landscape.job_outputs.get(notice.job, ()))
+        return ownership.of_asset(str(notice.asset))
+
+    announce(db, settings, catalog, now)
+    announce_troubles(db, all_troubles(db), settings, catalog, now)
+    if digest_due(db, settings, now):
+        unowned = [asset for asset in landscape.monitored if not ownership.of_asset(asset)]
+        announce_digest(db, notices, unowned, owners_of, settings, catalog, now)

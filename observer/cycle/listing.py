@@ -1,0 +1,63 @@
+"""Brings the stored catalog and lineage up to date."""
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from observer.config.settings import Settings
+from observer.model.errors import ObserverError, WarehouseError
+from observer.model.findings import Trouble
+from observer.model.names import Pattern
+from observer.runtime import Runtime
+from observer.sources.refresh import refresh_lineage
+from observer.store.catalog import load_defaults, save_listing
+from observer.store.troubles import connection_scope, replace_troubles
+
+
+def list_connections(runtime: Runtime, names: Collection[str], now: datetime) -> set[str]:
+    """Returns those that answered. Each of the others is recorded as one trouble."""
+    with ThreadPoolExecutor() as pool:
+        found = dict(zip(names, pool.map(partial(_list, runtime, now), names), strict=True))
+    runtime.raise_if_retired()
+    with runtime.store.write() as db:
+        replace_troubles(db, {connection_scope(name): found[name] for name in names})
+    return {name for name in names if not found[name]}
+
+
+def update_lineage(runtime: Runtime, reachable: Collection[str], now: datetime) -> None:
+    logs = {name: runtime.warehouse(name).query_log for name in reachable}
+    refresh_lineage(runtime.settings, runtime.store, runtime.catalog(), now, logs)
+
+
+def _list(runtime: Runtime, now: datetime, name: str) -> list[Trouble]:
+    known = {k: t for k, t in runtime.catalog().tables.items() if t.name.connection == name}
+    try:
+        warehouse = runtime.warehouse(name)
+        with warehouse.batch():
+            defaults = warehouse.defaults()
+            tables = warehouse.tables(_catalogs_named(runtime.settings, name))
+        if len(known) > 1 and not tables:
+            raise WarehouseError(f"it lists none of its {len(known)} tables; has access been lost?")
+    except ObserverError as error:
+        return [Trouble(None, str(error), name)]
+    runtime.row_estimates.update((table.id, table.row_estimate) for table in tables)
+    listed = {table.id: replace(table, row_estimate=None) for table in tables}
+    changed = [table for asset, table in listed.items() if known.get(asset) != table]
+    dropped = [table for asset, table in known.items() if asset not in listed]
+    with runtime.store.write() as db:
+        if changed or dropped or load_defaults(db).get(name) != defaults:
+            save_listing(db, name, defaults, changed, dropped, now)
+    return []
+
+
+def _catalogs_named(settings: Settings, connection: str) -> set[str]:
+    """Catalogs besides the default one are listed only where the configuration names them."""
+    return {
+        pattern.parts[0]
+        for pattern in (entry.pattern for entry in settings.tables if entry.enabled)
+        if len(pattern.parts) == 3
+        and pattern.connection in (None, connection)
+        and not Pattern(None, pattern.parts[:1]).is_glob
+    }

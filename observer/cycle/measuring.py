@@ -1,0 +1,108 @@
+"""One table's turn: plan its scan, run it, and judge what came back."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from observer.landscape import Landscape
+from observer.model.findings import Notice, Silence
+from observer.model.scans import Scan
+from observer.monitors.subject import Subject
+from observer.monitors.tables import assess, assess_missing, plan_scan
+from observer.runtime import Runtime
+from observer.store.watches import Revision, load_record
+
+SKIPPED = "skipped"  # the topic of the notice that says why a table was not scanned
+_SNAPSHOT_INTERVAL = timedelta(days=1)
+
+
+class Measurer:
+    def __init__(
+        self, runtime: Runtime, landscape: Landscape, silences: Iterable[Silence], now: datetime
+    ) -> None:
+        self._runtime = runtime
+        self._landscape = landscape
+        self._now = now
+        self._silences: dict[str, tuple[tuple[datetime, datetime], ...]] = defaultdict(tuple)
+        for silence in silences:
+            # A backfill shows in all that is made from the table, so none of that may train.
+            for asset in landscape.graph.downstream([silence.asset]):
+                self._silences[asset] += ((silence.start, silence.end),)
+
+    def measure(self, asset: str, on_demand: bool) -> tuple[Revision, bool]:
+        """The table's next state, and whether it was looked at as closely as it ever is."""
+        with self._runtime.store.read() as db:
+            record = load_record(db, asset)
+        if asset in self._landscape.dropped:
+            return Revision(
+                record, assess_missing(record.watch, asset, self._now), record.history
+            ), True
+        subject = self._runtime.subject(self._landscape, record, self._silences.get(asset, ()))
+        scan = plan_scan(subject, self._now)
+        waits = scan is not None and not on_demand and self._can_wait(subject, scan)
+        refusal = self.refusal(subject, scan) if scan and not waits else None
+        if waits or refusal:
+            scan = None
+        warehouse = self._runtime.warehouse(subject.table.name.connection)
+        watch, history = assess(subject, scan, warehouse.scan(scan) if scan else (), self._now)
+        if not waits:
+            notices = tuple(notice for notice in watch.notices if notice.topic != SKIPPED)
+            watch = replace(watch, notices=notices + self._report(subject, refusal))
+        return Revision(record, watch, history), not waits and not refusal
+
+    def subject(self, asset: str) -> Subject:
+        with self._runtime.store.read() as db:
+            return self._runtime.subject(self._landscape, load_record(db, asset))
+
+    def planned(self, asset: str) -> Scan | None:
+        """The scan that `measure` would run."""
+        subject = self.subject(asset)
+        scan = None if asset in self._landscape.dropped else plan_scan(subject, self._now)
+        return (
+            scan
+            if scan and not (self._can_wait(subject, scan) or self.refusal(subject, scan))
+            else None
+        )
+
+    def refusal(self, subject: Subject, scan: Scan) -> str | None:
+        """Why the connection's settings forbid this scan, if they do."""
+        connection = self._runtime.settings.connections[scan.table.name.connection]
+        limit = connection.max_scan_rows
+        if not connection.scan:
+            return "only its schema is monitored, since its connection has `scan: false`"
+        if scan.window is None and limit is not None and self._has_more_rows(subject, limit):
+            return f"not scanned: it has over {limit:,} rows (`max_scan_rows`) and no `timestamp`"
+        return None
+
+    def _can_wait(self, subject: Subject, scan: Scan) -> bool:
+        """A table without monitors is scanned only on demand, until it is sound again.
+
+        Without a timestamp there would be no past to compare with, so that gets a daily snapshot.
+        """
+        is_faulty = any(not anomaly.suspect for anomaly in subject.watch.anomalies)
+        if subject.table.id in self._landscape.monitored or is_faulty:
+            return False
+        if scan.window is not None:
+            return True
+        starts = subject.history.starts
+        return bool(starts.size and starts[-1] > (self._now - _SNAPSHOT_INTERVAL).timestamp())
+
+    def _has_more_rows(self, subject: Subject, limit: int) -> bool:
+        table, watch = subject.table, subject.watch
+        if (estimate := self._runtime.row_estimates.get(table.id)) is not None:
+            return estimate > limit
+        was_skipped = any(notice.topic == SKIPPED for notice in watch.notices)
+        if was_skipped and watch.checked_at and watch.checked_at.date() == self._now.date():
+            return True  # counting is not free either: once a day will do
+        if not was_skipped and watch.timestamp is None and watch.health.rows is not None:
+            return watch.health.rows > limit
+        return self._runtime.warehouse(table.name.connection).row_count(table, limit + 1) > limit
+
+    def _report(self, subject: Subject, refusal: str | None) -> tuple[Notice, ...]:
+        """`scan: false` is the user's own choice: news only for a table that they named."""
+        table = subject.table
+        scans = self._runtime.settings.connections[table.name.connection].scan
+        if refusal and (scans or self._landscape.is_named(table)):
+            return (Notice(table.id, SKIPPED, refusal),)
+        return ()

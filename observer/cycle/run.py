@@ -1,0 +1,105 @@
+"""The cycle: list, measure, diagnose, record. `check` runs it once, the daemon when due."""
+
+from collections.abc import Callable, Collection
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from observer.cycle.backlog import due_tables
+from observer.cycle.concluding import conclude
+from observer.cycle.investigation import LiveInspector
+from observer.cycle.listing import list_connections, update_lineage
+from observer.cycle.measuring import Measurer
+from observer.cycle.reviewing import review_jobs
+from observer.cycle.survey import Progress, Survey
+from observer.landscape import Landscape
+from observer.model.incidents import Change
+from observer.runtime import Runtime
+from observer.store import leases
+from observer.store.retention import prune_daily
+from observer.store.silences import all_silences
+from observer.store.state import get_moment, set_value
+
+_LAST_CYCLE = "last_cycle_at"
+_LONGEST_CYCLE = timedelta(hours=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """What a cycle measures; by default, everything. Diagnosis always sees all open anomalies."""
+
+    connections: Collection[str] | None = None
+    names: Collection[str] = ()  # only these assets and their upstream
+    due_only: bool = False  # shared with other cycles and replicas through leases
+
+    def assets(self, landscape: Landscape) -> set[str]:
+        if not self.names:
+            return set(landscape.watched)
+        return landscape.graph.upstream(
+            landscape.catalog.resolve(name).asset for name in self.names
+        )
+
+
+EVERYTHING = Scope()
+
+
+def run_cycle(
+    runtime: Runtime,
+    now: datetime,
+    scope: Scope = EVERYTHING,
+    *,
+    notify: bool = True,
+    progress: Progress | None = None,
+    on_concluded: Callable[[list[Change]], None] = lambda changes: None,
+) -> None:
+    """Messages are put in the outbox; a sender delivers them."""
+    landscape, reachable = look_around(runtime, now, scope)
+    with runtime.store.read() as db:
+        measurer = Measurer(runtime, landscape, all_silences(db), now)
+        due = due_tables(landscape, leases.attempts(db), now) if scope.due_only else {}
+    wanted = tables_to_measure(landscape, scope, reachable)
+    with closing(Survey(runtime, landscape, measurer, now, progress)) as survey:
+        if scope.due_only:
+            survey.start_shared({asset: due[asset] for asset in wanted if asset in due})
+        else:
+            survey.start(wanted)
+        while True:  # a slow table delays no other: what is known is concluded without it
+            survey.wait()
+            finished = not survey.busy
+            with runtime.store.exclusive("diagnosis", wait=True):
+                moment, latest = _advance(runtime, now), runtime.landscape()
+                review_jobs(runtime, latest, moment)
+                inspector = LiveInspector(runtime, landscape, measurer, survey, moment)
+                on_concluded(conclude(runtime, latest, inspector, moment, notify))
+            if finished and not survey.busy:
+                return
+
+
+def look_around(
+    runtime: Runtime, now: datetime, scope: Scope = EVERYTHING
+) -> tuple[Landscape, set[str]]:
+    """The catalog and the lineage as they are now, and the connections that answered."""
+    names = runtime.settings.connections if scope.connections is None else scope.connections
+    reachable = list_connections(runtime, names, now)
+    update_lineage(runtime, reachable, now)
+    return runtime.landscape(), reachable
+
+
+def tables_to_measure(landscape: Landscape, scope: Scope, reachable: Collection[str]) -> list[str]:
+    assets = scope.assets(landscape) & landscape.watched.keys()
+    return sorted(asset for asset in assets if landscape.tables[asset].name.connection in reachable)
+
+
+def last_cycle_at(runtime: Runtime) -> datetime | None:
+    with runtime.store.read() as db:
+        return get_moment(db, _LAST_CYCLE)
+
+
+def _advance(runtime: Runtime, now: datetime) -> datetime:
+    """The time to conclude at. A cycle that began later may have concluded first."""
+    with runtime.store.write() as db:
+        last = get_moment(db, _LAST_CYCLE)
+        moment = last if last and now < last < now + _LONGEST_CYCLE else now
+        set_value(db, _LAST_CYCLE, moment.isoformat())
+        prune_daily(db, moment)
+    return moment

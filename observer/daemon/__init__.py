@@ -1,0 +1,1 @@
+"""The long-running process: schedules, the HTTP server and delivery."""

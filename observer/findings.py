@@ -1,0 +1,34 @@
+"""What stands in the store now, narrowed to the tables that are still being watched."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from observer.landscape import Landscape
+from observer.model.findings import Anomaly, Notice
+from observer.model.watches import JobWatch, Watch
+from observer.store.jobs import all_job_watches
+from observer.store.watches import all_watches
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    anomalies: tuple[Anomaly, ...]
+    notices: tuple[Notice, ...]
+
+
+def load_findings(db: sa.Connection, landscape: Landscape) -> Findings:
+    tables = all_watches(db, with_findings=True)
+    states: list[Watch | JobWatch] = [
+        tables[a] for a in sorted(tables.keys() & landscape.watched.keys())
+    ]
+    states += all_job_watches(db).values()
+    return Findings(
+        anomalies=tuple(anomaly for state in states for anomaly in state.anomalies),
+        notices=tuple(
+            notice
+            for state in states
+            for notice in state.notices
+            if notice.job or notice.asset in landscape.monitored
+        ),
+    )

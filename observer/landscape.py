@@ -1,0 +1,113 @@
+"""All that is known about the assets short of measuring them: names, lineage, owners, settings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from observer.config.monitors import TableSettings
+from observer.config.rules import Rules
+from observer.config.settings import Settings
+from observer.diagnose.owners import Ownership
+from observer.diagnose.scene import Scene
+from observer.diagnose.tags import Tags
+from observer.model.catalog import Catalog, did_you_mean
+from observer.model.findings import Trouble
+from observer.model.tables import Table
+from observer.sources.refresh import Lineage
+
+_DEFAULTS = TableSettings.model_validate("*")
+
+
+class Landscape:
+    """A snapshot. The runtime makes a new one when the catalog or the lineage changes."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        rules: Rules,
+        listed: Catalog,
+        dropped: Sequence[Table],
+        lineage: Lineage,
+    ) -> None:
+        self.settings = settings
+        self.rules = rules
+        self.graph = lineage.graph
+        self.problems = lineage.problems
+        self.errors = lineage.errors
+        self.job_outputs = lineage.job_outputs
+        self.ownership = Ownership(settings, self.graph, lineage.job_owners)
+        # Scratch tables come and go. A dropped table matters if it is named, or something reads it.
+        self.dropped = {
+            table.id: table
+            for table in dropped
+            if self.graph.readers(table.id) or self.is_named(table)
+        }
+        last_seen = {
+            t.id: tuple(column.name for column in t.columns) for t in self.dropped.values()
+        }
+        self.catalog = listed.including({**self.graph.columns, **last_seen})
+
+    @cached_property
+    def tables(self) -> Mapping[str, Table]:
+        """Those that exist, and the dropped ones that matter."""
+        return self.dropped | self.catalog.tables
+
+    @cached_property
+    def monitored(self) -> Mapping[str, TableSettings]:
+        """The tables that may open an incident."""
+        entries = ((asset, self._entry(table)) for asset, table in self.tables.items())
+        return {asset: entry for asset, entry in entries if entry and entry.enabled}
+
+    @cached_property
+    def watched(self) -> Mapping[str, TableSettings]:
+        """The monitored tables, and those upstream of them, which may be named as a cause."""
+        written = {asset for outputs in self.job_outputs.values() for asset in outputs}
+        upstream = self.graph.upstream(self.monitored.keys() | written) - self.monitored.keys()
+        suspects = {
+            asset: _DEFAULTS
+            for asset in sorted(upstream & self.tables.keys())
+            if self.rules.table(self.tables[asset].name) is None
+        }
+        return {**self.monitored, **suspects}
+
+    @cached_property
+    def tags(self) -> Tags:
+        return Tags(self.rules, self.catalog, self.graph)
+
+    @cached_property
+    def scene(self) -> Scene:
+        return Scene(
+            graph=self.graph,
+            catalog=self.catalog,
+            ownership=self.ownership,
+            tags=self.tags,
+            monitored=self.monitored,
+            rules=self.rules,
+            show_values=self.settings.evidence.values,
+            job_outputs=self.job_outputs,
+        )
+
+    def is_named(self, table: Table) -> bool:
+        """Whether the configuration names this table itself, rather than through a glob."""
+        entry = self.rules.table(table.name)
+        return entry is not None and not entry.pattern.is_glob
+
+    def misnamed(self) -> Iterator[Trouble]:
+        """The entries that name a table which the warehouse has never had, or more than one."""
+        for entry in self.settings.tables:
+            if not entry.enabled or entry.pattern.is_glob:
+                continue
+            found = sorted(self.tables.keys() & set(self.catalog.matching(entry.pattern)))
+            if len(found) == 1:
+                continue
+            if found:
+                reason = f"is ambiguous; it could be {', '.join(found)}"
+            else:
+                names = map(self.catalog.display, self.catalog.tables)
+                reason = f"does not exist, or may not be read{did_you_mean(entry.name, names)}"
+            message = f"{entry.source}: the table {entry.name} {reason}"
+            yield Trouble(entry.name, message, entry.pattern.connection)
+
+    def _entry(self, table: Table) -> TableSettings | None:
+        """A dbt source with a freshness limit needs no entry of its own."""
+        has_limit = any(note.max_age_seconds for note in self.graph.annotations.get(table.id, ()))
+        return self.rules.table(table.name) or (_DEFAULTS if has_limit else None)

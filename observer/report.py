@@ -1,0 +1,114 @@
+"""The JSON that commands print and the API serves. Its fields are public."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from observer.findings import load_findings
+from observer.model.catalog import Catalog
+from observer.model.findings import Anomaly, Notice, Trouble
+from observer.model.incidents import Affected, Incident
+from observer.runtime import Runtime
+from observer.store import incidents as stored_incidents
+from observer.store.outbox import Backlog, undelivered
+from observer.store.troubles import all_troubles
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """How things stand, as the store has it."""
+
+    catalog: Catalog
+    incidents: Sequence[Incident]
+    notices: Sequence[Notice]
+    troubles: Sequence[Trouble]
+    backlog: Backlog
+
+    def to_json(self) -> Json:
+        catalog = self.catalog
+        return {
+            "incidents": [incident_json(incident, catalog) for incident in self.incidents],
+            "notices": [
+                asset_json(notice.asset, catalog) | {"job": notice.job, "summary": notice.summary}
+                for notice in self.notices
+            ],
+            "errors": troubles_json(self.troubles, catalog),
+            "undelivered": self.backlog.count,
+        }
+
+
+def standing(runtime: Runtime, include_resolved: bool = False) -> Standing:
+    landscape = runtime.landscape()
+    with runtime.store.read() as db:
+        incidents = (
+            stored_incidents.recent(db) if include_resolved else stored_incidents.unresolved(db)
+        )
+        notices = load_findings(db, landscape).notices
+        troubles, backlog = all_troubles(db), undelivered(db)
+    if backlog.count and backlog.error:
+        message = f"{backlog.count} undelivered Slack message(s), to be retried: {backlog.error}"
+        troubles.append(Trouble(None, message))
+    return Standing(landscape.catalog, incidents, notices, troubles, backlog)
+
+
+def incidents_report(runtime: Runtime, include_resolved: bool = False) -> Json:
+    return standing(runtime, include_resolved).to_json()
+
+
+def incident_json(incident: Incident, catalog: Catalog) -> Json:
+    diagnosis = incident.diagnosis
+    runner_up = diagnosis.runner_up
+    return {
+        "id": incident.id,
+        "status": incident.status.value,
+        "severity": diagnosis.severity.value,
+        "opened_at": time_json(incident.opened_at),
+        "resolved_at": time_json(incident.resolved_at),
+        "muted_until": time_json(incident.muted_until),
+        "merged_into": incident.merged_into,
+        "root_cause": _anomaly_json(diagnosis.root, catalog)
+        | {"owners": list(diagnosis.owners), "evidence": list(diagnosis.evidence)},
+        "runner_up": asset_json(runner_up, catalog) if runner_up else None,
+        "symptoms": [_anomaly_json(symptom, catalog) for symptom in diagnosis.symptoms],
+        "blast_radius": [affected_json(each, catalog) for each in diagnosis.blast_radius],
+    }
+
+
+def affected_json(affected: Affected, catalog: Catalog) -> Json:
+    return asset_json(affected.asset, catalog) | {
+        "type": affected.type,
+        "columns": list(affected.columns),
+        "owners": list(affected.owners),
+        "hops": affected.hops,
+        "path": [catalog.display(asset) for asset in affected.path],
+        "assumed": affected.assumed,
+    }
+
+
+def troubles_json(troubles: Iterable[Trouble], catalog: Catalog) -> list[Json]:
+    return [
+        asset_json(trouble.asset, catalog)
+        | {"connection": trouble.connection, "message": trouble.message}
+        for trouble in troubles
+    ]
+
+
+def asset_json(asset: str | None, catalog: Catalog) -> Json:
+    return {"asset": asset and catalog.display(asset), "asset_id": asset}
+
+
+def time_json(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+
+
+def _anomaly_json(anomaly: Anomaly, catalog: Catalog) -> Json:
+    return asset_json(anomaly.asset, catalog) | {
+        "column": anomaly.column,
+        "job": anomaly.job,
+        "kind": anomaly.kind.value,
+        "summary": anomaly.summary,
+        "since": time_json(anomaly.since),
+    }

@@ -1,0 +1,110 @@
+"""One configuration, with the store and the warehouses that it names."""
+
+import threading
+from collections.abc import Mapping
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from observer.config.rules import Rules
+from observer.config.settings import Settings
+from observer.detect.calendar import Calendar
+from observer.landscape import Landscape
+from observer.model.catalog import Catalog
+from observer.monitors.subject import Subject
+from observer.sources.refresh import lineage_version, load_lineage
+from observer.store import catalog as stored_catalog
+from observer.store.database import Store
+from observer.store.watches import Record
+from observer.warehouse.connection import Warehouse, connect, offline_defaults
+from observer.warehouse.runner import Stats
+
+
+class Retired(Exception):
+    """Ends a cycle whose daemon is stopping, or has reloaded its configuration."""
+
+
+class Runtime:
+    """Safe to share between threads. Opening it contacts no warehouse."""
+
+    def __init__(self, settings: Settings, store: Store | None = None) -> None:
+        self.settings = settings
+        self.rules = Rules(settings)
+        self.calendar = Calendar(settings.timezone, settings.holidays)
+        self.store = store or Store(settings.store)
+        # They change all the time, so they are kept out of the stored catalog.
+        self.row_estimates: dict[str, int | None] = {}
+        self._warehouses: dict[str, Warehouse] = {}
+        self._retired = False
+        self._lock = threading.Lock()
+        self._catalog: tuple[object, Catalog] | None = None
+        self._landscape: tuple[object, Landscape] | None = None
+
+    def warehouse(self, name: str) -> Warehouse:
+        if name not in self._warehouses:
+            self._warehouses.setdefault(name, connect(name, self.settings.connections[name]))
+        return self._warehouses[name]
+
+    def query_stats(self) -> Mapping[str, Stats]:
+        return {name: warehouse.stats for name, warehouse in list(self._warehouses.items())}
+
+    def catalog(self) -> Catalog:
+        """The tables as last listed."""
+        with self._lock, self.store.read() as db:
+            return self._current_catalog(db)
+
+    def landscape(self) -> Landscape:
+        with self._lock, self.store.read() as db:
+            version = stored_catalog.catalog_version(db), lineage_version(db)
+            if self._landscape is None or self._landscape[0] != version:
+                listed, lineage = self._current_catalog(db), load_lineage(db)
+                dropped = stored_catalog.load_tables(db, dropped=True)
+                dropped = [t for t in dropped if t.name.connection in self.settings.connections]
+                landscape = Landscape(self.settings, self.rules, listed, dropped, lineage)
+                self._landscape = version, landscape
+            return self._landscape[1]
+
+    def subject(
+        self,
+        landscape: Landscape,
+        record: Record,
+        silences: tuple[tuple[datetime, datetime], ...] = (),
+    ) -> Subject:
+        """A watched table, as the monitors see it."""
+        return Subject(
+            table=landscape.tables[record.asset],
+            settings=landscape.watched[record.asset],
+            calendar=self.calendar,
+            watch=record.watch,
+            history=record.history,
+            silences=silences,
+            annotations=landscape.graph.annotations.get(record.asset, ()),
+        )
+
+    def raise_if_retired(self) -> None:
+        """Call before recording a failed query: it may only have been cancelled."""
+        if self._retired:
+            raise Retired
+
+    def retire(self) -> None:
+        """Interrupts the cycles and queries under way. The store stays open."""
+        self._retired = True
+        for warehouse in list(self._warehouses.values()):
+            warehouse.cancel()
+            warehouse.close()
+
+    def close(self) -> None:
+        self.retire()
+        self.store.close()
+
+    def _current_catalog(self, db: sa.Connection) -> Catalog:
+        version = stored_catalog.catalog_version(db)
+        if self._catalog is None or self._catalog[0] != version:
+            listed = stored_catalog.load_defaults(db)
+            defaults = {
+                name: listed.get(name) or offline_defaults(connection)
+                for name, connection in self.settings.connections.items()
+            }
+            tables = (t for t in stored_catalog.load_tables(db) if t.name.connection in defaults)
+            self._catalog = version, Catalog(tables, defaults)
+        return self._catalog[1]
