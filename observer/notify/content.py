@@ -8,6 +8,7 @@ from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.durations import format_duration
 from observer.model.incidents import Affected, Diagnosis, Event, Incident, News, Severity, Status
+from observer.model.wording import plural
 from observer.notify.message import (
     Action,
     Button,
@@ -17,7 +18,6 @@ from observer.notify.message import (
     Names,
     Row,
     Team,
-    counted,
     joined,
 )
 
@@ -215,7 +215,7 @@ def _affected_by_owner(diagnosis: Diagnosis, catalog: Catalog) -> tuple[Line, ..
     ]
     if others := ranked[MOST_OWNER_LINES:]:
         names = sorted({owner for owners, _ in others for owner in owners})
-        assets = counted(sum(len(assets) for _, assets in others), "more asset")
+        assets = plural(sum(len(assets) for _, assets in others), "more asset")
         lines.append((f"{assets} of ", Names(tuple(map(Name, names)))))
     if unowned:
         lines.append(("No owner: ", listing(unowned, catalog)))
@@ -266,14 +266,14 @@ def _remarks(diagnosis: Diagnosis) -> Iterable[str]:
     at_root = {root.asset, *root.outputs} - {None}
     here = sum(symptom.asset in at_root for symptom in diagnosis.symptoms)
     downstream = len(diagnosis.symptoms) - here
-    folded = [counted(downstream, "downstream alert")] if downstream else []
+    folded = [plural(downstream, "downstream alert")] if downstream else []
     if here:
-        folded.append(f"{counted(here, 'other alert')} on the same table")
+        folded.append(f"{plural(here, 'other alert')} on the same table")
     if folded:
         verb = "is" if len(diagnosis.symptoms) == 1 else "are"
         yield f"{' and '.join(folded)} {verb} folded into this one."
     if assumed := sum(affected.assumed for affected in diagnosis.blast_radius):
-        yield f"{counted(assumed, 'asset')} assumed affected, for lack of column lineage."
+        yield f"{plural(assumed, 'asset')} assumed affected, for lack of column lineage."
 
 
 def _buttons(incident: Incident) -> tuple[Button, ...]:

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.findings import Notice
+from observer.model.wording import plural
 from observer.notify.desk import Desk, fingerprint
-from observer.notify.message import Line, Message, Name, Names, Row, counted
+from observer.notify.message import Line, Message, Name, Names, Row
 from observer.notify.routing import channel_of
 from observer.store.locks import lock_until_commit
 from observer.store.state import get_value, set_value
@@ -75,7 +76,7 @@ def _digest(new: Sequence[Notice], older: int, unowned: Sequence[str], catalog: 
     rows = [Row("Notices", tuple(lines))] if lines else []
     if unowned:
         rows.append(Row("No owner", ((Names(tuple(Name(catalog.display(a)) for a in unowned)),),)))
-    footer = (f"Still standing: {counted(older, 'earlier notice')}",) if older else ()
+    footer = (f"Still standing: {plural(older, 'earlier notice')}",) if older else ()
     return Message("📋", ("Digest: worth knowing, not urgent",), tuple(rows), footer)
 
 

@@ -64,7 +64,3 @@ class Message:
 
 def joined(spans: Iterable[Span], separator: str = ", ") -> Line:
     return tuple(part for span in spans for part in (separator, span))[1:]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from observer.model.incidents import Incident, News, Status
+from observer.model.wording import plural
 from observer.notify import content
 from observer.notify.desk import Desk
-from observer.notify.message import Line, Message, Name, Names, Row, counted
+from observer.notify.message import Line, Message, Name, Names, Row
 from observer.notify.news import untold
 from observer.store.announcements import Announcement, Role
 
@@ -81,7 +82,7 @@ def _summary(desk: Desk, members: Sequence[Member], page: Sequence[Member]) -> M
     began = min(member.announcement.made_at for member in members)
     return Message(
         "✅" if is_over else "🌩️",
-        (f"A storm{where}: {counted(len(members), 'incident')} collected here",),
+        (f"A storm{where}: {plural(len(members), 'incident')} collected here",),
         (*_owners(desk, members), Row("", tuple(lines))),
         (_tally(members), f"since {content.local_time(began, desk.settings)}"),
         url=desk.settings.server.public_url,

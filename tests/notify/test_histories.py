@@ -29,10 +29,10 @@ def diagnose(broken, now):
 
 
 def live_through(office, chance, tables):
-    broken = {}
+    broken = dict.fromkeys(range(tables), office.now)
     for _ in range(14):
         now = office.wait(minutes=chance.choice((1, 5, 60)))
-        for n in chance.sample(range(tables), chance.choice((1, 2, tables // 2))):
+        for n in chance.sample(range(tables), chance.choice((1, 2, tables // 3))):
             if not broken.pop(n, None):
                 broken[n] = now
         with office.store.read() as db:
@@ -48,7 +48,7 @@ def live_through(office, chance, tables):
         office.drain()
 
 
-@pytest.mark.parametrize(("seed", "tables"), [(1, 6), (2, 12), (3, 48)])
+@pytest.mark.parametrize(("seed", "tables"), [(1, 6), (2, 12), (3, 120)])
 def test_in_the_end_slack_shows_each_incident_as_it_is(office, slack, seed, tables):
     live_through(office, random.Random(seed), tables)
     slack.recover()
@@ -57,7 +57,7 @@ def test_in_the_end_slack_shows_each_incident_as_it_is(office, slack, seed, tabl
         stored, told = incidents.recent(db), announcements.load(db)
     announced = {a.incident for a in told if a.role is announcements.Role.LEAD}
     assert announced >= {each.id for each in stored if each.status is not Status.RESOLVED}
-    assert tables < 48 or any(a.storm for a in told)
+    assert tables < 120 or any(a.storm for a in told)
     assert len(slack.top_level()) == len({a.storm or a.post for a in told})
     for each in (each for each in stored if each.id in announced):
         mark = content.mark(each)
