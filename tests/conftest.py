@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import servers
+from tests.support.trino import trino
 
 pytest_plugins = ["tests.support.store"]
 
@@ -21,3 +22,9 @@ def postgres_url(postgres_server):
 def mariadb_server():
     with servers.mariadb() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def trino_server():
+    with trino() as coordinator:
+        yield coordinator

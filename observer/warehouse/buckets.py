@@ -61,7 +61,8 @@ def _buckets(
         return _text_buckets(engine, name, edges, zone)
     scale = scale_of(engine, column.family, form, zone)
     constants = _constants(scale, edges)
-    newest = f"MAX({name})" if form else engine.fetched_time.format(f"MAX({name})")
+    latest = engine.latest.format(name)
+    newest = latest if form else engine.fetched_time.format(latest)
     return Buckets(_between(name, constants), _ladder(name, constants), ((newest, scale),))
 
 

@@ -8,14 +8,13 @@ from datetime import UTC, datetime, timedelta
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import InputError
-from observer.model.names import glob_matches
 from observer.model.scans import LoggedQuery, Metric, Reading, Scan, Segment, Stat, Window
 from observer.model.tables import Defaults, Family, Table
 from observer.warehouse import queries
 from observer.warehouse.buckets import Buckets, buckets_of, column_of
 from observer.warehouse.engines.base import Engine, Row
 from observer.warehouse.engines.registry import engine_for
-from observer.warehouse.listing import build_tables, schema_condition
+from observer.warehouse.listing import read_tables
 from observer.warehouse.runner import COMMENT, Runner, Stats, marked
 from observer.warehouse.timestamps import EPOCH, check_sample, format_of, zoned
 
@@ -52,26 +51,20 @@ class Warehouse:
         self, catalogs: Collection[str] = (), schemas: Collection[str] | None = None
     ) -> list[Table]:
         """Those of the default catalog and of `catalogs`. Names may be globs, in any case."""
-        engine, found = self._engine, []
         with self.batch():
-            for catalog in self._catalogs(catalogs):
-                listed = engine.list_tables(
-                    self._runner, catalog, schema_condition(engine, schemas)
-                )
-                found += build_tables(engine, self.name, catalog, listed, schemas)
-        return found
+            return [
+                table
+                for catalog in self._catalogs(catalogs)
+                for table in read_tables(self._engine, self._runner, self.name, catalog, schemas)
+            ]
 
     def _catalogs(self, patterns: Collection[str]) -> list[str]:
         default = self.defaults().catalog
-        patterns = [p for p in patterns if p.casefold() != default.casefold()]
-        if default and not patterns:
-            return [default]
-        others = [
-            catalog
-            for catalog in self._engine.list_catalogs(self._runner)
-            if not patterns or any(glob_matches(pattern, catalog) for pattern in patterns)
-        ]
-        return list(dict.fromkeys([default, *others] if default else others))
+        if not default:
+            return self._engine.other_catalogs(self._runner, patterns or ["*"])
+        patterns = [pattern for pattern in patterns if pattern.casefold() != default.casefold()]
+        others = self._engine.other_catalogs(self._runner, patterns) if patterns else []
+        return list(dict.fromkeys([default, *others]))
 
     def sql(self, scan: Scan) -> list[str]:
         return [marked(query.sql) for query in queries.scan_queries(self._engine, scan)]
@@ -123,7 +116,11 @@ class Warehouse:
     def query_log(self, since: datetime | None) -> list[LoggedQuery]:
         """Other people's statements that may have written to a table, oldest first."""
         logged = [
-            replace(query, at=query.at and zoned(query.at, UTC))
+            replace(
+                query,
+                at=query.at and zoned(query.at, UTC),
+                destination=query.destination and query.destination._replace(connection=self.name),
+            )
             for query in self._engine.read_log(self._runner, since or EPOCH + timedelta(days=1))
             if query.sql and COMMENT not in query.sql
         ]

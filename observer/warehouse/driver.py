@@ -2,6 +2,7 @@
 
 import re
 import threading
+from contextlib import closing
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -53,6 +54,16 @@ class Driver:
         """Closes the idle connections."""
         if self._pool:
             self._pool.dispose()
+
+    def interrupt(self, connection: Any, cursor: Any) -> None:
+        if sql := self._engine.kill_sql(connection):
+            with (
+                closing(self.pool().raw_connection()) as second,
+                closing(second.cursor()) as killer,
+            ):
+                killer.execute(sql)
+        else:
+            self._engine.interrupt(connection, cursor)
 
     def is_lost(self, error: Exception, connection: PoolProxiedConnection, cursor: Any) -> bool:
         raw: Any = connection.dbapi_connection

@@ -16,7 +16,6 @@ from observer.warehouse.corruption import damage_pattern
 from observer.warehouse.engines.base import Engine
 
 MAX_SEGMENTS = 50  # a column with more distinct values does not divide rows into segments
-MAX_VALUE_LENGTH = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,4 +195,4 @@ def _shown(engine: Engine, column: Column) -> str:
     name = engine.quote(column.name)
     if column.family == Family.BOOLEAN:
         name = f"CASE WHEN {name} THEN 'true' WHEN NOT {name} THEN 'false' END"
-    return f"SUBSTR({engine.as_text.format(name)}, 1, {MAX_VALUE_LENGTH})"
+    return engine.shortened.format(engine.as_text.format(name))

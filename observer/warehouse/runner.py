@@ -128,6 +128,7 @@ class Runner:
         self._stop(job)
         if job.done.wait(GRACE):
             return job.error
+        self._stop(job)  # the first interrupt may have overtaken the query
         if live := job.live:
             _in_background(self._engine.abandon, live[0])
             if self._engine.in_a_file or not self._engine.stops_queries:
@@ -137,7 +138,7 @@ class Runner:
     def _stop(self, job: _Job) -> None:
         job.stopped = True
         if live := job.live:
-            _in_background(self._engine.interrupt, *live)
+            _in_background(self.driver.interrupt, *live)
 
     def _record(self, job: _Job, error: WarehouseError | None, seconds: float) -> None:
         with self._lock:
@@ -184,8 +185,10 @@ class Runner:
                 raise self._failure(job, error, connection, cursor) from None
             finally:
                 job.live = None
-                if job.stopped:
+                if job.stopped and connection.is_valid:
                     connection.invalidate()  # or a late interrupt could hit its next query
+            if job.stopped:  # some drivers end an interrupted query quietly, with rows missing
+                raise self._timed_out()
             return result
 
     def _connect(self) -> PoolProxiedConnection:

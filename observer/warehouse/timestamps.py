@@ -38,7 +38,10 @@ class Moments:
     zone: tzinfo
 
     def position(self, edge: datetime) -> datetime:
-        return edge.astimezone(self.zone).replace(tzinfo=None)
+        # Where the clock jumps at an edge, the skipped times (such as a midnight) come after it.
+        tick = timedelta.resolution
+        at, before = (t.astimezone(self.zone).replace(tzinfo=None) for t in (edge, edge - tick))
+        return min(at, before + tick)
 
     def write(self, position: datetime) -> str:
         return self.constant.format(position)

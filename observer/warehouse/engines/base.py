@@ -1,8 +1,8 @@
 """What most engines have in common. An engine overrides what it does differently."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
@@ -10,11 +10,13 @@ from sqlalchemy.engine import URL, Inspector
 from sqlglot import exp
 
 from observer.model.errors import WarehouseError
+from observer.model.names import glob_matches
 from observer.model.scans import LoggedQuery
 from observer.model.tables import Defaults, Family
 
 T = TypeVar("T")
 Row = Sequence[Any]
+Schemas = Collection[str] | None  # names or globs; None for all
 
 _TYPE_NAMES = {
     Family.INTEGER: r"u?(tiny|small|medium|big|huge|byte)?int(eger)?\d*|long|short|byte",
@@ -69,7 +71,9 @@ class Engine:
     magnitude = "AVG(CASE WHEN ABS({float}) < 1e100 THEN ABS({float}) END)"
     matches: str | None = "REGEXP_LIKE({0}, {1})"
     code_point: str | None = r"\x{{{0:04X}}}"  # within a regular expression; None: no such escape
-    fetched_time = "{0}"
+    shortened = "SUBSTR({0}, 1, 200)"
+    latest = "MAX({0})"
+    fetched_time = "{0}"  # in a form that the driver passes on unchanged
     # ISO text that has an offset, as ISO text in UTC.
     utc_text = "CAST(TRY_CAST({0} AS TIMESTAMPTZ) AS VARCHAR)"
     constants: Mapping[Family, str] = {
@@ -89,6 +93,7 @@ class Engine:
     schema_column: ClassVar[str] = "LOWER(table_schema)"
     system_schemas: ClassVar[frozenset[str]] = frozenset({"information_schema"})
     log_sql: ClassVar[str | None] = None  # the fields of LoggedQuery, from {since} on
+    log_lag: ClassVar[timedelta] = timedelta(0)  # how late a statement may appear there
 
     def __init__(self, url: URL, timeout: float) -> None:
         self.url = url
@@ -100,7 +105,7 @@ class Engine:
         return Defaults(catalog, schema or "public", self.dialect)
 
     def quote(self, *parts: str) -> str:
-        return ".".join(_identifier(part, self.dialect) for part in parts)
+        return ".".join(identifier(part, self.dialect) for part in parts)
 
     def string(self, text: str) -> str:
         return _string(text, self.dialect)
@@ -138,6 +143,10 @@ class Engine:
                 method()
                 return
 
+    def kill_sql(self, connection: Any) -> str | None:
+        """For an engine whose queries are instead stopped from a second connection."""
+        return None
+
     def abandon(self, connection: Any) -> None:
         """Frees the thread that waits for a hung server, if the driver does not by itself."""
 
@@ -157,14 +166,30 @@ class Engine:
         catalog, schema = session.ask(self.defaults_sql)[0] if self.defaults_sql else (None, None)
         return Defaults(catalog or stated.catalog, schema or stated.schema, self.dialect)
 
-    def list_catalogs(self, session: Session) -> list[str]:
-        return [row[0] for row in session.ask(self.catalogs_sql)] if self.catalogs_sql else []
+    def other_catalogs(self, session: Session, patterns: Collection[str]) -> list[str]:
+        rows = session.ask(self.catalogs_sql) if self.catalogs_sql else ()
+        return [name for (name,) in rows if any(glob_matches(p, name) for p in patterns)]
+
+    def wants(self, schema: str, schemas: Schemas) -> bool:
+        chosen = schemas is None or any(glob_matches(pattern, schema) for pattern in schemas)
+        return chosen and schema.lower() not in self.system_schemas
+
+    def among(self, schemas: Schemas) -> str:
+        """A condition that spares the warehouse work where that is simple. `wants` decides."""
+        if not schemas or any(not s.isascii() or "*" in s or "?" in s for s in schemas):
+            return "1 = 1"
+        names = ", ".join(sorted({self.string(schema.lower()) for schema in schemas}))
+        return f"{self.schema_column} IN ({names})"
 
     def list_tables(
-        self, session: Session, catalog: str, schemas: str
+        self, session: Session, catalog: str, schemas: Schemas
     ) -> tuple[Iterable[Row], Iterable[Row]]:
         """The rows of `tables_sql` and of `columns_sql`."""
-        parts = {"catalog": self.quote(catalog), "name": self.string(catalog), "schemas": schemas}
+        parts = {
+            "catalog": self.quote(catalog),
+            "name": self.string(catalog),
+            "schemas": self.among(schemas),
+        }
         return session.ask(self.tables_sql.format(**parts)), session.ask(
             self.columns_sql.format(**parts)
         )
@@ -173,12 +198,13 @@ class Engine:
         if not self.log_sql:
             raise WarehouseError(f"{self.url.get_backend_name()} has no query log to read")
         return [
-            LoggedQuery(*row) for row in session.ask(self.log_sql.format(since=self.instant(since)))
+            LoggedQuery(*row)
+            for row in session.ask(self.log_sql.format(since=self.instant(since - self.log_lag)))
         ]
 
 
 @lru_cache(maxsize=16_384)
-def _identifier(name: str, dialect: str | None) -> str:
+def identifier(name: str, dialect: str | None) -> str:
     return exp.to_identifier(name, quoted=True).sql(dialect)
 
 

@@ -10,7 +10,6 @@ from observer.warehouse.engines.base import Engine
 class DuckDB(Engine):
     dialect = "duckdb"
     in_a_file = True
-    max_aggregates = 5_000
 
     matches = "REGEXP_MATCHES({0}, {1})"
     fetched_time = "CAST({0} AS VARCHAR)"

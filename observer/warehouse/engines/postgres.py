@@ -4,14 +4,16 @@ import math
 import os
 import re
 import socket
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
+
+from sqlalchemy.engine import URL
 
 from observer.model.errors import WarehouseError
 from observer.model.scans import LoggedQuery
 from observer.model.tables import Defaults
 from observer.warehouse.engines.base import Engine, Session
+from observer.warehouse.engines.digests import as_sql
 
 _RELATIONS = """
     pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -27,8 +29,6 @@ _LOG = r"""
     WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
       AND query ~* '\m(into|update|create|alter|drop)\M'
 """
-# The log replaces constants with $1, even where the grammar allows only a constant.
-_NEEDS_CONSTANT = re.compile(r"(\b(?:date|time|timestamp|timestamptz|zone|interval)\s+)\$\d+", re.I)
 
 
 class Postgres(Engine):
@@ -80,6 +80,9 @@ class Postgres(Engine):
         catalog = self.url.database or self.url.query.get("dbname") or self.url.username or ""
         return Defaults(str(catalog), schema, self.dialect)
 
+    def driver_url(self) -> URL:
+        return self.url.set(drivername="postgresql+psycopg")
+
     def connect_args(self) -> dict[str, Any]:
         wanted = {
             "application_name": "observer",
@@ -115,8 +118,8 @@ class Postgres(Engine):
         installed = session.ask(_EXTENSION)
         if not installed:
             raise WarehouseError("the query log needs CREATE EXTENSION pg_stat_statements")
-        logged = (LoggedQuery(*row) for row in session.ask(_LOG.format(schema=installed[0][0])))
-        return [replace(query, sql=_NEEDS_CONSTANT.sub(r"\1'1'", query.sql)) for query in logged]
+        rows = session.ask(_LOG.format(schema=installed[0][0]))
+        return [LoggedQuery(as_sql(sql), user) for sql, user in rows]
 
 
 ENGINE = Postgres

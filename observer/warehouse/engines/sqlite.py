@@ -10,7 +10,7 @@ from sqlalchemy.engine import URL
 
 from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine, Row, Session
+from observer.warehouse.engines.base import Engine, Row, Schemas, Session, identifier
 
 _OURS = r"m.name NOT LIKE 'sqlite\_%' ESCAPE '\'"
 _COLUMNS = """
@@ -39,10 +39,12 @@ class SQLite(Engine):
     )
     families = {"num": Family.NUMBER, "clob": Family.TEXT}
 
-    schema_column = "'main'"
-
     def defaults(self) -> Defaults:
         return Defaults("main", "main", self.dialect)
+
+    def quote(self, *parts: str) -> str:
+        # In double quotes, the name of a column that is gone would pass for a string.
+        return ".".join(identifier(part, "mysql") for part in parts)
 
     def driver_url(self) -> URL:
         path = self.url.database or ":memory:"
@@ -74,7 +76,7 @@ class SQLite(Engine):
         return str(error)
 
     def list_tables(
-        self, session: Session, catalog: str, schemas: str
+        self, session: Session, catalog: str, schemas: Schemas
     ) -> tuple[Iterable[Row], Iterable[Row]]:
         tables = session.ask(
             "SELECT 'main', name, type = 'view', CASE type WHEN 'view' THEN sql END"

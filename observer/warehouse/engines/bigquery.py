@@ -1,0 +1,97 @@
+"""BigQuery. A connection sees the datasets of one location."""
+
+import math
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from importlib import import_module
+from typing import Any
+
+from observer.model.names import TableName
+from observer.model.scans import LoggedQuery
+from observer.model.tables import Defaults, Family
+from observer.warehouse.engines.base import Engine, Row, Schemas, Session
+
+_TABLES = """
+    SELECT table_schema, table_name, table_type = 'VIEW',
+      IF(table_type LIKE '%VIEW', ddl, NULL), NULL, IF(demanded, divider, NULL)
+    FROM {views}.TABLES
+    LEFT JOIN (
+      SELECT table_schema, table_name, LOWER(option_value) = 'true' AS demanded
+      FROM {views}.TABLE_OPTIONS WHERE option_name = 'require_partition_filter'
+    ) USING (table_schema, table_name)
+    LEFT JOIN (
+      SELECT table_schema, table_name, MAX(column_name) AS divider
+      FROM {views}.COLUMNS WHERE is_partitioning_column = 'YES' GROUP BY table_schema, table_name
+    ) USING (table_schema, table_name)
+    WHERE {schemas}
+"""
+_COLUMNS = """
+    SELECT table_schema, table_name, column_name, data_type FROM {views}.COLUMNS
+    WHERE is_hidden = 'NO' AND {schemas} ORDER BY ordinal_position
+"""
+# Every SELECT has a destination; those in datasets that start with _ are only cached results.
+_LOG = """
+    SELECT query, user_email, end_time, statement_type = 'SELECT',
+      destination_table.project_id, destination_table.dataset_id, destination_table.table_id
+    FROM {views}.JOBS
+    WHERE creation_time >= TIMESTAMP_SUB({since}, INTERVAL 1 DAY) AND end_time >= {since}
+      AND creation_time >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY)
+      AND job_type = 'QUERY' AND error_result IS NULL
+      AND NOT STARTS_WITH(destination_table.dataset_id, '_')
+    ORDER BY end_time DESC LIMIT 50000
+"""
+
+
+class BigQuery(Engine):
+    dialect = "bigquery"
+    extra = "bigquery"
+    stops_queries = False  # its time-out is best effort
+    max_aggregates = 1_000  # a query may be 1 MB long
+
+    as_text = "COLLATE(CAST({0} AS STRING), '')"
+    as_float = "CAST({0} AS FLOAT64)"
+    nulls = "COUNTIF({0} IS NULL)"
+    matches = "REGEXP_CONTAINS({0}, {1})"
+    utc_text = "CAST(SAFE_CAST({0} AS TIMESTAMP) AS STRING)"
+    constants = {
+        **Engine.constants,
+        Family.TIMESTAMP: "DATETIME '{0}'",
+        Family.TIMESTAMPTZ: "TIMESTAMP '{0}+00:00'",
+    }
+    families = {"timestamp": Family.TIMESTAMPTZ}
+
+    defaults_sql = "SELECT @@project_id, NULL"
+
+    def defaults(self) -> Defaults:
+        return Defaults(self.url.host or "", self.url.database or "", self.dialect)
+
+    def execute(self, cursor: Any, sql: str) -> None:
+        config = import_module("google.cloud.bigquery").QueryJobConfig(
+            job_timeout_ms=math.ceil(self.timeout * 1000), labels={"application": "observer"}
+        )
+        cursor.execute(sql.replace("%", "%%"), job_config=config)  # the driver undoes this
+
+    def other_catalogs(self, session: Session, patterns: Collection[str]) -> list[str]:
+        """SQL cannot list projects, so only those that are named in full are read."""
+        return [pattern for pattern in patterns if not {"*", "?"} & set(pattern)]
+
+    def list_tables(
+        self, session: Session, catalog: str, schemas: Schemas
+    ) -> tuple[Iterable[Row], Iterable[Row]]:
+        parts = {"views": self._views(catalog), "schemas": self.among(schemas)}
+        return session.ask(_TABLES.format(**parts)), session.ask(_COLUMNS.format(**parts))
+
+    def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
+        project = self.ask_defaults(session).catalog
+        rows = session.ask(_LOG.format(views=self._views(project), since=self.instant(since)))
+        return [
+            LoggedQuery(sql, user, at, project, None, TableName("", *target) if saved else None)
+            for sql, user, at, saved, *target in rows
+        ]
+
+    def _views(self, project: str) -> str:
+        region = f"region-{self.url.query.get('location', 'us')}".lower()
+        return f"{self.quote(project, region)}.INFORMATION_SCHEMA"
+
+
+ENGINE = BigQuery

@@ -1,0 +1,88 @@
+"""ClickHouse, over HTTP. Its databases are schemas of the catalog `default`."""
+
+import math
+import re
+from typing import Any
+
+from sqlalchemy.engine import URL
+
+from observer.model.tables import Defaults, Family
+from observer.warehouse.engines.base import Engine
+
+_WRAPPER = re.compile(r"(?:Nullable|LowCardinality)\((.*)\)", re.DOTALL)
+
+
+class ClickHouse(Engine):
+    dialect = "clickhouse"
+    extra = "clickhouse"
+    names_catalog = False
+    stops_queries = False  # its time-out is checked only between blocks
+    max_aggregates = 250  # a query may be 256 KB long
+
+    as_text = "toValidUTF8(toString({0}))"
+    as_float = "toFloat64({0})"
+    nulls = "countIf({0} IS NULL)"
+    matches = "match({0}, {1})"
+    shortened = "substringUTF8({0}, 1, 200)"
+    latest = "maxOrNull({0})"  # the plain maximum of no rows is 1970
+    fetched_time = "toString(toDateTime64({0}, 6, 'UTC'))"
+    utc_text = "toString(parseDateTime64BestEffortOrNull({0}, 6, 'UTC'))"
+    constants = {
+        Family.DATE: "toDate('{0}')",
+        Family.TIMESTAMPTZ: "toDateTime64('{0}', 6, 'UTC')",
+    }
+    families = {"datetime": Family.TIMESTAMPTZ, "datetime64": Family.TIMESTAMPTZ}
+
+    schema_column = "lower(database)"
+    system_schemas = frozenset({"information_schema", "system"})
+    # Reading from a queue would consume its messages.
+    tables_sql = """
+        SELECT database, name, engine = 'View', as_select, total_rows FROM system.tables
+        WHERE NOT is_temporary AND NOT startsWith(name, '.inner') AND {schemas}
+          AND engine NOT IN ('Kafka', 'RabbitMQ', 'NATS', 'S3Queue', 'AzureQueue', 'FileLog')
+    """
+    columns_sql = """
+        SELECT database, table, name, type FROM system.columns
+        WHERE default_kind <> 'EPHEMERAL' AND {schemas} ORDER BY position
+    """
+    log_sql = """
+        SELECT any(query), user, max(event_time) AS ended, 'default', current_database
+        FROM system.query_log
+        WHERE event_date >= today() - 30 AND event_time >= {since} AND type = 'QueryFinish'
+          AND is_initial_query AND query_kind IN ('Insert', 'Create', 'Alter', 'Drop', 'Rename')
+        GROUP BY normalized_query_hash, user, current_database ORDER BY ended DESC LIMIT 50000
+    """
+
+    def defaults(self) -> Defaults:
+        return Defaults("default", self.url.database or "default", self.dialect)
+
+    def family(self, type_name: str) -> Family:
+        wrapped = _WRAPPER.fullmatch(type_name)
+        return self.family(wrapped[1]) if wrapped else super().family(type_name)
+
+    def driver_url(self) -> URL:
+        return self.url.set(drivername="clickhousedb")
+
+    def connect_args(self) -> dict[str, Any]:
+        return {"client_name": "observer", "send_receive_timeout": math.ceil(self.timeout) + 5}
+
+    def prepare(self, connection: Any) -> None:
+        client = connection.client
+        wanted = {
+            "max_execution_time": math.ceil(self.timeout),
+            "cancel_http_readonly_queries_on_client_close": 1,
+            "readonly": 2,
+        }
+        for name, value in wanted.items():
+            # A user who is read-only already may not change these.
+            if name in client.server_settings and not client.server_settings[name].readonly:
+                client.set_client_setting(name, value)
+
+    def execute(self, cursor: Any, sql: str) -> None:
+        cursor.execute(sql.replace("%", "%%"))  # the driver undoes this
+
+    def is_outage(self, error: Exception) -> bool:
+        return type(error.__cause__).__module__.startswith("urllib3") or super().is_outage(error)
+
+
+ENGINE = ClickHouse

@@ -1,0 +1,60 @@
+"""Databricks SQL warehouses, with Unity Catalog."""
+
+import math
+from datetime import timedelta
+from typing import Any
+
+from observer.model.tables import Defaults, Family
+from observer.warehouse.engines.base import Engine
+
+
+class Databricks(Engine):
+    dialect = "databricks"
+    extra = "databricks"
+
+    as_text = "CAST({0} AS STRING)"
+    fetched_time = "CAST({0} AS STRING)"
+    utc_text = "CAST(TRY_CAST({0} AS TIMESTAMP) AS STRING)"
+    constants = {
+        **Engine.constants,
+        Family.TIMESTAMP: "CAST('{0}' AS TIMESTAMP_NTZ)",
+        Family.TIMESTAMPTZ: "TIMESTAMP '{0}+00:00'",
+    }
+    families = {"timestamp": Family.TIMESTAMPTZ}
+
+    defaults_sql = "SELECT CURRENT_CATALOG(), CURRENT_SCHEMA()"
+    catalogs_sql = """
+        SELECT catalog_name FROM system.information_schema.catalogs WHERE catalog_name <> 'system'
+    """
+    tables_sql = """
+        SELECT table_schema, table_name, table_type = 'VIEW', view_definition
+        FROM {catalog}.information_schema.tables
+        LEFT JOIN {catalog}.information_schema.views USING (table_schema, table_name)
+        WHERE {schemas}
+    """
+    columns_sql = """
+        SELECT table_schema, table_name, column_name, full_data_type
+        FROM {catalog}.information_schema.columns WHERE {schemas} ORDER BY ordinal_position
+    """
+    log_lag = timedelta(hours=2)
+    log_sql = """
+        SELECT statement_text, executed_by, MAX(end_time) AS ended FROM system.query.history
+        WHERE end_time >= {since} AND start_time >= CURRENT_TIMESTAMP() - INTERVAL 30 DAYS
+          AND execution_status = 'FINISHED'
+          AND statement_type IN ('INSERT', 'MERGE', 'UPDATE', 'CREATE', 'REPLACE', 'ALTER', 'DROP')
+        GROUP BY statement_text, executed_by ORDER BY ended DESC LIMIT 50000
+    """
+
+    def defaults(self) -> Defaults:
+        catalog, schema = self.url.query.get("catalog", ""), self.url.query.get("schema", "default")
+        return Defaults(str(catalog).lower(), str(schema).lower(), self.dialect)
+
+    def connect_args(self) -> dict[str, Any]:
+        limit = str(min(math.ceil(self.timeout), 172_800))
+        return {"session_configuration": {"STATEMENT_TIMEOUT": limit, "TIMEZONE": "UTC"}}
+
+    def is_outage(self, error: Exception) -> bool:
+        return type(error).__name__ == "RequestError" or "Invalid SessionHandle" in str(error)
+
+
+ENGINE = Databricks

@@ -1,0 +1,20 @@
+"""Logs that keep a statement's shape put placeholders where the grammar allows none."""
+
+import re
+
+_MENDS = (
+    (
+        re.compile(r"(\b(?:date|time|timestamp|timestamptz|zone|interval)\s+)(\$\d+|\?)", re.I),
+        r"\1'1'",
+    ),
+    (re.compile(r"(\bextract\s*\(\s*)\$\d+", re.I), r"\1day"),
+    (re.compile(r"\(\.\.\.\)"), "(?)"),
+    (re.compile(r"\?, \.\.\."), "?"),
+    (re.compile(r"\bSQL_TSI_"), ""),  # MariaDB's spelling of DAY, MONTH and the like
+)
+
+
+def as_sql(digest: str) -> str:
+    for pattern, replacement in _MENDS:
+        digest = pattern.sub(replacement, digest)
+    return digest

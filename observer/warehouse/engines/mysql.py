@@ -1,0 +1,97 @@
+"""MariaDB 10.2 and MySQL 8, and later. Their databases are schemas of the catalog `def`."""
+
+import math
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy.engine import URL
+
+from observer.model.errors import WarehouseError
+from observer.model.scans import LoggedQuery
+from observer.model.tables import Defaults, Family
+from observer.warehouse.engines.base import Engine, Session
+from observer.warehouse.engines.digests import as_sql
+
+_OFFSET = "REGEXP_SUBSTR(REPLACE({0}, 'Z', '+00'), '[+-][0-9:]+$')"
+
+
+class MySQL(Engine):
+    dialect = "mysql"
+    extra = "mysql"
+    names_catalog = False
+    max_aggregates = 900  # grouping uses a temporary table, and InnoDB allows 1,017 columns
+
+    # The usual collations take A for a and é for e, and ignore control characters.
+    as_text = "CAST({0} AS CHAR CHARACTER SET utf8mb4) COLLATE utf8mb4_bin"
+    as_float = "({0} + 0e0)"
+    matches = "{0} REGEXP {1}"
+    utc_text = (
+        "CAST(CONVERT_TZ(CAST(REGEXP_REPLACE({0}, ' ?(Z|[+-][0-9:]+)$', '') AS DATETIME(6)),"
+        f" CONCAT(LEFT({_OFFSET}, 3), ':', RPAD(SUBSTR(REPLACE({_OFFSET}, ':', ''), 4), 2, '0')),"
+        " '+00:00') AS CHAR)"
+    )
+    constants = {**Engine.constants, Family.TIMESTAMPTZ: "TIMESTAMP '{0}'"}
+    families = {"timestamp": Family.TIMESTAMPTZ}
+
+    system_schemas = frozenset({"information_schema", "mysql", "performance_schema", "sys"})
+    tables_sql = """
+        SELECT table_schema, table_name, 0, NULL, table_rows FROM information_schema.tables
+        WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND {schemas}
+        UNION ALL
+        SELECT table_schema, table_name, 1, view_definition, NULL FROM information_schema.views
+        WHERE {schemas}
+    """
+    columns_sql = """
+        SELECT table_schema, table_name, column_name, column_type FROM information_schema.columns
+        WHERE table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')
+          AND {schemas}
+        ORDER BY ordinal_position
+    """
+    log_sql = """
+        SELECT digest_text, NULL, last_seen, 'def', schema_name
+        FROM performance_schema.events_statements_summary_by_digest
+        WHERE last_seen >= {since} AND count_star > sum_errors
+          AND digest_text REGEXP '^(INSERT|REPLACE|UPDATE|CREATE|ALTER|DROP|RENAME) '
+    """
+
+    def defaults(self) -> Defaults:
+        return Defaults("def", self.url.database or "", self.dialect)
+
+    def driver_url(self) -> URL:
+        return self.url.set(drivername="mysql+pymysql")
+
+    def connect_args(self) -> dict[str, Any]:
+        return {
+            "autocommit": True,
+            "charset": "utf8mb4",
+            "program_name": "observer",
+            "connect_timeout": min(self.timeout, 20),
+            "read_timeout": self.timeout + 5,
+        }
+
+    def prepare(self, connection: Any) -> None:
+        if "mariadb" in connection.get_server_info().lower():
+            limit = f"max_statement_time = {self.timeout}"
+        else:
+            limit = f"max_execution_time = {math.ceil(self.timeout * 1000)}"
+        with connection.cursor() as cursor:
+            cursor.execute("SET SESSION TRANSACTION READ ONLY")
+            cursor.execute(
+                f"SET SESSION {limit}, time_zone = '+00:00',"
+                " sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '')"
+            )
+
+    def kill_sql(self, connection: Any) -> str:
+        return f"KILL QUERY {connection.thread_id()}"
+
+    def describe(self, error: Exception) -> str:
+        return str(error.args[-1]) if error.args else ""
+
+    def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
+        if not session.ask("SELECT @@performance_schema")[0][0]:
+            raise WarehouseError("the query log needs the server option performance_schema = ON")
+        return [replace(query, sql=as_sql(query.sql)) for query in super().read_log(session, since)]
+
+
+ENGINE = MySQL

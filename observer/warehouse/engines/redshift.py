@@ -1,0 +1,87 @@
+"""Amazon Redshift, through psycopg."""
+
+import math
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy.dialects import registry
+from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
+from sqlalchemy.engine import URL, Connection
+
+from observer.model.scans import LoggedQuery
+from observer.warehouse.engines.base import Engine, Session
+from observer.warehouse.engines.postgres import Postgres
+
+# The history keeps only the start of a statement. The whole text comes in numbered pieces.
+_LOG = """
+    SELECT h.query_id, TRIM(h.username), h.end_time, TRIM(h.database_name), t.text
+    FROM sys_query_history h JOIN sys_query_text t ON t.query_id = h.query_id
+    WHERE h.end_time >= {since} AND h.status = 'success'
+      AND h.query_type IN ('INSERT', 'UPDATE', 'CTAS', 'DDL')
+    ORDER BY h.query_id, t.sequence
+"""
+
+
+class Unprobed(PGDialect_psycopg):
+    """SQLAlchemy starts by asking PostgreSQL for settings that Redshift does not have."""
+
+    def initialize(self, connection: Connection) -> None:
+        pass
+
+
+registry.register("observer_redshift", __name__, "Unprobed")
+
+
+class Redshift(Postgres):
+    dialect = "redshift"
+    max_aggregates = 1_500
+
+    as_text = "CAST({0} AS VARCHAR(65535))"
+    magnitude = Engine.magnitude
+    matches = "REGEXP_INSTR({0}, {1}, 1, 1, 0, 'p') > 0"
+    code_point = r"\x{{{0:04X}}}"
+    shortened = "SUBSTRING({0}, 1, 200)"
+
+    schema_column = Engine.schema_column
+    system_schemas = frozenset(
+        {"information_schema", "pg_catalog", "pg_internal", "pg_automv", "pg_auto_copy", "pg_mv"}
+    )
+    # Unlike PostgreSQL's catalog, these include external tables and late-binding views.
+    tables_sql = """
+        SELECT table_schema, table_name, table_type = 'VIEW', v.definition
+        FROM svv_tables
+        LEFT JOIN pg_catalog.pg_views v ON v.schemaname = table_schema AND v.viewname = table_name
+        WHERE {schemas}
+    """
+    columns_sql = """
+        SELECT table_schema, table_name, column_name, data_type FROM svv_columns
+        WHERE {schemas} ORDER BY ordinal_position
+    """
+
+    def driver_url(self) -> URL:
+        return self.url.set(drivername="observer_redshift", port=self.url.port or 5439)
+
+    def prepare(self, connection: Any) -> None:
+        super().prepare(connection)
+        connection.execute(f"SET statement_timeout TO {math.ceil(self.timeout * 1000)}")
+        connection.execute("SET timezone TO 'UTC'")
+        connection.execute("SET datestyle TO 'ISO'")
+        connection.execute("SET enable_case_sensitive_identifier TO true")
+
+    def execute(self, cursor: Any, sql: str) -> None:
+        cursor.connection.execute("BEGIN READ ONLY")
+        try:
+            cursor.execute(sql)
+        finally:
+            cursor.connection.rollback()
+
+    def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
+        rows = session.ask(_LOG.format(since=self.instant(since)))
+        return [
+            LoggedQuery("".join(row[4] for row in pieces).replace("\\n", "\n"), user, at, catalog)
+            for (_, user, at, catalog), pieces in groupby(rows, key=lambda row: tuple(row[:4]))
+        ]
+
+
+ENGINE = Redshift

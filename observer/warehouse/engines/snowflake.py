@@ -1,0 +1,90 @@
+"""Snowflake."""
+
+import math
+from datetime import timedelta
+from typing import Any
+
+from observer.model.tables import Defaults, Family
+from observer.warehouse.engines.base import Engine
+
+
+class Snowflake(Engine):
+    dialect = "snowflake"
+    extra = "snowflake"
+
+    as_text = "COLLATE(CAST({0} AS VARCHAR), '')"  # regular expressions refuse a collation
+    matches = "REGEXP_INSTR({0}, {1}) > 0"  # REGEXP_LIKE would have to match the whole text
+    code_point = None
+    utc_text = (
+        "TO_VARCHAR(CONVERT_TIMEZONE('UTC', TRY_TO_TIMESTAMP_TZ({0})), 'YYYY-MM-DD HH24:MI:SS.FF6')"
+    )
+    # What plain TIMESTAMP means is a setting of the account.
+    constants = {
+        **Engine.constants,
+        Family.TIMESTAMP: "CAST('{0}' AS TIMESTAMP_NTZ)",
+        Family.TIMESTAMPTZ: "CAST('{0}+00:00' AS TIMESTAMP_TZ)",
+    }
+
+    defaults_sql = "SELECT CURRENT_DATABASE(), CURRENT_SCHEMA()"
+    catalogs_sql = """
+        SELECT database_name FROM snowflake.information_schema.databases
+        WHERE database_name <> 'SNOWFLAKE'
+    """
+    tables_sql = """
+        SELECT table_schema, table_name, table_type = 'VIEW', view_definition, row_count
+        FROM {catalog}.information_schema.tables
+        LEFT JOIN {catalog}.information_schema.views USING (table_catalog, table_schema, table_name)
+        WHERE table_catalog = {name} AND {schemas}
+    """
+    columns_sql = """
+        SELECT table_schema, table_name, column_name,
+          IFF(data_type = 'NUMBER', 'NUMBER(' || numeric_precision || ',' || numeric_scale || ')',
+            data_type),
+          IFF(data_type = 'NUMBER' AND numeric_scale = 0, 'INTEGER', NULL)
+        FROM {catalog}.information_schema.columns
+        WHERE table_catalog = {name} AND {schemas} ORDER BY ordinal_position
+    """
+    log_lag = timedelta(hours=1)
+    log_sql = """
+        SELECT query_text, user_name, MAX(end_time) AS ended, database_name, schema_name
+        FROM snowflake.account_usage.query_history
+        WHERE end_time >= {since} AND start_time >= DATEADD(DAY, -30, CURRENT_TIMESTAMP())
+          AND execution_status = 'SUCCESS'
+          AND REGEXP_LIKE(query_type,
+            '(.*INSERT|MERGE|UPDATE|COPY|(CREATE|ALTER|DROP|RENAME).*(TABLE|VIEW)).*')
+        GROUP BY query_text, user_name, database_name, schema_name ORDER BY ended DESC LIMIT 50000
+    """
+
+    def defaults(self) -> Defaults:
+        stated = super().defaults()
+        catalog = str(self.url.query.get("database", stated.catalog))
+        schema = str(self.url.query.get("schema", stated.schema))
+        return Defaults(_as_stored(catalog), _as_stored(schema), self.dialect)
+
+    def connect_args(self) -> dict[str, Any]:
+        session = {
+            "QUERY_TAG": "observer",
+            "STATEMENT_TIMEOUT_IN_SECONDS": min(math.ceil(self.timeout), 604_800),
+            "TIMEZONE": "UTC",
+            "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
+        }
+        return {"autocommit": True, "session_parameters": session}
+
+    def kill_sql(self, connection: Any) -> str:
+        return f"SELECT SYSTEM$CANCEL_ALL_QUERIES({connection.session_id})"
+
+    def is_outage(self, error: Exception) -> bool:
+        # An idle session expires after four hours. SQLSTATE class 08 is for connections.
+        expired = getattr(error, "errno", None) in (390111, 390112, 390114)
+        lost = str(getattr(error, "sqlstate", "")).startswith("08")
+        return expired or lost or super().is_outage(error)
+
+    def describe(self, error: Exception) -> str:
+        return " ".join(str(error).split())  # the cause is on the second line
+
+
+def _as_stored(name: str) -> str:
+    return name[1:-1] if name.startswith('"') else name.upper()
+
+
+ENGINE = Snowflake
