@@ -13,6 +13,8 @@ from observer.runtime import Runtime
 from observer.web.access import Guard
 from observer.web.intake import Intake
 from observer.web.metrics import CONTENT_TYPE, Metrics
+from observer.web.pages.rendering import render_error
+from observer.web.pages.routes import page_routes
 
 
 def create_app(
@@ -49,10 +51,16 @@ def create_app(
     app.add_route("/metrics", scrape)
     app.add_route("/healthz", health)
     app.add_route("/readyz", readiness)
+    app.router.routes += page_routes(runtime, metrics)
     return app
 
 
 def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-    return JSONResponse({"error": str(error)}, 400 if isinstance(error, InputError) else 503)
+        status, message, headers = error.status_code, error.detail, error.headers
+    else:
+        status, message, headers = 400 if isinstance(error, InputError) else 503, str(error), None
+    for_a_browser = "text/html" in request.headers.get("accept", "")
+    if for_a_browser and not request.scope["path"].startswith("/api/"):
+        return render_error(request, status, message)
+    return JSONResponse({"error": message}, status, headers)

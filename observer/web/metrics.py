@@ -11,6 +11,7 @@ from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from observer.model.watches import JobWatch, Watch
 from observer.runtime import Runtime
 from observer.store import incidents, jobs, leases, outbox, troubles, watches
 from observer.web import samples
@@ -24,7 +25,8 @@ class Metrics:
 
     def __init__(self) -> None:
         self._tables = self._incidents = b""
-        self._incidents_turn = threading.Lock()  # or an older reading could replace a newer one
+        # Readings take turns, or an older one could replace a newer.
+        self._tables_turn, self._incidents_turn = threading.Lock(), threading.Lock()
         self._counting = threading.Lock()
         self._cycles = Counter({"ok": 0, "failed": 0})
         self._events = Counter({"accepted": 0, "refused": 0})
@@ -36,19 +38,8 @@ class Metrics:
 
     def refresh(self, runtime: Runtime) -> None:
         """Reads every table and job. Call it after a cycle."""
-        landscape = runtime.landscape()
-        with runtime.store.read() as db:
-            tables = {k: v for k, v in watches.all_watches(db).items() if k in landscape.monitored}
-            job_watches = jobs.all_job_watches(db)
-            attempts = leases.attempts(db)
-        every_watch = (*tables.values(), *job_watches.values())
-        families = chain(
-            samples.table_families(landscape, tables),
-            samples.job_families(job_watches),
-            samples.schedule_families(landscape, attempts),
-            [samples.anomaly_family(landscape.catalog, every_watch)],
-        )
-        self._tables = _text(families)
+        with self._tables_turn:
+            self._tables = _text(_watch_families(runtime))
         self.refresh_incidents(runtime)
 
     def refresh_incidents(self, runtime: Runtime) -> None:
@@ -97,6 +88,21 @@ class Metrics:
             by_result = [({"result": result}, count) for result, count in counts.items()]
             yield family(name, description, by_result, "counter")
         yield from self._process.collect()
+
+
+def _watch_families(runtime: Runtime) -> Iterator[Metric]:
+    landscape = runtime.landscape()
+    with runtime.store.read() as db:
+        tables = {k: v for k, v in watches.all_watches(db).items() if k in landscape.monitored}
+        job_watches = jobs.all_job_watches(db)
+        attempts = leases.attempts(db)
+    every_watch: list[Watch | JobWatch] = [*tables.values(), *job_watches.values()]
+    return chain(
+        samples.table_families(landscape, tables),
+        samples.job_families(job_watches),
+        samples.schedule_families(landscape, attempts),
+        [samples.anomaly_family(landscape.catalog, every_watch)],
+    )
 
 
 def _outbox_families(backlog: outbox.Backlog) -> Iterator[Metric]:

@@ -18,6 +18,7 @@ from observer.model.findings import Anomaly, Kind, Trouble
 from observer.model.incidents import Incident, Severity, Status
 from observer.model.names import table_name
 from observer.model.watches import JobWatch, Watch
+from observer.store.leases import Attempt
 
 Labels = dict[str, str]
 Value = float | datetime | None
@@ -129,18 +130,16 @@ def anomaly_family(catalog: Catalog, watches: Iterable[Watch | JobWatch]) -> Met
     )
 
 
-def schedule_families(
-    landscape: Landscape, attempts: Mapping[str, datetime | None]
-) -> Iterator[Metric]:
+def schedule_families(landscape: Landscape, attempts: Mapping[str, Attempt]) -> Iterator[Metric]:
     settings = landscape.settings
     counts = Counter(dict.fromkeys(settings.connections, 0))
     rounds: set[tuple[str, Schedule, datetime]] = set()
     for asset, table in landscape.monitored.items():
         connection = _connection(asset)
         counts[connection] += 1
-        if attempted := attempts.get(asset):
+        if (attempt := attempts.get(asset)) and attempt.at:
             schedule = table.schedule or settings.connections[connection].schedule
-            rounds.add((connection, schedule, attempted))
+            rounds.add((connection, schedule, attempt.at))
     due = [(schedule.after(at, settings.timezone), name) for name, schedule, at in rounds]
     earliest = {name: moment for moment, name in sorted(due, reverse=True)}
     yield family(

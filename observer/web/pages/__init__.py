@@ -1,0 +1,1 @@
+"""The web pages. They are rendered on the server, and work without their script."""

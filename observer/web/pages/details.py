@@ -1,0 +1,85 @@
+"""All that the map's side panel says about one asset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from observer.diagnose.tags import PII
+from observer.landscape import Landscape
+from observer.model.findings import Anomaly
+from observer.model.incidents import Incident
+from observer.model.lineage import Derivation
+from observer.model.watches import Watch
+from observer.web.pages.conditions import Condition, Situation
+from observer.web.pages.histories import Histories
+from observer.web.pages.plots import Plot
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnDetails:
+    name: str
+    type: str
+    null_rate: float | None
+    anomalous: bool
+    personal: bool
+    plot: Plot | None  # only for the chosen one
+
+
+@dataclass(frozen=True, slots=True)
+class Details:
+    type: str
+    url: str | None
+    condition: Condition
+    owners: Sequence[str]
+    watch: Watch
+    anomalies: Sequence[Anomaly]
+    errors: Sequence[str]
+    incidents: Sequence[Incident]
+    plots: Sequence[Plot]
+    job_plots: Sequence[Plot]
+    columns: Sequence[ColumnDetails]
+    derivations: Sequence[Derivation]
+    inputs: Sequence[str]
+    readers: Sequence[str]
+
+
+def describe(
+    landscape: Landscape, situation: Situation, histories: Histories, asset: str, column: str | None
+) -> Details:
+    graph, table = landscape.graph, landscape.catalog.tables.get(asset)
+    exposure = graph.exposures.get(asset)
+    watch, anomalies = histories.watch(asset), situation.anomalies(asset)
+    types = {each.name: each.type for each in table.columns} if table else {}
+    rates, bad = dict(watch.health.null_rates), {anomaly.column for anomaly in anomalies}
+    charted = column if column in rates and column not in bad else None  # a bad one's is on top
+    return Details(
+        type=exposure.type if exposure else _table_type(landscape, asset),
+        url=exposure.url if exposure else None,
+        condition=situation.states([asset])[asset].condition,
+        owners=landscape.ownership.of_asset(asset),
+        watch=watch,
+        anomalies=anomalies,
+        errors=situation.errors(asset),
+        incidents=situation.incidents_of(asset),
+        plots=histories.of_table(asset, anomalies),
+        job_plots=histories.of_writers(asset),
+        columns=[
+            ColumnDetails(
+                name=name,
+                type=types.get(name, ""),
+                null_rate=rates.get(name),
+                anomalous=name in bad,
+                personal=landscape.tags.has(asset, name, PII),
+                plot=histories.of_column(asset, name) if name == charted else None,
+            )
+            for name in landscape.catalog.columns(asset)
+        ],
+        derivations=graph.derivations.get(asset, ()),
+        inputs=sorted(graph.inputs(asset)),
+        readers=sorted(graph.readers(asset)),
+    )
+
+
+def _table_type(landscape: Landscape, asset: str) -> str:
+    if table := landscape.catalog.tables.get(asset):
+        return "view" if table.is_view else "table"
+    return "dropped" if asset in landscape.dropped else "known from lineage alone"

@@ -1,0 +1,91 @@
+"""A map that is ready for its template: places, labels, health, and what is lit."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+
+from observer.landscape import Landscape
+from observer.web.pages.conditions import Condition, Situation, State
+from observer.web.pages.layout import Box, Layout, Wire, lay_out
+from observer.web.pages.selection import Trail
+
+_WIRE_KINDS = ("plain", "harmed", "lit")  # in the order of painting
+_LONGEST_LABEL = 36
+_NOTE_LETTER_WIDTH = 6.0
+_NOTE_PADDING = 46
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    box: Box
+    label: str
+    condition: Condition
+    note: str
+    lit: bool
+    is_exposure: bool
+    more_inputs: int  # that the map leaves out
+    more_readers: int
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    layout: Layout
+    nodes: tuple[Node, ...]
+    wires: tuple[tuple[Wire, str], ...]  # each with one of _WIRE_KINDS
+
+
+def draw(
+    landscape: Landscape,
+    situation: Situation,
+    assets: Collection[str],
+    trail: Trail | None = None,
+    count_hidden: bool = True,
+) -> Drawing:
+    graph, trail = landscape.graph, trail or Trail()
+    labels = {a: _shortened(landscape.catalog.display(a), _LONGEST_LABEL) for a in assets}
+    layout = lay_out(graph, labels)
+    states = situation.states(assets)
+
+    def hidden(neighbours: Collection[str]) -> int:
+        return sum(other not in labels for other in neighbours) if count_hidden else 0
+
+    def node(box: Box) -> Node:
+        columns = ", ".join(sorted(filter(None, trail.columns.get(box.asset, ()))))
+        note = columns or _note(landscape, box.asset, states[box.asset])
+        return Node(
+            box=box,
+            label=labels[box.asset],
+            condition=states[box.asset].condition,
+            note=_shortened(note, int((box.width - _NOTE_PADDING) / _NOTE_LETTER_WIDTH)),
+            lit=box.asset in trail.columns,
+            is_exposure=box.asset in graph.exposures,
+            more_inputs=hidden(graph.inputs(box.asset)),
+            more_readers=hidden(graph.readers(box.asset)),
+        )
+
+    paths = (
+        affected.path
+        for incident in situation.incidents
+        for affected in incident.diagnosis.blast_radius
+        if affected.asset in labels
+    )
+    harmed = {edge for path in paths for edge in pairwise(path)}
+    kinds = dict.fromkeys(harmed, "harmed") | dict.fromkeys(trail.edges, "lit")
+    wires = [(wire, kinds.get((wire.source, wire.target), "plain")) for wire in layout.wires]
+    wires.sort(key=lambda pair: _WIRE_KINDS.index(pair[1]))
+    return Drawing(layout, tuple(map(node, layout.boxes)), tuple(wires))
+
+
+def _note(landscape: Landscape, asset: str, state: State) -> str:
+    if exposure := landscape.graph.exposures.get(asset):
+        kind = exposure.type.replace("_", " ")
+        return f"affected {kind}" if state.condition is Condition.AFFECTED else kind
+    if state.condition is Condition.CAUSE:
+        return f"cause · {state.detail}"
+    return state.detail or state.condition
+
+
+def _shortened(text: str, longest: int) -> str:
+    """Names tend to differ at their ends, so the middle goes."""
+    head = longest // 2
+    return text if len(text) <= longest else f"{text[:head]}…{text[head + 1 - longest :]}"

@@ -1,0 +1,72 @@
+"""Charts of what the store holds. No warehouse is asked."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from observer.diagnose.tags import PII
+from observer.landscape import Landscape
+from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.watches import JobWatch, Watch
+from observer.monitors.charts import chart, job_chart
+from observer.runtime import Runtime
+from observer.store import jobs, watches
+from observer.web.pages.plots import Plot, plot
+
+_MOST_CHARTS = 4  # of columns, and again of jobs
+
+
+class Histories:
+    def __init__(self, runtime: Runtime, landscape: Landscape, db: sa.Connection) -> None:
+        self._runtime = runtime
+        self._landscape = landscape
+        self._db = db
+
+    def watch(self, asset: str) -> Watch:
+        return watches.watches_of(self._db, [asset]).get(asset, Watch())
+
+    def of_anomaly(self, anomaly: Anomaly) -> Plot | None:
+        if anomaly.job:
+            return self._of_job(anomaly.job)
+        return self._of_series(anomaly.asset or "", anomaly.kind, anomaly.column, anomaly.aspect)
+
+    def of_table(self, asset: str, anomalies: Sequence[Anomaly]) -> list[Plot]:
+        """What is wrong in its data, and then its rows."""
+        own = [anomaly for anomaly in anomalies if not anomaly.job][:_MOST_CHARTS]
+        plots = [*map(self.of_anomaly, own), self._of_series(asset, Kind.VOLUME)]
+        return list({each.title: each for each in plots if each}.values())
+
+    def of_column(self, asset: str, column: str) -> Plot | None:
+        return self._of_series(asset, Kind.NULLS, column)
+
+    def of_writers(self, asset: str) -> list[Plot]:
+        writers = self._landscape.scene.writers.get(asset, ())
+        return list(filter(None, map(self._of_job, writers[:_MOST_CHARTS])))
+
+    def _of_series(
+        self, asset: str, kind: Kind, column: str | None = None, aspect: Aspect | None = None
+    ) -> Plot | None:
+        landscape = self._landscape
+        if asset not in landscape.watched:
+            return None
+        subject = self._runtime.subject(landscape, watches.load_record(self._db, asset))
+        drawn = chart(subject, kind, column, aspect)
+        # A mean is a value from the data, unlike a count or a rate.
+        if drawn.unit == "mean" and (
+            not landscape.settings.evidence.values or landscape.tags.has(asset, column or "", PII)
+        ):
+            return None
+        return plot(drawn, drawn.title[:1].upper() + drawn.title[1:], landscape.settings.timezone)
+
+    @cached_property
+    def _jobs(self) -> Mapping[str, JobWatch]:
+        return jobs.all_job_watches(self._db)
+
+    def _of_job(self, name: str) -> Plot | None:
+        runtime = self._runtime
+        runs = jobs.runs_of(self._db, name, datetime.now(UTC))
+        level_from = self._jobs.get(name, JobWatch()).level_from
+        drawn = job_chart(runs, runtime.rules.job(name), runtime.calendar, level_from)
+        return plot(drawn, f"Duration of {name}", runtime.settings.timezone)

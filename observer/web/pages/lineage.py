@@ -1,0 +1,104 @@
+"""The lineage map, with its search."""
+
+from collections.abc import Collection, Iterator
+from heapq import nsmallest
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from observer.landscape import Landscape
+from observer.model.catalog import Reference
+from observer.model.errors import InputError
+from observer.model.names import table_name
+from observer.runtime import Runtime
+from observer.web.pages.conditions import Condition, Situation
+from observer.web.pages.details import describe
+from observer.web.pages.drawing import draw
+from observer.web.pages.histories import Histories
+from observer.web.pages.rendering import render
+from observer.web.pages.selection import WHOLE_MAP, Trail, neighbourhood, trail
+
+_MATCHES = 40
+
+
+def explorer(runtime: Runtime, request: Request) -> Response:
+    """`asset` and `column` are what is chosen. `around` keeps a large map where it was."""
+    landscape, given = runtime.landscape(), request.query_params
+    graph = landscape.graph
+    chosen, column = _find(landscape, given["asset"]) if given.get("asset") else (None, None)
+    column = chosen and (given.get("column") or column)
+    lit = trail(graph, chosen, column) if chosen and column else Trail()
+    everything = {*graph.network, *landscape.monitored, *filter(None, [chosen])}
+    query = given.get("q", "").strip()
+    matches = list(_search(landscape, query)) if query else []
+    with runtime.store.read() as db:
+        situation = Situation(db, landscape)
+
+        def urgency(asset: str) -> int:
+            return situation.urgency(asset) + 10 * (asset in lit.columns)
+
+        around = None
+        shown: Collection[str] = everything
+        if len(everything) > WHOLE_MAP:
+            kept = given.get("around") if given.get("around") in everything else None
+            around = (
+                kept or chosen or max(everything, key=lambda a: _weight(landscape, urgency(a), a))
+            )
+            shown = {*neighbourhood(graph, around, urgency), chosen or around}
+        drawing = draw(landscape, situation, shown, lit)
+        histories = Histories(runtime, landscape, db)
+        details = chosen and not query and describe(landscape, situation, histories, chosen, column)
+    return render(
+        request,
+        "lineage.html",
+        landscape,
+        drawing=drawing,
+        conditions=list(Condition),
+        total=len(everything),
+        chosen=chosen,
+        column=column,
+        around=around,
+        details=details,
+        query=query,
+        match_count=len(matches),
+        matches=[(each, _home(landscape, each)) for *_, each in nsmallest(_MATCHES, matches)],
+    )
+
+
+def _find(landscape: Landscape, name: str) -> Reference:
+    catalog = landscape.catalog
+    if name in catalog.tables or name in catalog.others:
+        return Reference(name)
+    try:
+        return catalog.resolve(name)
+    except InputError as error:
+        raise HTTPException(404, str(error)) from error
+
+
+def _weight(landscape: Landscape, urgency: int, asset: str) -> tuple[int, int, str]:
+    """With nothing chosen, the map opens on a root cause, or else on the busiest asset."""
+    network = landscape.graph.network
+    return urgency, len(network.pred.get(asset, ())) + len(network.succ.get(asset, ())), asset
+
+
+def _search(landscape: Landscape, query: str) -> Iterator[tuple[bool, int, str, Reference]]:
+    """Names that hold every word, each behind its rank: tables first, then the shortest."""
+    catalog, words = landscape.catalog, query.casefold().split()
+    for asset in (*catalog.tables, *catalog.others):
+        name = catalog.display(asset).casefold()
+        if not (missing := [word for word in words if word not in name]):
+            yield False, len(name), name, Reference(asset)
+            continue
+        for column in catalog.columns(asset):
+            full = f"{name}.{column.casefold()}"
+            if all(word in full for word in missing):
+                yield True, len(column), full, Reference(asset, column)
+
+
+def _home(landscape: Landscape, match: Reference) -> str:
+    """Tells apart the matches that are shown alike."""
+    if exposure := landscape.graph.exposures.get(match.asset):
+        return exposure.type
+    name = table_name(match.asset)
+    return name.connection if name and len(landscape.settings.connections) > 1 else ""

@@ -1,0 +1,109 @@
+"""The geometry of a chart, in percent of its width and height."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import groupby
+from math import ceil, floor, log10
+from zoneinfo import ZoneInfo
+
+from observer.model.durations import format_duration
+from observer.monitors.charts import Chart, Point, Unit
+from observer.web.pages.rendering import compact, figure, percent
+
+_POINTS = 120
+_LEVELS = 4
+_DATES = 4
+_HEADROOM = 2  # a loose limit may stretch the axis this far above the values, and no further
+_CLOCK_STEPS = (15, 30, 60, 120, 300, 600, 900, 1_800, 3_600, 7_200, 21_600, 43_200)
+
+Words = Callable[[float], str]
+_WORDS: dict[Unit, tuple[Words, Words]] = {  # on the axis, and for a point
+    "rows": (compact, figure),
+    "mean": (compact, figure),
+    "rate": (percent, percent),
+    "seconds": (format_duration, format_duration),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    x: float
+    y: float
+    anomalous: bool
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Plot:
+    title: str
+    marks: Sequence[Mark]
+    step: float  # between marks
+    curve: str  # SVG path data, like the band
+    band: str
+    levels: Sequence[tuple[float, str]]
+    dates: Sequence[tuple[float, str]]
+
+
+def plot(chart: Chart, title: str, zone: ZoneInfo) -> Plot | None:
+    points = chart.points[-_POINTS:]
+    if len(points) < 2 or points[0].start == points[-1].start:
+        return None
+    first, span = points[0].start, points[-1].start - points[0].start
+    levels = _levels(points, chart.unit)
+    on_axis, exactly = _WORDS[chart.unit]
+
+    def x(moment: datetime) -> float:
+        return round((moment - first) / span * 100, 2)
+
+    def y(value: float) -> float:
+        return round(100 - min(max(value / levels[-1], 0), 1) * 100, 2)
+
+    def line(pairs: Iterable[tuple[datetime, float]]) -> str:
+        return "L".join(f"{x(moment)} {y(value)}" for moment, value in pairs)
+
+    def area(run: Sequence[Point]) -> str:
+        upper = line((p.start, levels[-1] if p.high is None else p.high) for p in run)
+        return f"M{upper}L{line((p.start, p.low or 0) for p in reversed(run))}Z"
+
+    runs = groupby(points, key=lambda point: point.low is not None or point.high is not None)
+    dated = dict.fromkeys(
+        points[n * (len(points) - 1) // (_DATES - 1)].start for n in range(_DATES)
+    )
+    style = "%d %b" if span >= timedelta(days=_DATES) else "%a %H:%M"
+    return Plot(
+        title=title,
+        marks=[Mark(x(p.start), y(p.value), p.anomalous, _text(p, exactly, zone)) for p in points],
+        step=round(100 / (len(points) - 1), 2),
+        curve="M" + line((point.start, point.value) for point in points),
+        band="".join(area(list(run)) for judged, run in runs if judged),
+        levels=[(y(level), on_axis(level)) for level in levels],
+        dates=[
+            (x(moment), moment.astimezone(zone).strftime(style).lstrip("0")) for moment in dated
+        ],
+    )
+
+
+def _levels(points: Sequence[Point], unit: Unit) -> list[float]:
+    """Round figures from zero to just above the highest that is drawn."""
+    highest = max(point.value for point in points)
+    limit = max(point.high or point.low or 0 for point in points)
+    top = max(highest, min(limit, highest * _HEADROOM)) or limit or 1
+    rough = max(top / _LEVELS, 1 if unit in ("rows", "seconds") else 1e-9)
+    power = 10.0 ** floor(log10(rough))
+    steps = [power * factor for factor in (1, 2, 5, 10)]
+    if unit == "seconds" and 10 < rough <= _CLOCK_STEPS[-1]:
+        steps = list(_CLOCK_STEPS)
+    step = next(each for each in steps if each >= rough)
+    return [n * step for n in range(ceil(round(top / step, 9) or 1) + 1)]
+
+
+def _text(point: Point, words: Words, zone: ZoneInfo) -> str:
+    moment = f"{point.start.astimezone(zone):%a %d %b %H:%M}".removesuffix(" 00:00")
+    limits = [
+        f"{side} {words(limit)}"
+        for side, limit in (("at least", point.low or None), ("at most", point.high))
+        if limit is not None
+    ]
+    expected = f" (expected {' and '.join(limits)})" if limits else ""
+    return f"{moment}: {words(point.value)}{expected}"

@@ -1,0 +1,92 @@
+"""Templates, and the words and links that they share."""
+
+import re
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from observer.landscape import Landscape
+from observer.model.durations import format_duration
+from observer.model.wording import plural
+
+
+def figure(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def compact(number: float) -> str:
+    for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if abs(number) >= size * 0.9995:
+            return f"{number / size:.3g}{letter}"
+    return f"{number:.3g}"
+
+
+def percent(rate: float) -> str:
+    return f"{rate * 100:.3g}%" if rate >= 0.1 or rate == 0 else f"{rate * 100:.2g}%"
+
+
+def _relative(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    if abs(seconds) < 60:
+        return "just now"
+    length = format_duration(abs(seconds) // 60 * 60)
+    return f"{length} ago" if seconds > 0 else f"in {length}"
+
+
+def _is_web_address(url: str | None) -> bool:
+    """An exposure's URL is a stranger's text, and `javascript:` is a URL too."""
+    return bool(url and re.match(r"https?://", url, re.IGNORECASE))
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("observer.web.pages"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(
+    figure=figure, compact=compact, percent=percent, plural=plural, duration=format_duration
+)
+_TEMPLATES.tests["web_address"] = _is_web_address
+
+
+def root_of(request: Request) -> str:
+    """Links are relative, so the pages also work under a proxy's path prefix."""
+    return "../" * (str(request.scope["path"]).count("/") - 1) or "./"
+
+
+def render(request: Request, name: str, landscape: Landscape, **context: Any) -> HTMLResponse:
+    root, zone = root_of(request), landscape.settings.timezone
+
+    def map_url(**parameters: str | None) -> str:
+        query = urlencode({key: value for key, value in parameters.items() if value})
+        return f"{root}lineage?{query}".removesuffix("?")
+
+    def when(moment: datetime) -> str:
+        local = moment.astimezone(zone)
+        return f"{local.day} {local:%b %Y, %H:%M %Z}"
+
+    page = _TEMPLATES.get_template(name).render(
+        context,
+        root=root,
+        map_url=map_url,
+        display=landscape.catalog.display,
+        when=when,
+        relative=_relative,
+    )
+    return HTMLResponse(page)
+
+
+def render_error(request: Request, status: int, message: str) -> HTMLResponse:
+    """Needs no store, which may be what failed."""
+    page = _TEMPLATES.get_template("error.html").render(
+        root=root_of(request), phrase=HTTPStatus(status).phrase, message=message
+    )
+    return HTMLResponse(page, status)
