@@ -1,6 +1,6 @@
 """All that is known about the assets short of measuring them: names, lineage, owners, settings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from observer.config.monitors import TableSettings
@@ -86,12 +86,25 @@ class Landscape:
             job_outputs=self.job_outputs,
         )
 
+    def type_of(self, asset: str) -> str:
+        if exposure := self.graph.exposures.get(asset):
+            return exposure.type
+        return "view" if asset in self.tables and self.tables[asset].is_view else "table"
+
     def is_named(self, table: Table) -> bool:
         """Whether the configuration names this table itself, rather than through a glob."""
         entry = self.rules.table(table.name)
         return entry is not None and not entry.pattern.is_glob
 
-    def misnamed(self) -> Iterator[Trouble]:
+    def troubles(self, outages: Iterable[Trouble]) -> list[Trouble]:
+        """Those of the configuration. While a connection is down, its names are not judged."""
+        down = {outage.connection for outage in outages}
+        misnamed = [
+            t for t in self._misnamed() if not (t.connection in down if t.connection else down)
+        ]
+        return [*misnamed, *self.errors]
+
+    def _misnamed(self) -> Iterator[Trouble]:
         """The entries that name a table which the warehouse has never had, or more than one."""
         for entry in self.settings.tables:
             if not entry.enabled or entry.pattern.is_glob:

@@ -7,6 +7,7 @@ from typing import Any
 
 from observer.findings import load_findings
 from observer.model.catalog import Catalog
+from observer.model.claims import DarkSpot
 from observer.model.findings import Anomaly, Notice, Trouble
 from observer.model.incidents import Affected, Incident
 from observer.runtime import Runtime
@@ -93,6 +94,14 @@ def troubles_json(troubles: Iterable[Trouble], catalog: Catalog) -> list[Json]:
         asset_json(trouble.asset, catalog)
         | {"connection": trouble.connection, "message": trouble.message}
         for trouble in troubles
+    ]
+
+
+def dark_json(spots: Iterable[DarkSpot], catalog: Catalog) -> list[Json]:
+    return [
+        asset_json(spot.asset, catalog)
+        | {"location": spot.location, "line": spot.line, "reason": spot.reason}
+        for spot in spots
     ]
 
 

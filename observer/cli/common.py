@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime, tzinfo
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -15,6 +15,7 @@ from observer.model.errors import InputError
 
 if TYPE_CHECKING:
     from observer.config.settings import Settings
+    from observer.landscape import Landscape
     from observer.runtime import Runtime
 
 
@@ -39,6 +40,9 @@ Server = Annotated[
         "--server", metavar="URL", help="Use a running daemon, with the token in $OBSERVER_TOKEN."
     ),
 ]
+Offline = Annotated[
+    bool, typer.Option("--offline", help="Contact no warehouse: use files and what is stored.")
+]
 
 
 def read_settings(config: Path | None) -> "Settings":
@@ -57,6 +61,17 @@ def open_runtime(config: Path | None) -> Iterator["Runtime"]:
         yield runtime
 
 
+def current_landscape(config: Path | None, offline: bool) -> "Landscape":
+    """For questions about lineage, which need no warehouse: one that is down is only a warning."""
+    from observer.cycle.listing import look_around
+
+    with open_runtime(config) as runtime:
+        view = look_around(runtime, datetime.now(UTC), connections=() if offline else None)
+    for outage in view.outages:
+        warn(f"{outage.message}; going by files and what is stored")
+    return view.landscape
+
+
 def parse_time(text: str, zone: tzinfo) -> datetime:
     """A time without an offset is in the configured zone."""
     try:
@@ -72,3 +87,19 @@ def print_json(report: dict[str, Any]) -> None:
 
 def complain(message: str) -> None:
     typer.secho(f"error: {logs.redact(message)}", fg="red", err=True)
+
+
+def warn(message: str) -> None:
+    typer.secho(f"warning: {logs.redact(message)}", fg="yellow", err=True)
+
+
+def finish(report: dict[str, Any], as_json: bool, found: bool = False) -> NoReturn:
+    """Ends a command whose report has `errors`. Without --json, the rest has been shown."""
+    if as_json:
+        print_json(report)
+    else:
+        for error in report["errors"]:
+            complain(error["message"])
+    raise typer.Exit(
+        Status.FAILED if report["errors"] else Status.FINDINGS if found else Status.WELL
+    )

@@ -1,8 +1,9 @@
 """Incidents and progress, for a person at a terminal."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -101,3 +102,15 @@ def local_time(moment: datetime, settings: Settings) -> str:
 
 def _owners(owners: Sequence[str]) -> str:
     return ", ".join(owners) or "unowned"
+
+
+def show_dark(spots: Sequence[Mapping[str, Any]]) -> None:
+    table = plain_table("Column lineage goes dark", "Asset", "Why")
+    for spot in spots:
+        table.add_row(place_of(spot), spot["asset"], spot["reason"])
+    if spots:
+        console().print("", table)
+
+
+def place_of(spot: Mapping[str, Any]) -> str:
+    return f"{spot['location']}:{spot['line']}" if spot["line"] else str(spot["location"])

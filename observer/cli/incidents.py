@@ -169,7 +169,7 @@ def relearn(
 
 def _learn_names(runtime: "Runtime") -> None:
     """Before the first cycle, the store knows no tables."""
-    from observer.cycle.run import look_around
+    from observer.cycle.listing import look_around
 
     if not runtime.catalog().tables:
         look_around(runtime, datetime.now(UTC))

@@ -6,13 +6,24 @@ from typing import Annotated
 
 import typer
 
-from observer.cli import check, incidents, runs, serve, validate
+from observer.cli import (
+    backtest,
+    check,
+    impact,
+    incidents,
+    init,
+    lineage,
+    runs,
+    serve,
+    trace,
+    validate,
+)
 from observer.cli.common import Status, complain, print_json
 from observer.logs import start_logging
 from observer.model.errors import ObserverError
 
 _COMMANDS = {
-    "Set up": (serve.demo, validate.validate),
+    "Set up": (serve.demo, init.init, validate.validate, backtest.backtest, init.schema),
     "Monitor": (serve.run, check.check, runs.ingest, runs.track),
     "Respond": (
         incidents.incidents,
@@ -22,6 +33,7 @@ _COMMANDS = {
         incidents.silence,
         incidents.relearn,
     ),
+    "Explore": (lineage.lineage, impact.impact, trace.trace, lineage.owners),
 }
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)

@@ -3,22 +3,24 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from observer.config.document import Node, read_document
+from observer.config.document import MAX_BYTES, Node, read_document
 from observer.config.monitors import Entry
 from observer.config.rules import overlay
 from observer.config.settings import Included, OwnerSettings, Settings
 from observer.model.catalog import did_you_mean
 from observer.model.errors import InputError
-from observer.model.text import find_files
+from observer.model.text import find_files, read_text
 
 S = TypeVar("S", bound=Included, covariant=True)
 
+DOTENV = ".env"  # beside the main file: variables that the environment does not set
 _USUAL_PLACES = (Path("observer.yml"), Path("config/observer.yml"))
 _SUFFIXES = (".yml", ".yaml")
 _LISTS = ("tables", "jobs", "exposures")
@@ -63,6 +65,7 @@ def find_config(given: Path | None) -> Path:
 
 
 def load_settings(path: Path, environment: Mapping[str, str] = os.environ) -> Settings:
+    environment = {**_dotenv(path.parent / DOTENV), **environment}
     main = _read(path, Settings, environment)
     files: list[_File[Included]] = [main, *_included(main, environment, {path.resolve()})]
     _check_connections(main, files)
@@ -78,6 +81,15 @@ def load_settings(path: Path, environment: Mapping[str, str] = os.environ) -> Se
 def files_of(settings: Settings) -> list[Path]:
     """The files that loading would read now, unless the includes themselves have changed."""
     return [file for place in settings.files for file in find_files(place, _SUFFIXES)]
+
+
+def _dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=StringIO(read_text(path, MAX_BYTES)), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _read(path: Path, shape: type[S], environment: Mapping[str, str]) -> _File[S]:

@@ -37,7 +37,7 @@ def conclude(
         previous = incidents.unresolved(db, or_resolved_since=now - MEMORY)
         changes = track(previous, diagnoses, now, incidents.next_id(db), silences)
         incidents.save(db, (change.after for change in changes))
-        record_troubles(db, landscape)
+        _record_troubles(db, landscape)
         if notify:
             _announce(db, landscape, findings.notices, now)
     return changes
@@ -47,19 +47,13 @@ def recent_silences(db: sa.Connection, now: datetime) -> list[Silence]:
     return [silence for silence in all_silences(db) if silence.end > now - MEMORY]
 
 
-def record_troubles(db: sa.Connection, landscape: Landscape) -> None:
+def _record_troubles(db: sa.Connection, landscape: Landscape) -> None:
     """Adds those of the configuration, and drops those of whatever it no longer names."""
     connections = landscape.settings.connections
     current = {_CONFIGURATION, *map(connection_scope, connections), *landscape.watched}
     clear_troubles(db, lambda scope: scope not in current)
-    # While a connection is down, its tables cannot be told from misspelt ones.
-    down = {t.connection for t in all_troubles(db, map(connection_scope, connections))}
-    misnamed = [
-        trouble
-        for trouble in landscape.misnamed()
-        if not (trouble.connection in down if trouble.connection else down)
-    ]
-    replace_troubles(db, {_CONFIGURATION: [*misnamed, *landscape.errors]})
+    outages = all_troubles(db, map(connection_scope, connections))
+    replace_troubles(db, {_CONFIGURATION: landscape.troubles(outages)})
 
 
 def _announce(

@@ -2,36 +2,42 @@
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
 from observer.config.settings import Settings
+from observer.landscape import Landscape
 from observer.model.errors import ObserverError, WarehouseError
 from observer.model.findings import Trouble
 from observer.model.names import Pattern
 from observer.runtime import Runtime
 from observer.sources.refresh import refresh_lineage
 from observer.store.catalog import load_defaults, save_listing
-from observer.store.troubles import connection_scope, replace_troubles
 
 
-def list_connections(runtime: Runtime, names: Collection[str], now: datetime) -> set[str]:
-    """Returns those that answered. Each of the others is recorded as one trouble."""
+@dataclass(frozen=True, slots=True)
+class View:
+    landscape: Landscape
+    reachable: frozenset[str]
+    outages: tuple[Trouble, ...]  # one for each connection that was asked and did not answer
+
+
+def look_around(
+    runtime: Runtime, now: datetime, connections: Collection[str] | None = None
+) -> View:
+    """Lists those connections, or all. For the others, the stored catalog stands."""
+    names = list(runtime.settings.connections if connections is None else connections)
     with ThreadPoolExecutor() as pool:
-        found = dict(zip(names, pool.map(partial(_list, runtime, now), names), strict=True))
-    runtime.raise_if_retired()
-    with runtime.store.write() as db:
-        replace_troubles(db, {connection_scope(name): found[name] for name in names})
-    return {name for name in names if not found[name]}
-
-
-def update_lineage(runtime: Runtime, reachable: Collection[str], now: datetime) -> None:
+        outages = tuple(filter(None, pool.map(partial(_list, runtime, now), names)))
+    reachable = frozenset(names).difference(outage.connection for outage in outages)
     logs = {name: runtime.warehouse(name).query_log for name in reachable}
     refresh_lineage(runtime.settings, runtime.store, runtime.catalog(), now, logs)
+    runtime.raise_if_retired()
+    return View(runtime.landscape(), reachable, outages)
 
 
-def _list(runtime: Runtime, now: datetime, name: str) -> list[Trouble]:
+def _list(runtime: Runtime, now: datetime, name: str) -> Trouble | None:
     known = {k: t for k, t in runtime.catalog().tables.items() if t.name.connection == name}
     try:
         warehouse = runtime.warehouse(name)
@@ -41,7 +47,7 @@ def _list(runtime: Runtime, now: datetime, name: str) -> list[Trouble]:
         if len(known) > 1 and not tables:
             raise WarehouseError(f"it lists none of its {len(known)} tables; has access been lost?")
     except ObserverError as error:
-        return [Trouble(None, str(error), name)]
+        return Trouble(None, str(error), name)
     runtime.row_estimates.update((table.id, table.row_estimate) for table in tables)
     listed = {table.id: replace(table, row_estimate=None) for table in tables}
     changed = [table for asset, table in listed.items() if known.get(asset) != table]
@@ -49,7 +55,7 @@ def _list(runtime: Runtime, now: datetime, name: str) -> list[Trouble]:
     with runtime.store.write() as db:
         if changed or dropped or load_defaults(db).get(name) != defaults:
             save_listing(db, name, defaults, changed, dropped, now)
-    return []
+    return None
 
 
 def _catalogs_named(settings: Settings, connection: str) -> set[str]:

@@ -2,26 +2,24 @@
 
 from datetime import datetime
 
-from observer.cycle.concluding import record_troubles
+from observer.cycle.listing import look_around
 from observer.cycle.measuring import Measurer
-from observer.cycle.run import EVERYTHING, Scope, look_around, tables_to_measure
+from observer.cycle.run import EVERYTHING, Scope, tables_to_measure
 from observer.model.errors import InputError, WarehouseError
 from observer.model.findings import Trouble
 from observer.runtime import Runtime
-from observer.store.troubles import all_troubles
 
 
 def preview(
     runtime: Runtime, now: datetime, scope: Scope = EVERYTHING
 ) -> tuple[list[tuple[str, str]], list[Trouble]]:
     """Each query with its table, and the troubles."""
-    landscape, reachable = look_around(runtime, now, scope)
-    with runtime.store.write() as db:
-        record_troubles(db, landscape)
-        troubles = [each for each in all_troubles(db) if each.asset not in landscape.watched]
+    view = look_around(runtime, now)
+    landscape = view.landscape
+    troubles = [*view.outages, *landscape.troubles(view.outages)]
     measurer = Measurer(runtime, landscape, (), now)
     queries = []
-    for asset in tables_to_measure(landscape, scope, reachable):
+    for asset in tables_to_measure(view, scope):
         connection = landscape.tables[asset].name.connection
         try:
             if scan := measurer.planned(asset):

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from observer.cycle.backlog import due_tables
 from observer.cycle.concluding import conclude
 from observer.cycle.investigation import LiveInspector
-from observer.cycle.listing import list_connections, update_lineage
+from observer.cycle.listing import View, look_around
 from observer.cycle.measuring import Measurer
 from observer.cycle.reviewing import review_jobs
 from observer.cycle.survey import Progress, Survey
@@ -19,6 +19,7 @@ from observer.store import leases
 from observer.store.retention import prune_daily
 from observer.store.silences import all_silences
 from observer.store.state import get_moment, set_value
+from observer.store.troubles import record_outages
 
 _LAST_CYCLE = "last_cycle_at"
 _LONGEST_CYCLE = timedelta(hours=1)
@@ -53,11 +54,12 @@ def run_cycle(
     on_concluded: Callable[[list[Change]], None] = lambda changes: None,
 ) -> None:
     """Messages are put in the outbox; a sender delivers them."""
-    landscape, reachable = look_around(runtime, now, scope)
-    with runtime.store.read() as db:
+    view = look_around(runtime, now, scope.connections)
+    landscape, wanted = view.landscape, tables_to_measure(view, scope)
+    with runtime.store.write() as db:
+        record_outages(db, view.reachable, view.outages)
         measurer = Measurer(runtime, landscape, all_silences(db), now)
         due = due_tables(landscape, leases.attempts(db), now) if scope.due_only else {}
-    wanted = tables_to_measure(landscape, scope, reachable)
     with closing(Survey(runtime, landscape, measurer, now, progress)) as survey:
         if scope.due_only:
             survey.start_shared({asset: due[asset] for asset in wanted if asset in due})
@@ -75,19 +77,10 @@ def run_cycle(
                 return
 
 
-def look_around(
-    runtime: Runtime, now: datetime, scope: Scope = EVERYTHING
-) -> tuple[Landscape, set[str]]:
-    """The catalog and the lineage as they are now, and the connections that answered."""
-    names = runtime.settings.connections if scope.connections is None else scope.connections
-    reachable = list_connections(runtime, names, now)
-    update_lineage(runtime, reachable, now)
-    return runtime.landscape(), reachable
-
-
-def tables_to_measure(landscape: Landscape, scope: Scope, reachable: Collection[str]) -> list[str]:
+def tables_to_measure(view: View, scope: Scope) -> list[str]:
+    landscape = view.landscape
     assets = scope.assets(landscape) & landscape.watched.keys()
-    return sorted(asset for asset in assets if landscape.tables[asset].name.connection in reachable)
+    return sorted(a for a in assets if landscape.tables[a].name.connection in view.reachable)
 
 
 def last_cycle_at(runtime: Runtime) -> datetime | None:

@@ -28,7 +28,7 @@ def set_up(folder: Path) -> Callable[[], Settings]:
     shipped = Path(__file__).with_name("example")
     example = shipped if shipped.is_dir() else Path(__file__).parents[2]
     for part in ("config", "monitors", "grafana"):
-        leftovers = shutil.ignore_patterns("state.db*", "*.duckdb*", "__pycache__")
+        leftovers = shutil.ignore_patterns("state.db*", "*.duckdb*", "__pycache__", ".env")
         shutil.copytree(example / part, folder / part, ignore=leftovers)
     environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     return partial(load_settings, folder / "config" / "observer.yml", environment)

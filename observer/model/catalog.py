@@ -77,13 +77,16 @@ class Catalog:
 
     def _columns(self, pattern: Pattern) -> list[Reference]:
         *table, wanted = pattern.parts
-        found = [
+        return [
             Reference(asset, column)
             for asset in (self.matching(Pattern(pattern.connection, tuple(table))) if table else ())
-            for column in self.columns(asset) or (wanted,)
-            if column.casefold() == wanted.casefold()
+            for column in self._columns_called(asset, wanted)
         ]
-        return [reference for reference in found if reference.column == wanted] or found
+
+    def _columns_called(self, asset: str, wanted: str) -> list[str]:
+        alike = [name for name in self.columns(asset) if name.casefold() == wanted.casefold()]
+        # Lineage knows only the columns that some SQL names, so it cannot rule one out.
+        return [wanted] if wanted in alike or not (alike or asset in self.tables) else alike
 
     def _suggestion(self, pattern: Pattern, text: str) -> str:
         names = [self.display(asset) for asset in (*self.tables, *self.others)]

@@ -39,3 +39,8 @@ def clear_troubles(db: sa.Connection, is_over: Callable[[str], bool]) -> None:
     scopes = db.scalars(sa.select(troubles.c.scope)).all()
     if rows := [{"over": scope} for scope in scopes if is_over(scope)]:
         db.execute(troubles.delete().where(troubles.c.scope == sa.bindparam("over")), rows)
+
+
+def record_outages(db: sa.Connection, reachable: Iterable[str], outages: Iterable[Trouble]) -> None:
+    found: dict[str, list[Trouble]] = {connection_scope(name): [] for name in reachable}
+    replace_troubles(db, found | {connection_scope(str(t.connection)): [t] for t in outages})

@@ -1,100 +1,106 @@
-"""The app over a real store whose contents a test writes directly."""
+"""A folder with a configuration, and the `observer` command run in it as a user would."""
 
-from datetime import UTC, datetime, timedelta
-from uuid import uuid4
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.request import urlopen
 
-from starlette.testclient import TestClient
+import yaml
 
-from observer.config.settings import Settings
-from observer.diagnose.blast import blast_radius, removed
-from observer.model.findings import Anomaly, Aspect, Kind
-from observer.model.incidents import Diagnosis, Event, Incident, News, Severity, Status
-from observer.model.names import TableName
-from observer.model.tables import Column, Defaults, Family, Table
-from observer.model.watches import History, Watch
-from observer.runtime import Runtime
-from observer.sources.refresh import refresh_lineage
-from observer.store import catalog, incidents, watches
-from observer.web.app import create_app
-from observer.web.metrics import Metrics
+from tests.support.servers import free_port
 
-NOW = datetime(2025, 3, 4, 12, tzinfo=UTC)
-TOKENS = {"token": "all-s3cret", "read_token": "read-s3cret", "ingest_token": "ingest-s3cret"}
+OBSERVER = [sys.executable, "-m", "observer"]
 
 
-def asset(name):
-    return TableName("w", "db", *name.split(".", 1)).id
-
-
-def table(name, columns=("id", "amount", "note"), sql=None):
-    described = tuple(Column(column, "text", Family.TEXT) for column in columns)
-    return Table(TableName("w", "db", *name.split(".", 1)), described, bool(sql), sql)
-
-
-def anomaly(name, column="amount", **fields):
-    fields = {"summary": "15% null, usually 1%", "since": NOW - timedelta(days=1), **fields}
-    return Anomaly(asset(name), Kind.NULLS, Aspect.HIGH, bad_at=NOW, column=column, **fields)
-
-
-def event(job="load", run=None):
-    return {
-        "eventType": "COMPLETE",
-        "eventTime": NOW.isoformat(),
-        "run": {"runId": run or str(uuid4())},
-        "job": {"namespace": "scheduler", "name": job},
-    }
-
-
-def bearer(name):
-    return {"Authorization": f"Bearer {TOKENS[name]}"}
+def eventually(condition, seconds=60):
+    """The first true result of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} s"
+        time.sleep(0.1)
+    return result
 
 
 class Site:
-    def __init__(self, store, listing=(), **settings):
-        self.store = store
-        self.metrics = Metrics()
-        self.ready = True
-        self.wakeups = []
-        with store.write() as db:
-            catalog.save_listing(db, "w", Defaults("db", "public", "postgres"), listing, (), NOW)
+    def __init__(self, folder, **settings):
+        self.folder = folder
+        self.port = free_port()
+        self.settings = {"server": {"listen": f"127.0.0.1:{self.port}"}}
+        # The developer's own settings must not leak in, least of all a real Slack token.
+        self.environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("OBSERVER_", "SLACK_", "WAREHOUSE_"))
+        }
         self.configure(**settings)
-        self.app = create_app(
-            lambda: self.runtime, self.metrics, lambda: self.ready, lambda: self.wakeups.append(1)
-        )
-        self.client = TestClient(self.app, base_url="http://localhost")
 
     def configure(self, **settings):
-        base = {"connections": {"w": {"url": "postgresql://localhost/db"}}, "tables": ["*"]}
-        self.runtime = Runtime(Settings.model_validate(base | settings), self.store)
-        refresh_lineage(self.runtime.settings, self.store, self.runtime.catalog(), NOW)
+        self.settings |= settings
+        self.write("observer.yml", yaml.safe_dump(self.settings))
 
-    def watch(self, name, **fields):
-        with self.store.write() as db:
-            record = watches.load_record(db, asset(name))
-            revision = watches.Revision(record, Watch(checked_at=NOW, **fields), History())
-            watches.save(db, [revision], NOW)
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text)
 
-    def incident(self, root, merged_into=None, **fields):
-        landscape = self.runtime.landscape()
-        fields = {
-            "severity": Severity.HIGH,
-            "owners": landscape.ownership.of_asset(root.asset),
-            "blast_radius": blast_radius(landscape.scene, [removed(root.asset, root.column)]),
-            **fields,
-        }
-        with self.store.write() as db:
-            incident = Incident(
-                id=incidents.next_id(db),
-                status=Status.RESOLVED if merged_into else Status.OPEN,
-                opened_at=NOW,
-                diagnosis=Diagnosis(root, **fields),
-                timeline=(Event(NOW, News.OPENED, "Opened"),),
-                resolved_at=NOW if merged_into else None,
-                merged_into=merged_into,
-            )
-            incidents.save(db, [incident])
-        return incident
+    def run(self, *arguments, status=0):
+        done = subprocess.run(
+            [*OBSERVER, *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
 
-    def stored_incident(self, number=1):
-        with self.store.read() as db:
-            return incidents.get(db, number)
+    def json(self, *arguments, status=0):
+        return json.loads(self.run(*arguments, "--json", status=status).stdout)
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def log(self):
+        return (self.folder / "daemon.log").read_text()
+
+    def get(self, route):
+        with urlopen(self.url + route, timeout=30) as response:
+            return response.read().decode()
+
+    def incidents(self):
+        return json.loads(self.get("/api/v1/incidents"))["incidents"]
+
+    def launch(self):
+        with (self.folder / "daemon.log").open("a") as log:
+            command = [*OBSERVER, "run", "--verbose"]
+            return subprocess.Popen(command, cwd=self.folder, env=self.environment, stderr=log)
+
+    def cycles(self):
+        return self.log.count("cycle of ")
+
+    def wait_for_cycles(self, count=1):
+        wanted = self.cycles() + count
+        eventually(lambda: self.cycles() >= wanted)
+
+    @contextmanager
+    def daemon(self):
+        (self.folder / "daemon.log").touch()
+        starts, process = self.log.count("serving on"), self.launch()
+        try:
+            eventually(lambda: self.log.count("serving on") > starts or process.poll() is not None)
+            assert process.poll() is None, self.log
+            yield process
+        finally:
+            process.send_signal(signal.SIGTERM)
+            try:
+                process.wait(20)
+            finally:
+                process.kill()
+        assert "Traceback" not in self.log, self.log

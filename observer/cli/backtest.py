@@ -1,0 +1,103 @@
+"""`observer backtest`: what would have fired over a table's history."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from observer.cli.common import AsJson, Config, finish, open_runtime
+from observer.model.errors import InputError, UnreachableError
+from observer.model.wording import plural
+
+if TYPE_CHECKING:
+    from observer.config.settings import Settings
+    from observer.monitors.charts import Chart
+    from observer.monitors.subject import Subject
+    from observer.runtime import Runtime
+
+
+def backtest(
+    table: Annotated[str, typer.Argument(metavar="TABLE")],
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Show what would have fired over a table's history. Exits with 1 if anything would have.
+
+    Example: observer backtest raw.orders
+    """
+    from observer.monitors.charts import all_charts
+    from observer.report import asset_json, time_json
+
+    with open_runtime(config) as runtime:
+        subject = _with_history(runtime, table)
+        named = asset_json(subject.table.id, runtime.catalog())
+    charts = [chart for chart in all_charts(subject) if chart.points]
+    series = [
+        {
+            "title": chart.title,
+            "unit": chart.unit,
+            "points": [
+                {
+                    "at": time_json(p.start),
+                    "value": p.value,
+                    "low": p.low,
+                    "high": p.high,
+                    "anomalous": p.anomalous,
+                }
+                for p in chart.points
+            ],
+        }
+        for chart in charts
+    ]
+    if not as_json:
+        _show(named["asset"], charts, runtime.settings)
+    fired = any(point.anomalous for chart in charts for point in chart.points)
+    finish(named | {"series": series, "errors": []}, as_json, found=fired)
+
+
+def _with_history(runtime: "Runtime", name: str) -> "Subject":
+    """A table that has not been checked yet has its history read now, and not stored."""
+    from observer.cycle.listing import look_around
+    from observer.cycle.measuring import Measurer
+
+    now, landscape = datetime.now(UTC), runtime.landscape()
+    if not landscape.catalog.tables:
+        view = look_around(runtime, now)
+        if not view.reachable:
+            raise UnreachableError(view.outages[0].message)
+        landscape = view.landscape
+    asset = landscape.catalog.resolve(name).asset
+    if asset not in landscape.watched:
+        raise InputError(f"{landscape.catalog.display(asset)} is not monitored; add it to `tables`")
+    measurer = Measurer(runtime, landscape, (), now)
+    subject = measurer.subject(asset)
+    if subject.history.starts.size:
+        return subject
+    revision, _ = measurer.measure(asset, on_demand=True)
+    return replace(subject, watch=revision.watch, history=revision.history)
+
+
+def _show(name: str, charts: Sequence["Chart"], settings: "Settings") -> None:
+    from observer.cli.display import console, local_time, plain_table
+    from observer.cli.plot import figure, plot
+
+    if not charts:
+        console().print(f"{name} has no history yet.")
+        return
+    out, table = console(), plain_table("Would have fired", "Series", "Value", "Expected")
+    for chart in charts:
+        fired = [point for point in chart.points if point.anomalous]
+        if fired or chart is charts[0]:
+            local = [replace(p, start=p.start.astimezone(settings.timezone)) for p in chart.points]
+            out.print(f"{name}: {chart.title}", style="bold")
+            out.print(*plot(replace(chart, points=tuple(local)), out.width), "", sep="\n")
+        for point in fired:
+            limits = (figure(x, chart.unit) for x in (point.low, point.high) if x is not None)
+            value = figure(point.value, chart.unit)
+            table.add_row(
+                local_time(point.start, settings), chart.title, value, " to ".join(limits)
+            )
+    quiet = f"Nothing would have fired in {plural(len(charts[0].points), 'bucket')}."
+    out.print(table if table.row_count else quiet)

@@ -1,0 +1,170 @@
+"""A starting configuration, from a look at a warehouse and at the current folder."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from dotenv import set_key
+from sqlalchemy import URL
+
+from observer import logs
+from observer.cli.common import warn
+from observer.config.loading import DOTENV
+from observer.config.monitors import TableSettings
+from observer.config.settings import ConnectionSettings
+from observer.config.urls import parse_url
+from observer.detect.calendar import Calendar
+from observer.model.catalog import Catalog
+from observer.model.errors import InputError, UnreachableError, WarehouseError
+from observer.model.names import join_name
+from observer.model.scans import Window
+from observer.model.tables import Table
+from observer.monitors.subject import Subject
+from observer.monitors.timestamps import infer_timestamp
+from observer.warehouse.connection import Warehouse, connect
+
+_PASSWORD_VARIABLE = "WAREHOUSE_PASSWORD"
+_CONNECTION = "warehouse"
+_TABLES_NAMED = 25  # keeps the file short; the rest have their timestamp inferred as they are read
+_RECENT = timedelta(days=7)
+_UTC = ZoneInfo("UTC")
+
+_TEMPLATE = """\
+# `observer validate` checks this file. Relative paths start from it.
+
+connections:
+  {connection}:
+    url: {url}
+    schedule: 1h
+
+# timezone: Europe/Berlin   # of days, schedules and naive timestamps; default UTC
+# holidays: DE              # so that a quiet public holiday is no alert
+
+# Views and OpenLineage events are always read.
+{lineage}
+
+# Each gets freshness, volume, nulls, values and schema monitors, which learn what is normal.
+tables:
+{tables}
+
+# An alert goes to the owner of its root cause, and names the owners of what it affects.
+# owners:
+#   ingest: {{slack: "#ingest", assets: [{first}]}}
+
+# Slack is on once SLACK_BOT_TOKEN is set, in the environment or in .env beside this file.
+slack:
+  token: ${{SLACK_BOT_TOKEN:-}}
+  channel: "#data-alerts"
+"""
+_NO_LINEAGE = "# lineage:\n#   - {type: dbt, path: target}\n#   - {type: sql, path: models}"
+
+
+@dataclass(frozen=True, slots=True)
+class Discovery:
+    url: URL
+    catalog: Catalog
+    tables: Sequence[Table]
+    timestamps: Mapping[str, str]  # by asset
+    lineage: Sequence[tuple[str, Path]]
+
+
+def discover(text: str, folder: Path) -> Discovery:
+    try:
+        url = parse_url(text, folder)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    logs.hide([str(url.password or "")])
+    with (
+        closing(connect(_CONNECTION, ConnectionSettings.model_validate({"url": url}))) as warehouse,
+        warehouse.batch(),
+    ):
+        defaults, tables = warehouse.defaults(), sorted(warehouse.tables(), key=lambda t: t.id)
+        timestamps = dict(_timestamps(warehouse, tables))
+    catalog = Catalog(tables, {_CONNECTION: defaults})
+    return Discovery(url, catalog, tables, timestamps, list(_lineage(folder)))
+
+
+def write_starter(found: Discovery, path: Path) -> None:
+    folder = path.absolute().parent
+    globs = dict.fromkeys(_schema_glob(found.catalog, table) for table in found.tables) or ["*"]
+    tables = [f"  - name: {_yaml(glob)}" for glob in globs] + [
+        f"  - {{name: {_yaml(found.catalog.display(asset))}, timestamp: {_yaml(column)}}}"
+        for asset, column in found.timestamps.items()
+    ]
+    sources = [
+        f"\n  - {{type: {kind}, path: {_yaml(os.path.relpath(place, folder))}}}"
+        for kind, place in found.lineage
+    ]
+    text = _TEMPLATE.format(
+        connection=_CONNECTION,
+        url=_url(found.url, folder),
+        lineage="lineage:" + "".join(sources) if sources else _NO_LINEAGE,
+        tables="\n".join(tables),
+        first=_yaml(next(iter(globs))),
+    )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if password := found.url.password:
+            (folder / DOTENV).touch(mode=0o600)
+            set_key(folder / DOTENV, _PASSWORD_VARIABLE, quote(str(password), safe=""))
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from error
+
+
+def _timestamps(warehouse: Warehouse, tables: Sequence[Table]) -> Iterator[tuple[str, str]]:
+    """Only those with recent rows. In a table of customers, `created_at` is no sign of life."""
+    now, settings, calendar = (
+        datetime.now(UTC),
+        TableSettings.model_validate("*"),
+        Calendar(_UTC, None),
+    )
+    inferred = (
+        (t, infer_timestamp(Subject(t, settings, calendar))) for t in tables if not t.is_view
+    )
+    for table, column in [(table, column) for table, column in inferred if column][:_TABLES_NAMED]:
+        try:
+            if warehouse.newest(table, Window(column.name, (now - _RECENT, now), _UTC)):
+                yield table.id, column.name
+        except UnreachableError:
+            raise
+        except (WarehouseError, InputError) as error:
+            warn(f"{table.name.table}: {error}")
+
+
+def _lineage(folder: Path) -> Iterator[tuple[str, Path]]:
+    projects = [*folder.glob("dbt_project.yml"), *sorted(folder.glob("*/dbt_project.yml"))]
+    for target in dict.fromkeys(
+        [folder / "target", *(file.with_name("target") for file in projects)]
+    ):
+        if (target / "manifest.json").is_file():
+            yield "dbt", target
+        elif (target.parent / "dbt_project.yml").is_file():
+            warn(f"run `dbt compile` in {target.parent}, then add its target folder to `lineage`")
+    for name in () if projects else ("models", "sql"):
+        if any((folder / name).rglob("*.sql")):
+            yield "sql", folder / name
+
+
+def _schema_glob(catalog: Catalog, table: Table) -> str:
+    return catalog.display(table.id).removesuffix(join_name(table.name.table)) + "*"
+
+
+def _url(url: URL, folder: Path) -> str:
+    if url.database and Path(url.database).is_relative_to(folder.resolve()):
+        url = url.set(database=str(Path(url.database).relative_to(folder.resolve())))
+    text = json.dumps(url.render_as_string(hide_password=True).replace("+psycopg:", ":"))
+    return text.replace(":***@", f":${{{_PASSWORD_VARIABLE}}}@")
+
+
+def _yaml(text: str) -> str:
+    """JSON's strings are YAML's too."""
+    is_plain = re.fullmatch(r"[A-Za-z_][\w./]*", text) and text.lower() != "null"
+    return text if is_plain else json.dumps(text, ensure_ascii=False).replace("${", "$${")

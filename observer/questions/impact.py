@@ -1,0 +1,125 @@
+"""What breaks if a table or column is dropped, renamed or retyped, and whom to tell."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from observer.landscape import Landscape
+from observer.model.catalog import Reference
+from observer.model.errors import InputError
+from observer.model.incidents import Affected
+from observer.model.names import Pattern, glob_matches
+from observer.questions.steps import ASSUMED, NAMED, steps_down
+from observer.report import Json, affected_json, asset_json, dark_json, troubles_json
+
+_DROP = "drop"
+_Visit = tuple[Reference, tuple[str, ...], bool]  # a place, the path to it, and whether assumed
+
+
+def impact_report(
+    landscape: Landscape,
+    names: Sequence[str] = (),
+    sql: str | None = None,
+    allow: Sequence[str] = (),
+    connection: str | None = None,
+) -> Json:
+    """`blast_radius` uses what changes. `stalled` does not, and waits on something that does."""
+    if not names and sql is None:
+        raise InputError("name a table or column, or pass --sql FILE")
+    catalog = landscape.catalog
+    changes = [(catalog.resolve(name, connection), "change") for name in names]
+    changes += _migration(landscape, sql, connection) if sql is not None else ()
+    dropped = {place.asset for place, action in changes if action == _DROP and not place.column}
+    radius = [
+        a for a in _radius(landscape, (place for place, _ in changes)) if a.asset not in dropped
+    ]
+    allowed = {asset for name in allow for asset in _allowed(landscape, name)}
+    changed = {place.asset for place, _ in changes}
+    hit = {each.asset for each in radius}
+    stalled = landscape.graph.downstream(hit) - hit - changed - dropped
+    return {
+        "changes": [
+            asset_json(place.asset, catalog) | {"column": place.column, "action": action}
+            for place, action in changes
+        ],
+        "blast_radius": [
+            affected_json(a, catalog) | {"allowed": a.asset in allowed} for a in radius
+        ],
+        "stalled": [
+            asset_json(asset, catalog) | {"owners": list(landscape.ownership.of_asset(asset))}
+            for asset in sorted(stalled)
+        ],
+        # A statement whose tables are unknown might read anything.
+        "dark": dark_json(
+            (s for s in landscape.problems if s.asset in hit or not s.asset), catalog
+        ),
+        "errors": troubles_json(landscape.errors, catalog),
+    }
+
+
+def _migration(
+    landscape: Landscape, sql: str, connection: str | None
+) -> Iterator[tuple[Reference, str]]:
+    """A table that neither the catalog nor lineage knows has no reader, and is passed over."""
+    from observer.lineage.sql import schema_changes
+
+    known = landscape.catalog.defaults
+    if (connection is None and len(known) > 1) or (connection and connection not in known):
+        raise InputError(f"say where the SQL runs, with --connection: one of {', '.join(known)}")
+    connection = landscape.settings.connection_of(connection)
+    for change in schema_changes(sql, known[connection].dialect):
+        pattern = Pattern(connection, Pattern.parse(change.table).parts)
+        at_home = Pattern(connection, (known[connection].schema, *pattern.parts))
+        found = landscape.catalog.matching(at_home) if len(pattern.parts) == 1 else []
+        for asset in found or landscape.catalog.matching(pattern):
+            yield Reference(asset, change.column), change.action
+
+
+def _radius(landscape: Landscape, origins: Iterable[Reference]) -> list[Affected]:
+    seen = dict.fromkeys(origins)
+    first: dict[str, tuple[tuple[str, ...], bool]] = {}  # each asset's path, and whether assumed
+    columns: dict[str, set[str | None]] = {}
+    known: deque[_Visit] = deque((place, (place.asset,), False) for place in seen)
+    assumed: deque[_Visit] = deque()  # a known path beats these
+    while known or assumed:
+        place, path, dark = (known or assumed).popleft()
+        for step in steps_down(landscape.graph, place):
+            asset, column = step.target
+            if asset == path[0]:
+                continue
+            onward = (*path, asset), dark or step.role == ASSUMED
+            if asset not in first or (first[asset][1] and not onward[1]):
+                first[asset] = onward
+            columns.setdefault(asset, set()).add(column)
+            if step.role != NAMED and step.target not in seen:
+                seen[step.target] = None
+                (assumed if onward[1] else known).append((step.target, *onward))
+    radius = (_affected(landscape, asset, columns[asset], *first[asset]) for asset in first)
+    return sorted(radius, key=lambda each: (each.hops, each.asset))
+
+
+def _affected(
+    landscape: Landscape,
+    asset: str,
+    columns: Collection[str | None],
+    path: tuple[str, ...],
+    assumed: bool,
+) -> Affected:
+    return Affected(
+        asset=asset,
+        type=landscape.type_of(asset),
+        columns=() if None in columns else tuple(sorted(map(str, columns))),
+        owners=landscape.ownership.of_asset(asset),
+        hops=len(path) - 1,
+        path=path,
+        assumed=assumed,
+    )
+
+
+def _allowed(landscape: Landscape, name: str) -> list[str]:
+    pattern = Pattern.parse(name)
+    if not pattern.is_glob:
+        return [landscape.catalog.resolve(name).asset]
+    exposures = landscape.graph.exposures.values()
+    return landscape.catalog.matching(pattern) + [
+        e.id for e in exposures if glob_matches(name, e.name)
+    ]
