@@ -79,3 +79,4 @@ class LoggedQuery:
     catalog: str | None = None  # this and `schema` complete the names in `sql`
     schema: str | None = None
     destination: TableName | None = None  # of a bare SELECT whose result was saved
+    calls: int | None = None  # how often it has run, from a log that has no times

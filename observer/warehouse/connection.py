@@ -114,7 +114,7 @@ class Warehouse:
         return int(self._runner.ask(queries.count_query(self._engine, table, limit))[0][0])
 
     def query_log(self, since: datetime | None) -> list[LoggedQuery]:
-        """Other people's statements that may have written to a table, oldest first."""
+        """Other people's statements that read or write tables, oldest first."""
         logged = [
             replace(
                 query,

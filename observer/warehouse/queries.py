@@ -55,7 +55,9 @@ def _scan_query(engine: Engine, scan: Scan, metrics: tuple[Metric, ...]) -> Scan
             aggregates.append(_count(f"{alias} > 1"))
     rows = _rows(engine, scan, buckets, used, ranks)
     if buckets is None:
-        return ScanQuery(f"SELECT 0, {', '.join(aggregates)}\nFROM {rows}", metrics, None)
+        return ScanQuery(
+            f"SELECT 0 AS observer_bucket, {', '.join(aggregates)}\nFROM {rows}", metrics, None
+        )
     selected = ", ".join([*aggregates, *(sql for sql, _ in buckets.newest)])
     sql = f"SELECT observer_bucket, {selected}\nFROM {rows}\nGROUP BY observer_bucket"
     return ScanQuery(sql, metrics, buckets)
@@ -63,18 +65,18 @@ def _scan_query(engine: Engine, scan: Scan, metrics: tuple[Metric, ...]) -> Scan
 
 def newest_query(engine: Engine, scan: Scan, buckets: Buckets) -> str:
     selected = ", ".join(sql for sql, _ in buckets.newest)
-    return f"SELECT {selected}\nFROM {_source(engine, scan, buckets, [])}"
+    return f"SELECT {selected} AS observer_probe\nFROM {_source(engine, scan, buckets, [])}"
 
 
 def count_query(engine: Engine, table: Table, limit: int) -> str:
     source = _source(engine, Scan(table, (), None), None, [])
-    return f"SELECT COUNT(*) FROM ({engine.limited('1 AS one', source, limit)}) counted"
+    return f"SELECT COUNT(*) FROM ({engine.limited('1 AS observer_probe', source, limit)}) counted"
 
 
 def sample_query(engine: Engine, table: Table, column: Column) -> str:
     name = engine.quote(column.name)
     filled = f"{engine.as_text.format(name)} NOT IN ('', '0')"
-    return engine.limited(name, f"{_table(engine, table)} WHERE {filled}", 1)
+    return engine.limited(f"{name} AS observer_probe", f"{_table(engine, table)} WHERE {filled}", 1)
 
 
 def segments_query(engine: Engine, scan: Scan, columns: Sequence[Column]) -> str:

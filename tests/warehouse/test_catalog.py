@@ -7,9 +7,10 @@ import sqlglot
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import WarehouseError
+from observer.model.scans import Scan
 from observer.model.tables import Family
 from observer.warehouse.connection import offline_defaults
-from tests.warehouse.asking import counts, measure
+from tests.warehouse.asking import counts, days, measure
 from tests.warehouse.sites import but, on, warehouse_at
 
 FAMILIES = {
@@ -117,7 +118,7 @@ def test_postgres_in_particular(postgres_server, postgres_url):
 
 
 @on("postgres", "mysql", "trino")
-def test_the_log_has_what_others_wrote_and_nothing_of_ours(site):
+def test_the_log_has_what_others_ran_and_nothing_of_ours(site):
     source = site.create({"day": "date", "into": "int"}, name="logged_source")
     if site.kind == "postgres":
         site.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements")
@@ -126,11 +127,17 @@ def test_the_log_has_what_others_wrote_and_nothing_of_ours(site):
         f"INSERT INTO {site.path('logged_target')} SELECT day FROM {site.path('logged_source')}"
         f" WHERE day > DATE '2025-01-01' AND {site.quote('into')} IN (1, 2, 3)"
     )
+    site.execute(f"SELECT day FROM {site.path('logged_source')}")
     measure(site.warehouse, source)
+    site.warehouse.segments(Scan(source, (), None), ["into"])
+    site.warehouse.newest(source, days(1, 1, column="day"))
+    site.warehouse.row_count(source, 5)
     log = site.warehouse.query_log(None)
     parsed = [sqlglot.parse_one(q.sql, site.dialect) for q in log if "logged_source" in q.sql]
-    assert [tree.key for tree in parsed if tree.key != "create"] == ["insert"]
-    if site.kind != "postgres":  # whose log has no times
+    assert sorted(tree.key for tree in parsed if tree.key != "create") == ["insert", "select"]
+    if site.kind == "postgres":  # whose log counts calls and has no times
+        assert {query.calls for query in log if "logged_source" in query.sql} == {1}
+    else:
         assert abs(log[-1].at - datetime.now(UTC)) < timedelta(minutes=10)
         assert site.warehouse.query_log(datetime.now(UTC) + timedelta(minutes=1)) == []
 

@@ -31,14 +31,15 @@ _COLUMNS = """
 """
 # Every SELECT has a destination; those in datasets that start with _ are only cached results.
 _LOG = """
-    SELECT query, user_email, end_time, statement_type = 'SELECT',
+    SELECT query, user_email, end_time,
+      statement_type = 'SELECT' AND NOT STARTS_WITH(destination_table.dataset_id, '_'),
       destination_table.project_id, destination_table.dataset_id, destination_table.table_id
     FROM {views}.JOBS
     WHERE creation_time >= TIMESTAMP_SUB({since}, INTERVAL 1 DAY) AND end_time >= {since}
       AND creation_time >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY)
-      AND job_type = 'QUERY' AND error_result IS NULL
-      AND NOT STARTS_WITH(destination_table.dataset_id, '_')
-    ORDER BY end_time DESC LIMIT 50000
+      AND job_type = 'QUERY' AND error_result IS NULL AND statement_type <> 'SCRIPT'
+      AND query NOT LIKE '%/* observer */%'
+    ORDER BY STARTS_WITH(destination_table.dataset_id, '_'), end_time DESC LIMIT 50000
 """
 
 

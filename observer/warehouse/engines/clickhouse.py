@@ -49,8 +49,10 @@ class ClickHouse(Engine):
         SELECT any(query), user, max(event_time) AS ended, 'default', current_database
         FROM system.query_log
         WHERE event_date >= today() - 30 AND event_time >= {since} AND type = 'QueryFinish'
-          AND is_initial_query AND query_kind IN ('Insert', 'Create', 'Alter', 'Drop', 'Rename')
-        GROUP BY normalized_query_hash, user, current_database ORDER BY ended DESC LIMIT 50000
+          AND is_initial_query
+          AND query_kind IN ('Select', 'Insert', 'Create', 'Alter', 'Drop', 'Rename')
+        GROUP BY normalized_query_hash, query_kind, user, current_database
+        ORDER BY query_kind = 'Select', ended DESC LIMIT 50000
     """
 
     def defaults(self) -> Defaults:
@@ -64,7 +66,7 @@ class ClickHouse(Engine):
         return self.url.set(drivername="clickhousedb")
 
     def connect_args(self) -> dict[str, Any]:
-        return {"client_name": "observer", "send_receive_timeout": math.ceil(self.timeout) + 5}
+        return {"send_receive_timeout": math.ceil(self.timeout) + 5}
 
     def prepare(self, connection: Any) -> None:
         client = connection.client

@@ -41,8 +41,10 @@ class Databricks(Engine):
         SELECT statement_text, executed_by, MAX(end_time) AS ended FROM system.query.history
         WHERE end_time >= {since} AND start_time >= CURRENT_TIMESTAMP() - INTERVAL 30 DAYS
           AND execution_status = 'FINISHED'
-          AND statement_type IN ('INSERT', 'MERGE', 'UPDATE', 'CREATE', 'REPLACE', 'ALTER', 'DROP')
-        GROUP BY statement_text, executed_by ORDER BY ended DESC LIMIT 50000
+          AND statement_type IN
+            ('SELECT', 'INSERT', 'MERGE', 'UPDATE', 'CREATE', 'REPLACE', 'ALTER', 'DROP')
+        GROUP BY statement_text, statement_type, executed_by
+        ORDER BY statement_type = 'SELECT', ended DESC LIMIT 50000
     """
 
     def defaults(self) -> Defaults:

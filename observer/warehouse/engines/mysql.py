@@ -48,11 +48,13 @@ class MySQL(Engine):
           AND {schemas}
         ORDER BY ordinal_position
     """
+    # Digests have no comments, so our own queries are known by their aliases.
     log_sql = """
         SELECT digest_text, NULL, last_seen, 'def', schema_name
         FROM performance_schema.events_statements_summary_by_digest
         WHERE last_seen >= {since} AND count_star > sum_errors
-          AND digest_text REGEXP '^(INSERT|REPLACE|UPDATE|CREATE|ALTER|DROP|RENAME) '
+          AND digest_text REGEXP '^(SELECT|WITH|INSERT|REPLACE|UPDATE|CREATE|ALTER|DROP|RENAME) '
+          AND digest_text NOT REGEXP 'observer_(bucket|probe)|(information|performance)_schema|@@'
     """
 
     def defaults(self) -> Defaults:

@@ -25,9 +25,9 @@ _EXTENSION = """
     WHERE extname = 'pg_stat_statements'
 """
 _LOG = r"""
-    SELECT query, pg_get_userbyid(userid) FROM {schema}.pg_stat_statements
+    SELECT query, pg_get_userbyid(userid), calls FROM {schema}.pg_stat_statements
     WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
-      AND query ~* '\m(into|update|create|alter|drop)\M'
+      AND query ~* '\m(select|into|update|create|alter|drop)\M'
 """
 
 
@@ -119,7 +119,7 @@ class Postgres(Engine):
         if not installed:
             raise WarehouseError("the query log needs CREATE EXTENSION pg_stat_statements")
         rows = session.ask(_LOG.format(schema=installed[0][0]))
-        return [LoggedQuery(as_sql(sql), user) for sql, user in rows]
+        return [LoggedQuery(as_sql(sql), user, calls=calls) for sql, user, calls in rows]
 
 
 ENGINE = Postgres

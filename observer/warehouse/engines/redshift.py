@@ -18,7 +18,8 @@ _LOG = """
     SELECT h.query_id, TRIM(h.username), h.end_time, TRIM(h.database_name), t.text
     FROM sys_query_history h JOIN sys_query_text t ON t.query_id = h.query_id
     WHERE h.end_time >= {since} AND h.status = 'success'
-      AND h.query_type IN ('INSERT', 'UPDATE', 'CTAS', 'DDL')
+      AND h.query_text NOT LIKE '%/* observer */%'
+      AND h.query_type IN ('SELECT', 'INSERT', 'UPDATE', 'CTAS', 'DDL')
     ORDER BY h.query_id, t.sequence
 """
 

@@ -46,13 +46,14 @@ class Snowflake(Engine):
     """
     log_lag = timedelta(hours=1)
     log_sql = """
-        SELECT query_text, user_name, MAX(end_time) AS ended, database_name, schema_name
+        SELECT ANY_VALUE(query_text), user_name, MAX(end_time) AS ended, database_name, schema_name
         FROM snowflake.account_usage.query_history
         WHERE end_time >= {since} AND start_time >= DATEADD(DAY, -30, CURRENT_TIMESTAMP())
-          AND execution_status = 'SUCCESS'
+          AND execution_status = 'SUCCESS' AND query_tag <> 'observer'
           AND REGEXP_LIKE(query_type,
-            '(.*INSERT|MERGE|UPDATE|COPY|(CREATE|ALTER|DROP|RENAME).*(TABLE|VIEW)).*')
-        GROUP BY query_text, user_name, database_name, schema_name ORDER BY ended DESC LIMIT 50000
+            '(SELECT|.*INSERT|MERGE|UPDATE|COPY|(CREATE|ALTER|DROP|RENAME).*(TABLE|VIEW)).*')
+        GROUP BY query_parameterized_hash, query_type, user_name, database_name, schema_name
+        ORDER BY query_type = 'SELECT', ended DESC LIMIT 50000
     """
 
     def defaults(self) -> Defaults:

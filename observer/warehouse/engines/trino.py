@@ -36,7 +36,7 @@ class Trino(Engine):
     log_sql = r"""
         SELECT query, "user", "end" FROM system.runtime.queries
         WHERE state = 'FINISHED' AND "end" >= {since}
-          AND REGEXP_LIKE(query, '(?i)\b(into|update|create|alter|drop)\b')
+          AND REGEXP_LIKE(query, '(?i)\b(select|into|update|create|alter|drop)\b')
     """
 
     def defaults(self) -> Defaults:
