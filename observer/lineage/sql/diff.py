@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from observer.lineage.sql.dialects import rules_for
-from observer.lineage.sql.read.lexer import Token
-from observer.lineage.sql.text import joined, meaning, significant, without_literals
+from observer.lineage.sql.read.lexer import Token, joined
+from observer.lineage.sql.text import meaning, significant, without_literals
 
 Phrase = list[Token]
 
 _MAX_CHANGES = 4
 _WIDTH = 70
+_OPENERS = ("JOIN", "SELECT", "DISTINCT")  # what follows is a phrase of its own
 _JOIN_WORDS = {
     "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "OUTER", "NATURAL", "SEMI", "ANTI", "JOIN",
 }  # fmt: skip
@@ -56,7 +57,8 @@ def _phrases(tokens: Sequence[Token]) -> list[Phrase]:
         joins = (
             word in _JOIN_WORDS and before not in _JOIN_WORDS and (word == "JOIN" or after != "(")
         )
-        starts = word in _CLAUSES or joins or before in ("JOIN", "SELECT") or closes_query
+        starts = word in _CLAUSES or joins or closes_query
+        starts |= before in _OPENERS and word not in ("DISTINCT", "FROM")
         if starts and not in_call[-1] and not _continues_between(word, phrases[-1]):
             phrases.append([])
         phrases[-1].append(token)
@@ -71,9 +73,9 @@ def _continues_between(word: str, phrase: Phrase) -> bool:
 
 
 def _changes(before: list[Phrase], after: list[Phrase]) -> Iterator[tuple[Phrase, Phrase]]:
-    keys = ([tuple(map(meaning, phrase)) for phrase in side] for side in (before, after))
+    old, new = ([tuple(map(meaning, phrase)) for phrase in side] for side in (before, after))
     # The matcher is quadratic in repeated phrases, unless it may ignore the commonest.
-    matcher = SequenceMatcher(None, *keys, autojunk=len(after) > 2000)
+    matcher = SequenceMatcher(None, old, new, autojunk=len(after) > 2000)
     for kind, i, i_end, j, j_end in matcher.get_opcodes():
         if kind == "replace" and i_end - i == j_end - j:
             yield from zip(before[i:i_end], after[j:j_end], strict=True)
@@ -87,7 +89,7 @@ def _run(phrases: Sequence[Phrase]) -> Phrase:
     for phrase in phrases:
         first = phrase[0].word
         follows = first in {")", *_CLAUSES, *_JOIN_WORDS}
-        if tokens and not follows and tokens[-1].word not in ("JOIN", "SELECT"):
+        if tokens and not follows and tokens[-1].word not in _OPENERS:
             last = tokens[-1]
             tokens.append(last._replace(text=",", word=",", start=last.end, end=-1))
         tokens += phrase

@@ -35,6 +35,8 @@ def table_name(table: exp.Expr, rules: Rules) -> Name:
     this = table.this
     if isinstance(this, exp.DynamicIdentifier):
         this = this.this
+    elif isinstance(this, exp.Anonymous) and this.name.upper() == "IDENTIFIER":
+        this = next(iter(this.expressions), None)
     if isinstance(this, exp.Literal):  # IDENTIFIER('s.t') and TABLE('s.t'), but not a stage
         return () if "/" in this.name or this.name.startswith("@") else undotted(this.name)
     if isinstance(this, exp.Parameter) and rules.transact:

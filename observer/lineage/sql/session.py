@@ -8,7 +8,7 @@ from observer.lineage.sql.edges import Trail, derivation, inputs_of, merged_by_n
 from observer.lineage.sql.names import Name, dotted, folded, undotted
 from observer.lineage.sql.read.ddl import Alteration
 from observer.lineage.sql.read.script import Script, Statement
-from observer.lineage.sql.resolve.queries import query
+from observer.lineage.sql.resolve.queries import TooLargeError, query
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, table_relation
 from observer.lineage.sql.resolve.scope import Context, Scope
 from observer.lineage.sql.resolve.sets import stacked
@@ -63,6 +63,7 @@ class _Session:
         self.columns_of = columns_of
         self.catalog = catalog
         self.schema = schema
+        self.variables: frozenset[str] = frozenset()
         self.spellings: dict[Name, str] = {}
         self.tables: dict[str, Relation] = {}
         self.made: dict[str, Sequence[str] | None] = {}  # columns, as the script left them
@@ -83,6 +84,7 @@ class _Session:
 
     def run(self, place: int, statement: Statement, target: str | None) -> None:
         self.trail = Trail(statements=((place, statement.sql),))
+        self.variables |= statement.declares
         if statement.uses:
             self._use(*statement.uses)
         for change in statement.alterations:
@@ -98,9 +100,11 @@ class _Session:
     def _writes(self, statement: Statement) -> list[Write]:
         error = statement.error
         if statement.tree:
-            context = Context(self.rules, self._table, query)
+            context = Context(self.rules, self._table, query, self.variables)
             try:
                 found = list(writes(statement.tree, Scope(context)))
+            except TooLargeError as refusal:
+                error = str(refusal)
             except RecursionError:
                 error = "it is nested too deeply"
             except (AttributeError, LookupError, TypeError) as fault:

@@ -1,9 +1,9 @@
 """SQL as text: without its literals, and compared without its formatting."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from observer.lineage.sql.dialects import Rules, rules_for
-from observer.lineage.sql.read.lexer import Kind, Token, tokens_of
+from observer.lineage.sql.read.lexer import Kind, Token, joined, tokens_of
 
 _SIZED_TYPES = {
     "BINARY", "BIT", "CHAR", "CHARACTER", "DATETIME", "DATETIME2", "DATETIME64", "DECIMAL",
@@ -15,9 +15,9 @@ _ENDS_KEY = {",", ")", "ASC", "DESC", "NULLS", "ORDER", "EXCEPT", "INTERSECT", "
 
 
 def strip_literals(sql: str, dialect: str | None = None) -> str:
-    """The SQL on one line without comments, with '' for every string and 0 for every number.
+    """The SQL on one line without comments, and with ? for every string and number.
 
-    It parses as it did before. The positions in `GROUP BY 1` and the sizes of types are kept.
+    It can still be parsed. The positions in `GROUP BY 1` and the sizes of types are kept.
     """
     rules = rules_for(dialect)
     return joined(without_literals(list(tokens_of(sql, rules)), rules))
@@ -29,10 +29,10 @@ def without_literals(tokens: list[Token], rules: Rules) -> Iterator[Token]:
         before = tokens[index - 1].word if index else ""
         names_table = before == "(" and index > 1 and tokens[index - 2].word == "IDENTIFIER"
         if token.kind is Kind.BROKEN or (token.kind is Kind.STRING and not names_table):
-            yield token._replace(text="''")
+            yield token._replace(text="?")
         elif token.kind is Kind.NUMBER and index not in structural:
             in_project = rules.name == "bigquery" and token.text.endswith(".") and before == "-"
-            yield token if in_project else token._replace(text="0")
+            yield token if in_project else token._replace(text="?")
         else:
             yield token
 
@@ -53,15 +53,6 @@ def _structural_numbers(tokens: list[Token]) -> Iterator[int]:
             ends = index + 1 == len(tokens) or tokens[index + 1].word in _ENDS_KEY
             if ends and len(token.text) < 5:
                 yield index
-
-
-def joined(tokens: Iterable[Token]) -> str:
-    """One space wherever anything stood between two tokens."""
-    pieces, end = [], None
-    for token in tokens:
-        pieces += [" ", token.text] if end not in (None, token.start) else [token.text]
-        end = token.end
-    return "".join(pieces)
 
 
 def significant(sql: str, rules: Rules) -> list[Token]:

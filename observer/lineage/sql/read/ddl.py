@@ -159,7 +159,8 @@ def _alter(cursor: Cursor) -> Iterator[Alteration]:
         cursor = Cursor(action, cursor.rules)
         word = cursor.peek().word
         # In `DROP COLUMN a, comment` the second is a column, and in `DROP a, COMMENT 'x'` not.
-        if word in _VERBS or not verb or (word in _HARMLESS_ACTIONS and len(action) > 1):
+        is_verb = cursor.peek(1).word == "COLUMN" or (word in _HARMLESS_ACTIONS and len(action) > 1)
+        if word in _VERBS or not verb or is_verb:
             verb = word
             cursor.index += 1
         yield from _action(verb, cursor, table)

@@ -1,7 +1,7 @@
 """Cuts SQL into words. Unlike sqlglot's tokenizer it never fails, so broken SQL can be read too."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
@@ -29,6 +29,7 @@ class Token(NamedTuple):
 
 
 _KINDS = {kind.value: kind for kind in Kind}
+_DECIMAL = r"""(?:\d[\d_]*+(?:\.\d*+)?|(?<![\w)\]"`])\.\d++)"""
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _END = Token(Kind.SYMBOL, "", "", 0, 0)
 
@@ -60,11 +61,12 @@ def _pattern(rules: Rules) -> re.Pattern[str]:
         strings.insert(
             0, r"(?i:n?q)'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<mark>[!#|]).*?(?P=mark))'"
         )
+    money = r"\$?" if rules.transact else ""
     openings = "|".join(re.escape(q) for q in [*quotes, *(start for start, _ in names)])
     return re.compile(
         rf"[\s\ufeff]*+(?:(?P<comment>(?:{comments})[^\n\r]*)|(?P<block>/\*)"
         rf"|(?P<string>{'|'.join(strings)})"
-        r"|(?P<number>(?:0[xX][0-9a-fA-F]+|\d[\d_]*+(?:\.\d*+)?(?:[eE][+-]?\d+)?)"
+        rf"|(?P<number>{money}(?:0[xX][0-9a-fA-F]+|0b[01]+|{_DECIMAL}(?:[eE][+-]?\d+)?)"
         r"(?i:bd|[lsydf])?(?!\w))"
         r"|(?P<word>[@#]{0,2}\w[\w$#]*)"
         rf"|(?P<quoted>{'|'.join(_quoted(start, end, False) for start, end in names)})"
@@ -99,6 +101,15 @@ def _comment_end(sql: str, start: int, end: int, nested: bool) -> int:
         if not depth:
             return mark.end()
     return -1
+
+
+def joined(tokens: Iterable[Token]) -> str:
+    """One space wherever anything stood between two tokens."""
+    pieces, end = [], None
+    for token in tokens:
+        pieces += [" ", token.text] if end not in (None, token.start) else [token.text]
+        end = token.end
+    return "".join(pieces)
 
 
 def outermost(tokens: Sequence[Token]) -> Iterator[tuple[int, Token]]:

@@ -9,24 +9,23 @@ from sqlglot import exp
 from observer.lineage.sql.dialects import Rules, rules_for
 from observer.lineage.sql.names import Name, dotted, folded, table_name
 from observer.lineage.sql.read.ddl import Alteration, UnreadableError, alterations
-from observer.lineage.sql.read.lexer import Cursor, Token, outermost
+from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost
 from observer.lineage.sql.read.parse import UnparsableError, parse
 from observer.lineage.sql.read.salvage import salvaged_reads, salvaged_writes
 from observer.lineage.sql.read.split import at_keywords, split
-from observer.lineage.sql.read.targets import is_temporary, targets_of
+from observer.lineage.sql.read.targets import is_temporary, targets_of, writing_ctes
 
 MAX_SCRIPT_CHARACTERS = 10_000_000
 
 # Statements that move no data between tables.
 _INERT = {
     "ABORT", "ADD", "ANALYZE", "ATTACH", "BEGIN", "BREAK", "CHECKPOINT", "CLOSE", "CLUSTER",
-    "COLLECT", "COMMENT", "COMMIT", "CONTINUE", "DEALLOCATE", "DECLARE", "DELIMITER", "DENY",
-    "DESC", "DESCRIBE", "DETACH", "DISCARD", "END", "EXIT", "EXPLAIN", "FETCH", "FLUSH", "FOR",
-    "GET", "GRANT", "INSTALL", "LEAVE", "LET", "LIST", "LISTEN", "LOAD", "LOCK", "MSCK", "NOTIFY",
-    "NULL", "OPEN", "OPTIMIZE", "PERFORM", "PRAGMA", "PRINT", "PUT", "RAISE", "RAISERROR",
-    "REFRESH", "REINDEX", "RELEASE", "REMOVE", "RESET", "RETURN", "REVOKE", "ROLLBACK",
-    "SAVEPOINT", "SET", "SHOW", "START", "THROW", "TRUNCATE", "UNCACHE", "UNDROP", "UNLOCK",
-    "UNSET", "USE", "VACUUM",
+    "COLLECT", "COMMENT", "COMMIT", "CONTINUE", "DEALLOCATE", "DELIMITER", "DENY", "DESC",
+    "DESCRIBE", "DETACH", "DISCARD", "END", "EXIT", "EXPLAIN", "FETCH", "FLUSH", "FOR", "GET",
+    "GRANT", "INSTALL", "LEAVE", "LIST", "LISTEN", "LOAD", "LOCK", "MSCK", "NOTIFY", "NULL",
+    "OPEN", "OPTIMIZE", "PERFORM", "PRAGMA", "PRINT", "PUT", "RAISE", "RAISERROR", "REFRESH",
+    "REINDEX", "RELEASE", "REMOVE", "RESET", "RETURN", "REVOKE", "ROLLBACK", "SAVEPOINT", "SET",
+    "SHOW", "START", "THROW", "TRUNCATE", "UNCACHE", "UNDROP", "UNLOCK", "UNSET", "USE", "VACUUM",
 }  # fmt: skip
 _OPAQUE = {"CALL", "EXEC", "EXECUTE", "DO"}
 _OBJECTS_WITHOUT_ROWS = {
@@ -53,6 +52,7 @@ class Statement:
     is_query: bool = False  # a bare SELECT
     alterations: tuple[Alteration, ...] = ()
     uses: tuple[str, Name] | None = None  # USE: "CATALOG", "SCHEMA" or "", and the name
+    declares: frozenset[str] = frozenset()  # variables, in lower case
 
 
 @dataclass(frozen=True)
@@ -103,17 +103,25 @@ def _read(sql: str, tokens: list[Token], rules: Rules) -> Iterator[tuple[int, St
         if not any(statement.error for _, statement in parts):
             yield from parts
             return
-    yield tokens[0].start, whole
+    if len(whole.alterations) > 1 and whole.writes:  # each rename has a fate of its own
+        yield from ((tokens[0].start, _altering(whole, (one,))) for one in whole.alterations)
+    else:
+        yield tokens[0].start, whole
 
 
 def _statement(sql: str, tokens: Sequence[Token], rules: Rules) -> Statement:
     blank = Statement(sql[tokens[0].start : tokens[-1].end], line=0)
+    tokens = _as_create(tokens)
     head = tokens[0].word
     try:
-        if not _redefines_view(tokens) and (altered := alterations(tokens, rules)) is not None:
+        if tokens[-1].kind is Kind.BROKEN:
+            raise UnparsableError("a quote or comment is never closed")
+        if (altered := alterations(tokens, rules)) is not None:
             return _altering(blank, altered)
         if head in _OPAQUE:
             return replace(blank, error=f"what {head} runs cannot be seen")
+        if head in ("DECLARE", "LET"):
+            return replace(blank, declares=_declared(tokens))
         if head in _INERT or _creates_no_table(tokens):
             return replace(blank, uses=_uses(Cursor(tokens, rules)))
         return _parsed(blank, parse(tokens, rules), rules)
@@ -129,13 +137,27 @@ def _statement(sql: str, tokens: Sequence[Token], rules: Rules) -> Statement:
             creates=head == "CREATE",
             temporary=any(t.word in ("TEMP", "TEMPORARY") for t in tokens[1:4])
             and head == "CREATE",
-            is_query=not writes,
+            is_query=not writes and head not in _INERT,
         )
 
 
-def _redefines_view(tokens: Sequence[Token]) -> bool:
-    words = [token.word for _, token in outermost(tokens)] if tokens[0].word == "ALTER" else []
-    return "VIEW" in words[:3] and "AS" in words and any(t.word == "SELECT" for t in tokens)
+def _as_create(tokens: Sequence[Token]) -> Sequence[Token]:
+    """`ALTER VIEW v AS ...` and `DECLARE @t TABLE (...)` are CREATE in other words."""
+    if tokens[0].word not in ("ALTER", "DECLARE"):
+        return tokens
+    create = tokens[0]._replace(text="CREATE", word="CREATE")
+    words = [token.word for _, token in outermost(tokens)]
+    if words[0] == "DECLARE" and "TABLE" in words[2:4]:
+        table = words.index("TABLE", 2)
+        return [create, tokens[table], tokens[1], *tokens[table + 1 :]]
+    if "VIEW" in words[:3] and "AS" in words and any(t.word == "SELECT" for t in tokens):
+        return [create, *tokens[1:]]
+    return tokens
+
+
+def _declared(tokens: Sequence[Token]) -> frozenset[str]:
+    starts = (i + 1 for i, token in outermost(tokens[:-1]) if not i or token.word == ",")
+    return frozenset(tokens[index].text.lower() for index in starts)
 
 
 def _creates_no_table(tokens: Sequence[Token]) -> bool:
@@ -161,7 +183,8 @@ def _uses(cursor: Cursor) -> tuple[str, Name] | None:
 
 
 def _altering(blank: Statement, altered: tuple[Alteration, ...]) -> Statement:
-    reads, writes = [], []
+    reads: list[Name] = []
+    writes: list[Name] = []
     for change in altered:
         if change.other and change.column is None:
             pair = (change.table, change.other)
@@ -183,6 +206,9 @@ def _parsed(blank: Statement, tree: exp.Expr, rules: Rules) -> Statement:
         else:
             ctes.add(node.alias.lower())
     targets = targets_of(tree)
+    is_query = isinstance(tree, exp.Query | exp.Values | exp.Pivot) and not targets
+    creates = isinstance(tree, exp.Create | exp.Cache | exp.Query) and not is_query
+    targets += [table for inner in writing_ctes(tree) for table in targets_of(inner)]
     written = {id(table) for table in targets}
     names = (
         table_name(table, rules)
@@ -195,9 +221,9 @@ def _parsed(blank: Statement, tree: exp.Expr, rules: Rules) -> Statement:
         tree=tree,
         reads=tuple(dict.fromkeys(filter(None, names))),
         writes=writes,
-        creates=isinstance(tree, exp.Create | exp.Cache | exp.Query),
+        creates=creates,
         temporary=is_temporary(tree) or any(name[-1][0] in "#@" for name in writes if name[-1]),
-        is_query=isinstance(tree, exp.Query | exp.Values | exp.Pivot) and not targets,
+        is_query=is_query,
     )
 
 

@@ -81,7 +81,23 @@ def _unwrapped(sql: str, tokens: Tokens, rules: Rules, nested: bool = False) -> 
         pieces = at_keywords([_BEGIN, *tokens[cursor.index :]] if routine else tokens, rules)
         yield from (piece for piece in pieces if piece[0].word not in _BLOCKS)
     else:
-        yield tokens
+        yield from _at_alterations(sql, tokens)
+
+
+def _at_alterations(sql: str, tokens: Tokens) -> Iterator[Tokens]:
+    """A forgotten semicolon must not hide a DROP in a statement that we do not parse."""
+    start = 0
+    for index, token in outermost(tokens[:-1]):
+        if (
+            index
+            and token.word in ("DROP", "ALTER")
+            and tokens[index + 1].word in ("TABLE", "VIEW")
+        ):
+            before = tokens[index - 1]
+            if before.word not in _CONTINUES and "\n" in sql[before.end : token.start]:
+                yield tokens[start:index]
+                start = index
+    yield tokens[start:]
 
 
 _BEGIN = Token(Kind.WORD, "BEGIN", "BEGIN", 0, 0)
@@ -121,9 +137,15 @@ def _starts(cursor: Cursor, head: str, seen: set[str]) -> bool:
     if word == "WITH":
         return not awaits_query and after != "(" and cursor.peek(2).word in ("AS", "(")
     if word in _WRITES:
-        return after not in ("(", "JOIN") and not (head == "WITH" and awaits_query)
+        return after not in ("(", "JOIN", "CASCADE", "NO", "RESTRICT", "SET") and not (
+            head == "WITH" and awaits_query
+        )
     if word == "SET":
-        return head != "ALTER" and ("UPDATE" not in seen or "SET" in seen)
+        return (
+            head != "ALTER"
+            and after not in ("NULL", "DEFAULT")
+            and ("UPDATE" not in seen or "SET" in seen)
+        )
     if word in ("DROP", "ALTER"):
         return after in _OBJECTS
     if word == "IF":

@@ -22,6 +22,13 @@ def targets_of(tree: exp.Expr) -> list[exp.Table]:
     return [node] if isinstance(node, exp.Table) else []
 
 
+def writing_ctes(tree: exp.Expr) -> list[exp.Expr]:
+    """PostgreSQL lets a CTE write too."""
+    clause = tree.args.get("with_")
+    bodies = (cte.this for cte in clause.expressions) if clause else ()
+    return [b for b in bodies if isinstance(b, exp.Insert | exp.Update | exp.Delete | exp.Merge)]
+
+
 def into_of(query: exp.Expr) -> exp.Expr | None:
     while isinstance(query, exp.SetOperation | exp.Subquery):
         query = query.this

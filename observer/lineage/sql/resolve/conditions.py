@@ -18,8 +18,8 @@ _STRICT = (
 
 def restricted(relation: Relation, condition: exp.Expr, scope: Scope, role: Role) -> Relation:
     """The rows that meet a condition. `role` is FILTER, or JOIN for the ON of an inner join."""
-    relation = relation.marked(filtered=True)
     outer: set[str] = set()
+    drops_rows = False
     for term in _conjuncts(condition):
         columns = _operands(term)
         operands = [evaluate(column, scope) for column in columns]
@@ -28,13 +28,14 @@ def restricted(relation: Relation, condition: exp.Expr, scope: Scope, role: Role
             outer |= {ref.table for field in marked for ref in field.refs}
             relation = relation.decided_by(evaluate(term, scope), Role.OUTER_JOIN)
             continue
+        drops_rows = True
         joins = role is Role.FILTER and _joins_sources(term, columns, operands, scope)
         relation = relation.decided_by(evaluate(term, scope), Role.JOIN if joins else role)
         relation = _after_null_test(relation, term, operands)
     if outer:
         reads = (r._replace(optional=r.optional or r.table in outer) for r in relation.reads)
         relation = replace(relation, reads=frozenset(reads))
-    return relation
+    return relation.marked(filtered=True) if drops_rows else relation
 
 
 def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:

@@ -13,6 +13,8 @@ Roles = tuple[Role, ...]
 
 # They fetch a value from another row, and leave it as it is.
 _NAVIGATION = (exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
+_DATED = (exp.DateDiff, exp.DateAdd, exp.DateTrunc, exp.TimestampDiff, exp.TimestampTrunc)
+_HOLDERS = (exp.Array, exp.ArrayAgg, exp.AnyValue, exp.Bracket, exp.IgnoreNulls)
 _ROW_FUNCTIONS = {
     "array_agg", "json_agg", "jsonb_agg", "row_to_json", "to_json", "to_json_string", "to_jsonb",
     "json_format", "j_s_o_n_array_agg", "hstore",
@@ -31,9 +33,32 @@ def evaluate(node: exp.Expr, scope: Scope) -> Field:
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
         return member_of(evaluate(node.this, scope), [node.expression])
     if isinstance(node, exp.Struct):
-        members = tuple(_struct_member(item, scope) for item in node.expressions)
-        return blend(members)._replace(name="", members=members, bare=False)
-    return _Walk(scope).run(node)
+        members = [_struct_member(item, scope) for item in node.expressions]
+        return blend(members).as_struct_of(members)
+    value = _Walk(scope).run(node)
+    return value.as_struct_of(_members(node, scope)) if isinstance(node, _HOLDERS) else value
+
+
+def _members(node: exp.Expr, scope: Scope) -> list[Field]:
+    """Keeps the members of structs apart through `[s, t]` and `ARRAY_AGG(s ORDER BY k)[0]`."""
+    if isinstance(node, exp.Array):
+        if not all(isinstance(item, exp.Struct) for item in node.expressions):
+            return []
+        structs = [evaluate(item, scope).members for item in node.expressions]
+        return [blend(column) for column in zip(*structs, strict=False)]
+    keys: list[exp.Expr] = []
+    role = Role.VALUE
+    while isinstance(node, (*_HOLDERS, exp.Limit, exp.Order)) and node.this:
+        keys += node.expressions if isinstance(node, exp.Order) else ()
+        role = Role.AGGREGATE if isinstance(node, exp.AggFunc) else role
+        node = node.this
+    if not isinstance(node, exp.Column | exp.Struct):
+        return []
+    members = evaluate(node, scope).members
+    if role is Role.VALUE:
+        return list(members)
+    order = blend([evaluate(key, scope) for key in keys]).serving_as(Role.ORDER)
+    return [m._replace(refs=m.serving_as(role) | order, tally=True, bare=False) for m in members]
 
 
 def unwrapped(node: exp.Expr) -> exp.Expr:
@@ -51,6 +76,8 @@ def _struct_member(item: exp.Expr, scope: Scope) -> Field:
 
 def _column(node: exp.Column, scope: Scope) -> Field:
     this, parent = node.this, node.parent
+    while isinstance(parent, exp.Order | exp.Limit) and node.arg_key == "this":
+        parent = parent.parent
     if isinstance(this, exp.Parameter):  # t.$1
         source = scope.source(node.parts[:-1])
         return nth(source.relation if source else scope.joined, this.name)
@@ -68,11 +95,21 @@ def _is_keyword(node: exp.Column, function: str, scope: Scope) -> bool:
     if node.this.args.get("quoted"):
         return False
     if name in _DATE_PARTS:
-        first = node.arg_key == "this" or node.index == 0
-        return first and any(word in function for word in ("add", "diff", "part", "datename"))
+        if isinstance(node.parent, exp.Anonymous):
+            takes_part = any(word in function for word in ("add", "diff", "part", "name"))
+            return takes_part and node.index == 0 and ("date" in function or "time" in function)
+        return node.arg_key == "this" and bool(node.parent and _column_as_unit(node.parent))
     if name == "level":
         return any(select.args.get("connect") for select in [node.parent_select] if select)
     return name == "default" or name.startswith(("$", "@"))
+
+
+def _column_as_unit(call: exp.Expr) -> str:
+    """The `b` of `datediff(day, a, b)`, which the parser of another dialect takes for a unit."""
+    unit = call.text("unit").lower()
+    shifted = isinstance(call.this, exp.Column) and call.this.name.lower() in _DATE_PARTS
+    shifted = shifted and isinstance(call, _DATED) and unit.isidentifier()
+    return unit if shifted and unit.removesuffix("s") not in _DATE_PARTS else ""
 
 
 def _function_name(node: exp.Func) -> str:
@@ -83,7 +120,7 @@ def nth(relation: Relation, position: str) -> Field:
     """The column at a position that counts from one."""
     index = int(position) - 1 if position.isdecimal() and len(position) < 9 else -1
     if relation.stars and any(field in relation.stars for field in relation.fields[: index + 1]):
-        return blend(relation.stars)._replace(name="")
+        return blend(relation.stars).called("")
     return relation.fields[index] if 0 <= index < len(relation.fields) else Field()
 
 
@@ -204,6 +241,11 @@ class _Walk:
         for part in filter(None, (node.this, node.args.get("condition"))):
             self.add(evaluate(part, inner), roles)
 
+    def dated(self, node: exp.Expr, roles: Roles) -> None:
+        if name := _column_as_unit(node):
+            self.add(self.scope.column([exp.to_identifier(name)]), roles)
+        self.children(node, roles)
+
     def named_argument(self, node: exp.Expr, roles: Roles) -> None:
         self.push([node.expression], roles)
 
@@ -222,6 +264,7 @@ _VISITORS: tuple[tuple[type | tuple[type, ...], Visitor], ...] = (
     (exp.Order, _Walk.order),
     (exp.Window, _Walk.window),
     (exp.Query, _Walk.subquery),
+    (_DATED, _Walk.dated),
     (exp.Comprehension, _Walk.comprehension),
     ((exp.Kwarg, exp.PropertyEQ), _Walk.named_argument),
 )

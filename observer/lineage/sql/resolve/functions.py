@@ -41,7 +41,7 @@ def table_function(node: exp.Expr, scope: Scope) -> tuple[Relation, exp.Expr | N
 
 
 def _arguments(call: exp.Expr, scope: Scope) -> Field:
-    values = [evaluate(call, scope)]
+    values = [evaluate(part, scope) for part in call.args.get("rows_from") or [call]]
     for argument in call.iter_expressions():  # f(TABLE t): what it does with t cannot be seen
         if isinstance(argument, exp.Table):
             scope.context.query(exp.select("*").from_(argument.copy()), scope)
@@ -64,10 +64,11 @@ def _output_names(call: exp.Expr, alias: str, scope: Scope) -> tuple[str, ...]:
 
 def _unnested(call: exp.Unnest, listed: int, alias: str, scope: Scope) -> list[Field]:
     arrays = [
-        evaluate(array, scope)._replace(name=STAR, bare=False, members=())
-        for array in call.expressions
+        evaluate(array, scope).called(STAR)._replace(bare=False) for array in call.expressions
     ] or [Field(STAR)]
-    if listed and listed != len(arrays):  # a map, or an array of rows, gives several columns
+    if len(arrays) == 1 and listed != 1 and arrays[0].members:
+        fields = list(arrays[0].members)
+    elif listed and listed != len(arrays):  # a map, or an array of rows, gives several columns
         fields = [blend(arrays).called("")] * listed
     elif listed:
         fields = [array.called("") for array in arrays]

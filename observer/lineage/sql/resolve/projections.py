@@ -41,19 +41,13 @@ def starred(node: exp.Expr, scope: Scope) -> Relation:
     """What `*`, `table.*` or `struct.*` draws on."""
     if isinstance(node, exp.Star):
         return scope.joined
-    if isinstance(node, exp.Column):
-        qualifier = node.parts[:-1]
-        source = scope.source(qualifier)
-        if source and [f.name.lower() for f in source.relation.fields] != [source.name[-1]]:
-            return source.relation
-        if source and not scope.context.rules.structs:
-            return source.relation
-        struct = source.relation.fields[0] if source else scope.column(qualifier)
-        if source and struct.bare:
-            return source.relation
-    else:
+    if not isinstance(node, exp.Column):
         struct = evaluate(node.this, scope)
-    return Relation(struct.members or (struct._replace(name=STAR, bare=False),))
+    elif source := scope.source(node.parts[:-1]):
+        return source.relation
+    else:
+        struct = scope.column(node.parts[:-1])
+    return Relation(struct.members or (struct.called(STAR)._replace(bare=False),))
 
 
 def _modified(relation: Relation, star: exp.Expr, scope: Scope) -> list[Field]:

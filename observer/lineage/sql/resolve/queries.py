@@ -14,11 +14,26 @@ from observer.lineage.sql.resolve.sets import combined
 from observer.lineage.sql.resolve.sources import add_source, with_column_names
 from observer.model.lineage import Role
 
+MAX_COLUMNS = 20_000
+MAX_QUERIES = 50_000
 _MAX_ROUNDS = 50  # of a recursive CTE; each carries a source one column further
 
 
+class TooLargeError(Exception):
+    """A few lines of SQL can double a query's columns, or the work on it, over and over."""
+
+
 def query(node: exp.Expr, outer: Scope) -> Relation:
-    outer = with_ctes(node, outer)
+    outer.context.queries += 1
+    if outer.context.queries > MAX_QUERIES:
+        raise TooLargeError(f"it amounts to over {MAX_QUERIES:,} subqueries")
+    relation = _query(node, with_ctes(node, outer))
+    if len(relation.fields) > MAX_COLUMNS:
+        raise TooLargeError(f"a query in it has over {MAX_COLUMNS:,} columns")
+    return relation
+
+
+def _query(node: exp.Expr, outer: Scope) -> Relation:
     if isinstance(node, exp.Select):
         return select(node, outer.child())
     if isinstance(node, exp.Values):
@@ -45,7 +60,7 @@ def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
     for cte in clause.expressions:
         if cte.args.get("scalar"):  # ClickHouse's WITH expression AS name
             value = evaluate(cte.this, _where_used(node, cte, scope)).called(cte.alias)
-            scope.joined = scope.joined.beside(Relation((value,)))
+            scope.terms[cte.alias.lower()] = value
         else:
             key = scope.context.rules.key_of(cte.args["alias"].this)
             scope.ctes[key] = _cte(cte, key, bool(clause.args.get("recursive")), scope)

@@ -45,6 +45,9 @@ class Field(NamedTuple):
     def called(self, name: str, key: str = "") -> "Field":
         return self._replace(name=name, key=key or name)
 
+    def as_struct_of(self, members: Iterable["Field"]) -> "Field":
+        return self._replace(name="", key="", bare=False, members=tuple(members))
+
     def pick(self, name: str) -> "Field":
         """One of the columns that this STAR stands for."""
         refs = frozenset(r._replace(column=name) if r.column == STAR else r for r in self.refs)

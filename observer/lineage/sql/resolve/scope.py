@@ -25,10 +25,12 @@ class Context:
     rules: Rules
     table: Callable[[Name], Relation]
     query: Callable[[exp.Expr, "Scope"], Relation]  # expressions and queries hold each other
+    variables: frozenset[str] = frozenset()
     named: set[tuple[str, str]] = field(default_factory=set)  # every (table, column) mentioned
     proven: set[tuple[str, str]] = field(default_factory=set)  # in lower case: those that exist
     tables: set[str] = field(default_factory=set)
     doubts: list[str] = field(default_factory=list)  # why no column lineage can be trusted
+    queries: int = 0  # resolved so far
     spellings: dict[str, str] = field(default_factory=dict)
 
     def spell(self, identifier: exp.Expr) -> str:
@@ -53,7 +55,8 @@ class Source(NamedTuple):
 
     name: Name  # in lower case: its alias, or else the table's dotted name
     relation: Relation
-    key: str = ""
+    key: str = ""  # of its alias
+    is_value: bool = False  # a function with one output, which its alias stands for
 
 
 @dataclass
@@ -63,6 +66,7 @@ class Scope:
     sources: list[Source] = field(default_factory=list)
     joined: Relation = field(default_factory=Relation)  # the sources together, as `*` sees them
     ctes: dict[str, Relation] = field(default_factory=dict)
+    terms: dict[str, Field] = field(default_factory=dict)  # WITH expression AS name
     windows: dict[str, exp.Expr] = field(default_factory=dict)
     aliases: dict[str, Field] = field(default_factory=dict)  # of the select list so far
     aliases_apply: bool = False  # the dialect allows aliases in the clause at hand
@@ -85,7 +89,7 @@ class Scope:
         for scope in self.outwards():
             found = [s for s in scope.sources if s.name[-len(wanted) :] == wanted]
             found = found or [
-                s for s in scope.sources if s.name and s.name == wanted[-len(s.name) :]
+                s for s in scope.sources if s.name == wanted[-len(s.name) :] and not s.key
             ]
             if len(found) > 1:
                 key = self.context.rules.key_of(qualifier[-1])
@@ -100,6 +104,8 @@ class Scope:
             source = self.source(parts[:size])
             if source and (size == 1 or len(source.name) > 1 or not self.source(parts[:1])):
                 return member_of(self._in_source(source, parts[size]), parts[size + 1 :])
+        if len(parts) > 1 and parts[-1].name.lower() in ("nextval", "currval"):
+            return Field()
         if len(parts) > 1 and not self.context.rules.structs:
             self.context.doubts.append(f"no table is called {parts[-2].name}")
             return Field()
@@ -125,33 +131,50 @@ class Scope:
     def _in_source(self, source: Source, name: exp.Expr) -> Field:
         if found := self.within(source.relation, name):
             return found
-        fields = source.relation.fields
-        if len(fields) == 1 and fields[0].name.lower() == source.name[-1]:  # an unnested struct
-            return member_of(fields[0], [name])
+        if source.is_value:  # an unnested struct
+            return member_of(source.relation.fields[0], [name])
         return self._missing(name)
 
     def _unqualified(self, name: exp.Expr, row_expected: bool) -> Field:
         lower = name.name.lower()
         alias = self.aliases.get(lower)
-        if alias and self.context.rules.name == "clickhouse":
+        if self.context.rules.name == "clickhouse":  # there an alias hides a column
+            terms = (scope.terms[lower] for scope in self.outwards() if lower in scope.terms)
+            if found := alias or next(terms, None):
+                return found
+        if found := self.listed(self.joined, name):
+            return found
+        stars = self.joined.stars
+        if alias and (not stars or (self.aliases_apply and not self._proven(stars, lower))):
             return alias
-        for scope in self.outwards():
-            if found := self.listed(scope.joined, name):
-                return found
-            if lower in _PSEUDO_COLUMNS or (row_expected and self.source([name])):
-                continue
-            stars = scope.joined.stars
-            if alias and not (stars and (not self.aliases_apply or self._proven(stars, lower))):
-                return alias
-            if found := self._among(stars, name):
-                return found
-        if source := self.source([name]):  # the whole row
-            fields = source.relation.fields
-            return blend(fields)._replace(name=name.name, members=fields, bare=False)
-        if lower in _PSEUDO_COLUMNS:
+        row = self.source([name])
+        constant = lower in _PSEUDO_COLUMNS or lower in self.context.variables
+        may_guess = not constant and not (row and (row_expected or row.is_value))
+        if found := self._nearest(name, may_guess):
+            return found
+        if row:
+            fields = row.relation.fields
+            whole = blend(fields) if row.is_value else blend(fields)._replace(members=fields)
+            return whole.called(name.name)._replace(bare=False)
+        if constant:
             return Field()
         spares = (self._among(scope.joined.spares, name) for scope in self.outwards())
         return alias or next(filter(None, spares), None) or self._missing(name)
+
+    def _nearest(self, name: exp.Expr, may_guess: bool) -> Field | None:
+        """The innermost table that has or may have the column, or else a table function."""
+        functions: list[Field] = []
+        for scope in self.outwards():
+            if found := self.listed(scope.joined, name):
+                return found
+            stars = scope.joined.stars if may_guess else []
+            if not any(ref.column == STAR for star in stars for ref in star.refs):
+                functions = functions or stars
+            elif functions and not self._proven(stars, name.name.lower()):
+                break
+            elif found := self._among(stars, name):
+                return found
+        return self._among(functions, name)
 
     def _proven(self, stars: Sequence[Field], lower: str) -> list[Field]:
         proven = self.context.proven
@@ -165,7 +188,8 @@ class Scope:
         lower = name.name.lower()
         stars = [star for star in stars if lower not in star.hidden]
         if len(stars) > 1:  # a table is a likelier home than a table function
-            stars = self._proven(stars, lower) or [star for star in stars if star.bare] or stars
+            tables = [star for star in stars if any(ref.column == STAR for ref in star.refs)]
+            stars = self._proven(stars, lower) or tables or stars
         if not stars:
             return None
         spelt = self.context.spell(name)
@@ -183,5 +207,7 @@ def member_of(column: Field, path: Sequence[exp.Expr]) -> Field:
         lower = step.name.lower()
         found = [member for member in column.members if member.name.lower() == lower]
         found = found or [m.pick(step.name) for m in column.members if m.name == STAR]
-        column = blend(found) if found else column._replace(name=step.name, members=(), bare=False)
+        column = (
+            blend(found) if found else column.called(step.name)._replace(members=(), bare=False)
+        )
     return column

@@ -41,7 +41,7 @@ def select(node: exp.Expr, scope: Scope) -> Relation:
             relation = relation.decided_by(evaluate(condition.this, scope), Role.FILTER)
     relation = sorted_and_limited(_distinct(relation, node, scope), node, scope)
     if node.args.get("kind") == "STRUCT":
-        return relation.having([blend(relation.fields)._replace(name="", members=relation.fields)])
+        return relation.having([blend(relation.fields).as_struct_of(relation.fields)])
     return relation
 
 

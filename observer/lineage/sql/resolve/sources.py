@@ -47,6 +47,8 @@ def with_column_names(relation: Relation, names: Sequence[exp.Expr], scope: Scop
 
 def _item(node: exp.Expr, scope: Scope) -> Relation:
     """Registers one item's names in the scope, and returns what it contributes."""
+    if isinstance(node, exp.Final):
+        node = node.this
     if not (node.args.get("joins") or node.args.get("laterals")):
         return _single(node, scope)
     before = scope.joined
@@ -59,6 +61,7 @@ def _item(node: exp.Expr, scope: Scope) -> Relation:
 def _single(node: exp.Expr, scope: Scope) -> Relation:
     rules, alias = scope.context.rules, node.args.get("alias")
     name = table_name(node, rules) if isinstance(node, exp.Table | exp.TableFromRows) else ()
+    is_value = False
     if isinstance(node, exp.Subquery) and _is_join_group(node):
         relation = _item(node.this, scope)
     elif name:
@@ -72,20 +75,30 @@ def _single(node: exp.Expr, scope: Scope) -> Relation:
         alias = alias or node.this.args.get("alias")
     else:
         relation, alias = table_function(node, scope)
-        name = (relation.fields[0].name,) if len(relation.fields) == 1 else ()
-    key = ""
-    if isinstance(alias, exp.TableAlias):
-        relation = with_column_names(relation, alias.columns, scope)
-        if alias.this:
-            name, key = (alias.name,), rules.key_of(alias.this)
-    if not node.args.get("pivots"):
-        scope.sources.append(Source(folded(name), relation, key))
-        return relation
-    inner = scope.child(relation)
-    inner.sources.append(Source(folded(name), relation, key))
-    relation = _pivots(node, relation, inner)
-    scope.sources += [inner.sources[-1], Source(folded(name), relation, key)][: 1 + bool(name)]
-    return relation
+        is_value = len(relation.fields) == 1
+    source = _aliased(Source(folded(name), relation, is_value=is_value), alias, scope)
+    return _registered(source, node, scope)
+
+
+def _aliased(source: Source, alias: exp.Expr | None, scope: Scope) -> Source:
+    if not isinstance(alias, exp.TableAlias):
+        return source
+    source = source._replace(relation=with_column_names(source.relation, alias.columns, scope))
+    if alias.this:
+        key = scope.context.rules.key_of(alias.this)
+        return source._replace(name=(alias.name.lower(),), key=key)
+    return source
+
+
+def _registered(source: Source, node: exp.Expr, scope: Scope) -> Relation:
+    """After a PIVOT, its alias and the name of its input both mean its output."""
+    if node.args.get("pivots"):
+        inner = scope.child()
+        inner.sources.append(source)
+        source = source._replace(relation=_pivots(node, source.relation, inner))
+        scope.sources += inner.sources
+    scope.sources.append(source)
+    return source.relation
 
 
 def _is_join_group(node: exp.Subquery) -> bool:
@@ -138,14 +151,17 @@ def _join(join: exp.Join, scope: Scope) -> Relation:
     left = scope.joined
     right = _item(join.this, scope)
     side, kind = join.side, join.kind
-    if join.this.args.get("cross_apply") is False:  # OUTER APPLY
-        side = "LEFT"
+    if join.this.args.get("cross_apply") is False or join.args.get("match_condition"):
+        side = "LEFT"  # OUTER APPLY, and Snowflake's ASOF JOIN
     semi = kind in ("SEMI", "ANTI")
     outer = bool(side or kind == "OUTER") and not semi
     role = Role.OUTER_JOIN if outer else Role.JOIN
-    if outer:
-        left = left.optional() if side != "LEFT" else left
-        right = right.optional() if side != "RIGHT" else right
+    if outer and side == "LEFT":
+        right = right.optional()
+    elif outer and side == "RIGHT":
+        left = left.optional()
+    elif outer:  # each side also supplies rows of its own
+        left, right = (half.optional().marked(unioned=True) for half in (left, right))
     elif kind == "ANTI":
         right = replace(right, reads=right.as_condition(negated=True).reads)
     scope.joined = joined = _merged(left, right, join, role, scope)

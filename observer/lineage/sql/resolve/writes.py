@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from observer.lineage.sql.names import Name, table_name, undotted
-from observer.lineage.sql.read.targets import changed_table, from_items, targets_of
+from observer.lineage.sql.read.targets import changed_table, from_items, targets_of, writing_ctes
 from observer.lineage.sql.resolve.conditions import restricted
 from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.queries import query, with_ctes
@@ -26,10 +26,8 @@ class Write(NamedTuple):
 
 
 def writes(tree: exp.Expr, outer: Scope) -> Iterator[Write]:
-    if (clause := tree.args.get("with_")) is not None:  # PostgreSQL lets a CTE write too
-        for cte in clause.expressions:
-            if isinstance(cte.this, exp.Insert | exp.Update | exp.Delete | exp.Merge):
-                yield from writes(cte.this, with_ctes(tree, outer))
+    for inner in writing_ctes(tree):
+        yield from writes(inner, with_ctes(tree, outer))
     if isinstance(tree, exp.Query | exp.Values | exp.Pivot):
         yield Write(_target(tree, outer), query(tree, outer))
         return
@@ -223,6 +221,9 @@ def _matching(tree: exp.Update | exp.Delete, scope: Scope) -> tuple[Name, Relati
 
 def _update(tree: exp.Update, scope: Scope) -> Write:
     table, relation = _matching(tree, scope)
+    for item in tree.expressions:  # what it sets are the target's, whatever else is in scope
+        if table and isinstance(item.this, exp.Column):
+            scope.within(scope.context.table(table), item.this.this)
     relation = relation.optional()  # a row without a match stays, and keeps its old values
     chosen = Field(refs=relation.rows)
     fields = [blend([f, chosen]) for item in tree.expressions for f in _assigned(item, scope)]

@@ -1,0 +1,201 @@
+-- case: unnest with column names
+-- dialects: trino postgres duckdb athena
+SELECT x, y, n, a FROM s CROSS JOIN UNNEST(xs, ys) WITH ORDINALITY AS e (x, y, n)
+--> out.x <- s.xs
+--> out.y <- s.ys
+--> out.n <- s.xs s.ys
+--> out.a <- s.a
+
+-- case: unnest of a map
+-- dialects: trino
+SELECT k, v FROM s CROSS JOIN UNNEST(m) AS e (k, v)
+--> out.k <- s.m
+--> out.v <- s.m
+
+-- case: unnest of structs
+-- dialects: bigquery
+SELECT a, i.price, tag, n, (SELECT p.value.text FROM UNNEST(params) p WHERE p.key = 'x') AS x
+FROM d.s, UNNEST(items) i WITH OFFSET n LEFT JOIN s.tags tag
+--> out.a <- d.s.a
+--> out.price <- d.s.items
+--> out.tag <- d.s.tags
+--> out.n <- d.s.items
+--> out.x <- d.s.params d.s.params:filter
+
+-- case: unnest without an alias
+-- dialects: bigquery
+-- schema: s(a, items, params)
+SELECT a, price, (SELECT value FROM UNNEST(params) WHERE key = a) AS x FROM s, UNNEST(items)
+--> out.a <- s.a
+--> out.price <- s.items
+--> out.x <- s.params s.params:filter s.a:filter
+
+-- case: flatten
+-- dialects: snowflake
+SELECT a, f.value:id::int AS id, g.key FROM s, LATERAL FLATTEN(input => doc:items) f, TABLE(FLATTEN(f.value)) g
+--> out.a <- s.a
+--> out.id <- s.doc
+--> out.key <- s.doc
+
+-- case: lateral view
+-- dialects: hive spark databricks
+SELECT a, x, p.k FROM s LATERAL VIEW explode(xs) e AS x LATERAL VIEW OUTER explode(m) p AS k, v
+--> out.a <- s.a
+--> out.x <- s.xs
+--> out.k <- s.m
+
+-- case: a generator with several names
+-- dialects: spark
+SELECT posexplode(xs) AS (n, x) FROM s
+--> out.n <- s.xs
+--> out.x <- s.xs
+
+-- case: functions that return sets
+-- dialects: postgres
+SELECT a, e.value, item ->> 'id' AS id, d, t FROM s, jsonb_each(s.doc) e, jsonb_array_elements(s.list) item,
+generate_series(s.lo, s.hi) d, unnest(s.tags) t
+--> out.a <- s.a
+--> out.value <- s.doc
+--> out.id <- s.list
+--> out.d <- s.lo s.hi
+--> out.t <- s.tags
+
+-- case: array join
+-- dialects: clickhouse
+SELECT a, x FROM s ARRAY JOIN xs AS x
+--> out.a <- s.a
+--> out.x <- s.xs
+
+-- case: a path into a super column
+-- dialects: redshift
+SELECT i.price FROM d.s c, c.items i
+--> out.price <- d.s.items
+
+-- case: openjson
+-- dialects: tsql
+SELECT a, id FROM s CROSS APPLY OPENJSON(s.doc) WITH (id int '$.id') j
+--> out.a <- s.a
+--> out.id <- s.doc
+
+-- case: json_table
+-- dialects: mysql oracle
+SELECT a, id FROM s, JSON_TABLE(s.doc, '$[*]' COLUMNS (id int PATH '$.id')) j
+--> out.a <- s.a
+--> out.id <- s.doc
+
+-- case: struct paths
+-- dialects: bigquery databricks duckdb trino
+SELECT addr.city, x.addr.geo.lat, x.a.b.c.d.e AS deep, xs[1].name AS first FROM s x
+--> out.city <- s.addr
+--> out.lat <- s.addr
+--> out.deep <- s.a
+--> out.first <- s.xs
+
+-- case: a member of a struct that the query builds
+-- dialects: bigquery databricks
+SELECT p.x, p.* FROM (SELECT STRUCT(a AS x, b AS y) AS p FROM s)
+--> out.x <- s.a
+--> out.y <- s.b
+
+-- case: the newest row as a struct
+-- dialects: bigquery
+-- schema: s(k, a)
+SELECT newest.* FROM (SELECT ARRAY_AGG(x ORDER BY x.k LIMIT 1)[OFFSET(0)] AS newest FROM s x GROUP BY k)
+--> out.k <- s.k:aggregate s.k:order
+--> out.a <- s.a:aggregate s.k:order
+--> out <- s.k:group
+
+-- case: json paths
+-- dialects: postgres duckdb mysql
+SELECT doc -> '$.a' ->> '$.b' AS x FROM s
+--> out.x <- s.doc
+
+-- case: lambdas
+-- dialects: databricks trino duckdb
+SELECT filter(xs, x -> x.n > lo) AS y FROM s
+--> out.y <- s.xs s.lo
+
+-- case: a comprehension and a chained call
+-- dialects: duckdb
+-- schema: s(xs, n, a)
+SELECT [x * n FOR x IN xs IF x > 0] AS y, a.upper() AS z FROM s
+--> out.y <- s.xs s.n
+--> out.z <- s.a
+
+-- case: a whole row
+-- dialects: postgres
+-- schema: s(a, b)
+SELECT to_jsonb(x) AS doc, (x).a, count(x.*) OVER () AS n FROM s x
+--> out.doc <- s.a s.b
+--> out.a <- s.a
+
+-- case: a whole row without a schema
+-- dialects: bigquery
+SELECT to_json_string(x) AS doc FROM s x
+--> out dark s
+
+-- case: a star as an argument
+-- dialects: snowflake
+-- schema: s(a, b)
+SELECT object_construct(*) AS doc, $2 AS second FROM s
+--> out.doc <- s.a s.b
+--> out.second <- s.b
+
+-- case: pivot
+-- dialects: bigquery databricks duckdb oracle snowflake
+-- schema: s(k, m, v)
+SELECT * FROM s PIVOT (sum(v) FOR m IN ('x' AS jan, 'y' AS feb))
+--> out.k <- s.k
+--> out.jan <- s.v:aggregate s.m:filter
+--> out.feb <- s.v:aggregate s.m:filter
+--> out <- s.k:group
+--> out tallies jan feb
+--> out reads s:grouped
+
+-- case: pivot of a subquery, with an alias
+-- dialects: tsql
+SELECT p.k, [1] AS one FROM (SELECT k, m, v FROM s) x PIVOT (max(v) FOR m IN ([1], [2])) p
+--> out.k <- s.k
+--> out.one <- s.v:aggregate s.m:filter
+--> out <- s.k:group
+
+-- case: pivot with two aggregates
+-- dialects: duckdb databricks
+-- schema: s(m, v, w)
+SELECT x_lo, y_hi FROM s PIVOT (min(v) AS lo, max(w) AS hi FOR m IN ('x', 'y'))
+--> out.x_lo <- s.v:aggregate s.m:filter
+--> out.y_hi <- s.w:aggregate s.m:filter
+
+-- case: pivot whose columns the data decides
+-- dialects: duckdb
+CREATE TABLE t AS PIVOT s ON m USING sum(v) GROUP BY k
+--> t.k <- s.k
+--> t <- s.k:group
+--> t dark s
+
+-- case: unpivot
+-- dialects: bigquery databricks duckdb oracle snowflake tsql
+SELECT k, m, v FROM s UNPIVOT (v FOR m IN (jan, feb)) p
+--> out.k <- s.k
+--> out.v <- s.jan s.feb
+--> out.m <- s.jan:filter s.feb:filter
+
+-- case: unpivot in pairs
+-- dialects: bigquery
+SELECT v, w FROM s UNPIVOT ((v, w) FOR m IN ((a, b) AS 'x', (c, d) AS 'y'))
+--> out.v <- s.a s.c
+--> out.w <- s.b s.d
+
+-- case: the short unpivot
+-- dialects: duckdb
+-- schema: s(k, jan, feb)
+SELECT k, v FROM (UNPIVOT s ON COLUMNS(* EXCLUDE (k)) INTO NAME m VALUE v)
+--> out.k <- s.k
+--> out.v <- s.jan s.feb
+
+-- case: match_recognize
+-- dialects: snowflake trino
+SELECT k, peak FROM s MATCH_RECOGNIZE (PARTITION BY k ORDER BY t MEASURES max(up.v) AS peak PATTERN (up+) DEFINE up AS w > 0)
+--> out.k <- s.k
+--> out.peak <- s.v:aggregate
+--> out <- s.k:group s.t:order s.w:filter
