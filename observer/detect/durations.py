@@ -13,8 +13,9 @@ from observer.detect.robust import MAD_TO_SIGMA
 MIN_HISTORY = 3
 _RECENT = 60  # runs
 _SETTLED = 10  # runs, before less than a doubling counts
-_MATTERS = log(1.25)
+_MATTERS = log(1.28)
 _FEW_SECONDS = 20.0  # a delay that nobody minds, however short the job
+_CHANCE_SLOPE = 0.04
 _SIGMAS = 3.8
 
 
@@ -32,7 +33,8 @@ def allow_duration(
     if not past:
         return None
     logs = [log(max(seconds, 0.001)) for seconds in past[-_RECENT:]]
-    centre = median(logs[-21:])
+    # The last few runs follow a gradual slope, which is drift and no incident.
+    centre = max(median(logs[-21:]), median(logs[-5:]) - _CHANCE_SLOPE)
     middle = median(logs)
     errors = sorted(abs(value - middle) for value in logs)
     robust = MAD_TO_SIGMA * median(errors)
@@ -64,30 +66,36 @@ def expect_run(starts: Seconds, calendar: Calendar) -> NextRun | None:
     """When the next run should start, if past runs kept a timetable. `starts` are in order."""
     if len(starts) < 7:
         return None
-    local = calendar.local(starts)
-    offset = int(local[-1] - starts[-1])
-    gap = float(np.median(np.diff(local[-30:])))
+    gap = float(np.median(np.diff(starts[-30:])))
     if not 0 < gap <= WEEK + HOUR:
         return None
-    # The timetable repeats by the week if we have seen enough of it, or else by the day.
-    period, repeats = (WEEK, 2) if local[-1] - local[0] >= 2 * WEEK - gap else (DAY, 5)
-    if gap < 6 * HOUR and period == DAY:
-        repeats = 1
-    slack = min(gap / 4, 1.5 * HOUR)
-    found = _next_on_timetable(local, period, repeats, slack)
-    if found is None:
+    # A scheduler may or may not follow the local clock when it changes: the later time counts.
+    local, found = calendar.local(starts), []
+    offset = int(local[-1] - starts[-1])
+    if by_fixed_clock := _next_run(starts + offset, gap):
+        found.append((by_fixed_clock[0] - offset, by_fixed_clock[1]))
+    if by_local_clock := _next_run(local, gap):
+        guess = np.array([by_local_clock[0] - offset], dtype=np.int64)
+        offset = int(calendar.local(guess)[0] - guess[0])
+        found.append((by_local_clock[0] - offset, by_local_clock[1]))
+    if not found:
         return None
-    usual, jitter = found
-    if period == DAY and _may_be_day_off(usual, local):
-        return None
-    if calendar.holiday(np.array([usual - offset], dtype=np.int64))[0]:
+    usual, jitter = max(found)
+    if calendar.holiday(np.array([usual], dtype=np.int64))[0]:
         return None
     late = max(3 * jitter, min(gap / 2, HOUR / 2), 120)
     missed = max(6 * jitter, min(2.5 * gap, HOUR), 600)
-    # Clocks may change before the run, and its scheduler may or may not follow them.
-    due = np.array([usual - offset], dtype=np.int64)
-    moment = usual - offset + max(offset - int(calendar.local(due)[0] - due[0]), 0)
-    return NextRun(moment, moment + late, moment + missed)
+    return NextRun(usual, usual + late, usual + missed)
+
+
+def _next_run(clock: Seconds, gap: float) -> tuple[float, float] | None:
+    """Its time on that clock, and by how much runs usually miss theirs."""
+    slack = min(gap / 4, 1.5 * HOUR)
+    # The timetable repeats by the week if enough of it has been seen, or else by the day.
+    if clock[-1] - clock[0] >= 2 * WEEK - gap:
+        return _next_on_timetable(clock, WEEK, 2, slack)
+    found = _next_on_timetable(clock, DAY, 1 if gap < 6 * HOUR else 5, slack)
+    return None if found is None or _may_be_day_off(found[0], clock) else found
 
 
 def _next_on_timetable(

@@ -7,6 +7,7 @@ import numpy as np
 from observer.detect.robust import MAD_TO_SIGMA, Flags, Floats, known, median, recurring_peak
 
 MIN_HISTORY = 3
+_CYCLES = 4  # of a rhythm, before it is believed
 _SIGMAS = 5.0
 _MIN_SHIFT = 0.2  # in radians: from 1% to 4%, or from 30% to 40%
 _CHANCE = 1e-5  # of a false alarm from sampling alone, shared by all series judged together
@@ -34,26 +35,32 @@ def judge_rates(
     *,
     min_rise: Floats | float,
     block: int = 7,
+    period: int = 7,
     strictness: float = 1.0,
 ) -> RateVerdict:
     """Judge `rate` [series], a share of `rows`, against `past` [time, series]. NaN is left out.
 
     A rise must clear what the series has done before by nature, be large enough to matter, and be
-    too much for chance in a sample of this size.
+    too much for chance in a sample of this size. A `block` of points is about one episode long,
+    and a rhythm repeats after `period` points.
     """
     count = known(past)
     weights = np.where(past == past, past_rows[:, None], 0.0)
     seen = weights.sum(axis=0)
     usual = _usual(past, weights, seen)
-    centre, noise = _angle(usual), 1 / np.sqrt(np.maximum(weights, 1.0))
-    errors = _angle(past) - centre
-    # Only what sampling cannot explain counts as the nature of a series.
-    beyond_chance = np.sign(errors) * np.maximum(np.abs(errors) - 2 * noise, 0.0)
-    peak = np.maximum(recurring_peak(beyond_chance, block), 0.0)
-    spread = MAD_TO_SIGMA * median(np.abs(errors))
-    swing = np.sqrt(np.maximum(spread**2 - count / np.maximum(seen, 1.0), 0.0))
-    doubt = 1 + 3 / np.maximum(count, 1)
-    natural = strictness * doubt * np.maximum(_SIGMAS * swing, 2 * peak)
+    centre, angles = _angle(usual), _angle(past)
+    peak, natural = _nature(angles - centre, weights, block)
+    swinging = np.flatnonzero(natural > 2 * _MIN_SHIFT)
+    if len(swinging) and period > 1 and len(past) >= _CYCLES * period:
+        # What looks wild may be a rhythm: more nulls at weekends, or at night.
+        profile = _profile(angles[:, swinging], period)
+        errors = angles[:, swinging] - profile[np.arange(-len(past), 0) % period]
+        peaks, naturals = _nature(errors, weights[:, swinging], block)
+        better = (naturals < natural[swinging] / 4) & (profile[0] >= 0)
+        chosen = swinging[better]
+        centre[chosen], peak[chosen] = profile[0, better], peaks[better]
+        natural[chosen], usual[chosen] = 1.5 * naturals[better], _share(centre[chosen])
+    natural *= strictness
     matters = np.maximum(strictness * _MIN_SHIFT, _angle(usual + strictness * min_rise) - centre)
     reach = np.maximum(matters, np.hypot(natural, (_SIGMAS - 1) / np.sqrt(max(rows, 1.0))))
     # A steady 90% can still break, although 100% is nearer than any of these limits.
@@ -76,6 +83,21 @@ def judge_rates(
         fallen=~learning & (-rise > reach) & (usual - rate > min_rise),
         learning=learning,
     )
+
+
+def _nature(errors: Floats, weights: Floats, block: int) -> tuple[Floats, Floats]:
+    """How high each series is known to go, and how high it might, beyond what sampling explains."""
+    count, noise = np.maximum(known(errors), 1), 1 / np.sqrt(np.maximum(weights, 1.0))
+    peak = np.maximum(recurring_peak(errors - 2 * noise, block), 0.0)
+    spread = MAD_TO_SIGMA * median(np.abs(errors))
+    swing = np.sqrt(np.maximum(spread**2 - count / np.maximum(weights.sum(axis=0), 1.0), 0.0))
+    return peak, (1 + 3 / count) * np.maximum(_SIGMAS * swing, 2 * peak)
+
+
+def _profile(angles: Floats, period: int) -> Floats:
+    """The median at each place in the cycle, [place, series]. Place 0 is that of the next point."""
+    cycles = angles[len(angles) % period :].reshape(-1, period * angles.shape[1])
+    return np.where(known(cycles) >= _CYCLES - 1, median(cycles), np.nan).reshape(period, -1)
 
 
 def _usual(past: Floats, weights: Floats, seen: Floats) -> Floats:

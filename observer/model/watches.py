@@ -48,7 +48,8 @@ class Watch:
     undated: str | None = None  # an inferred timestamp that proved too sparse to use
     columns: tuple[tuple[str, str, Family], ...] = ()  # the accepted schema: name, type, family
     accepted: tuple[tuple[str, int], ...] = ()  # a series, and the bucket where its level begins
-    maturing: tuple[str, ...] = ()  # columns that are filled in after their rows have arrived
+    maturing: tuple[tuple[str, int], ...] = ()  # columns found to be filled in late, and when
+    keeps_past: bool = False  # its old rows have been seen to stay
     resting: bool = False  # its silence was accepted, until data comes again
     quick_arrivals: int = 0  # how often new data came within hours of the last
     arrived_at: datetime | None = None  # the last check that saw new data

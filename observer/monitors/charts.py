@@ -16,12 +16,13 @@ from observer.model.scans import Metric, Stat
 from observer.monitors import nulls, values, volume
 from observer.monitors.buckets import edges, moment
 from observer.monitors.columns import judge_shares
-from observer.monitors.jobs import began, time_runs
+from observer.monitors.jobs import began
 from observer.monitors.layout import Layout
 from observer.monitors.ledger import COMPLETE, ROWS, Ledger, series_of
+from observer.monitors.pace import time_runs
 from observer.monitors.subject import Subject
 from observer.monitors.survey import Survey
-from observer.monitors.timetable import BEGUN, Timetable
+from observer.monitors.timetable import BEGUN, WHOLE, Timetable
 
 Unit = Literal["rows", "rate", "mean", "seconds"]  # a rate runs from 0 to 1
 
@@ -110,8 +111,8 @@ def _replay(subject: Subject) -> Survey | None:
     subject = replace(subject, watch=replace(watch, baseline=(), snapshots=0))
     layout = Layout(watch.timestamp, False, step, len(ledger) * step, watch.basis)
     complete, first = ledger.get(COMPLETE) == 1, max(len(ledger) - _MOST_POINTS, 0)
-    begun = Timetable(subject, ledger, step, BEGUN)
-    state = (ledger, ledger.values, complete, complete, first, begun)
+    timetables = (Timetable(subject, ledger, step, stage) for stage in (BEGUN, WHOLE))
+    state = (ledger, ledger.values, complete, complete, first, *timetables)
     return Survey(subject, layout, watch.checked_at, (), *state)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from observer.config.monitors import ColumnSettings
-from observer.detect.calendar import DAY
+from observer.detect.calendar import DAY, WEEK
 from observer.detect.rates import RateVerdict, judge_rates
 from observer.detect.robust import Floats
 from observer.model.findings import Anomaly
@@ -21,6 +21,7 @@ from observer.monitors.timestamps import named_column
 Finding = tuple[Metric, Anomaly]
 BucketJudge = Callable[[int], Sequence[Finding]]
 
+_LOOK_BACK = 30  # buckets, on a first run or after downtime
 _OPEN_ROWS = 50  # an unfinished bucket is judged once it has these, and a fifth of its usual rows
 _OPEN_STRICTNESS = 1.5  # the first hours of a day are not like the whole of it
 _STATIC_ROWS = 500  # a table that keeps its rows is no sample, so a small one counts as this many
@@ -96,10 +97,18 @@ def judge_shares(
         strictness *= _OPEN_STRICTNESS
     if not survey.dated and len(past_rows) and (past_rows[past_rows > 0] == rows).all():
         rows, past_rows = max(rows, _STATIC_ROWS), np.maximum(past_rows, _STATIC_ROWS)
-    block = max(7, DAY // survey.layout.step)
-    return shares, judge_rates(
-        past, past_rows, shares, rows, min_rise=min_rise, block=block, strictness=strictness
+    holiday = survey.subject.calendar.holiday(survey.ledger.starts[index : index + 1])[0]
+    verdict = judge_rates(
+        past,
+        past_rows,
+        shares,
+        rows,
+        min_rise=min_rise,
+        block=max(7, DAY // survey.layout.step),
+        period=WEEK // survey.layout.step if survey.dated and not holiday else 1,
+        strictness=strictness,
     )
+    return shares, verdict
 
 
 def _buckets(
@@ -112,7 +121,7 @@ def _buckets(
     if deciding is not None:
         # On a first run, earlier buckets matter only as the beginning of a present fault.
         sound = survey.first_run and not judge(deciding)
-        first = deciding if sound else min(first, deciding)
+        first = deciding if sound else max(min(first, deciding), deciding - _LOOK_BACK)
     for index in range(first, len(rows)):
         enough = least_rows or max(_OPEN_ROWS, np.nan_to_num(survey.band.expected[index]) / 5)
         if rows[index] >= (1 if survey.complete[index] else enough):

@@ -6,11 +6,20 @@ from datetime import datetime
 import numpy as np
 
 from observer.detect.calendar import DAY, HOUR
-from observer.detect.robust import Flags, Floats
+from observer.detect.robust import Flags, Floats, median
 from observer.model.scans import Metric, Reading, Scan, Stat, Window
 from observer.monitors.buckets import edges
 from observer.monitors.layout import Layout
-from observer.monitors.ledger import COMPLETE, NEWEST, PAUSE, ROWS, SILENCED, Ledger, series_of
+from observer.monitors.ledger import (
+    COMPLETE,
+    LEFT,
+    NEWEST,
+    PAUSE,
+    ROWS,
+    SILENCED,
+    Ledger,
+    series_of,
+)
 from observer.monitors.subject import Subject
 from observer.monitors.survey import Survey
 from observer.monitors.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetable
@@ -18,8 +27,8 @@ from observer.monitors.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetabl
 PEAK = "peak_rows"  # a bucket's rows when it last grew by much
 MUCH = 1.05
 _LATE_ROWS = 1.5  # a settled bucket that grows by more than this was rewritten
-_FIRST_LOOK = 14  # buckets judged on a first run, to find where a present fault began
-_OWN_SERIES = (ROWS, COMPLETE, NEWEST, PAUSE, SILENCED, PEAK, *TIMETABLE_SERIES)
+_TOPPED_UP = 1.25
+_OWN_SERIES = (ROWS, COMPLETE, LEFT, NEWEST, PAUSE, SILENCED, PEAK, *TIMETABLE_SERIES)
 
 
 def survey_dated(
@@ -42,24 +51,29 @@ def survey_dated(
         newest = reading.newest.timestamp() - grid[index] if reading.newest else np.nan
         read[index] = [reading.rows, newest, *figures(reading, scan.metrics)]
 
-    # A young table has no past of zeros.
-    filled = np.flatnonzero((read[:, 0] > 0) | (ledger.get(ROWS) > 0))
-    start = max(filled[0] if len(filled) else len(ledger) - 1, len(ledger) - layout.kept)
-    start = min(start, len(ledger) - 1)
+    start = _birth(np.fmax(read[:, 0], ledger.get(ROWS)), layout.step)
+    start = max(start, len(ledger) - layout.kept)
     ledger.drop_before(start)
     read, first, before = read[start:], max(first - start, 0), ledger.values.copy()
 
     begun, whole = (Timetable(subject, ledger, layout.step, stage) for stage in (BEGUN, WHOLE))
     was_complete = ledger.get(COMPLETE) == 1
     complete = _complete(ledger, whole, read[:, 0], first, seconds, layout.step)
-    _note_arrivals(subject, ledger, begun, whole, read[:, 0], seconds)
+    totals = [i + 2 for i, metric in enumerate(scan.metrics) if metric.stat is Stat.MAGNITUDE]
+    topped_up = _topped_up(
+        before[:, ledger.positions([series[i - 2] for i in totals])], read[:, totals], first
+    )
+    _note_arrivals(subject, ledger, begun, whole, read[:, 0], topped_up, seconds)
+    _note_losses(ledger, read[:, 0], first)
     fresh = _file(ledger, [ROWS, NEWEST, *series], read, first, complete)
     ledger.get(COMPLETE)[first:] = complete[first:]
     mark_silenced(subject, ledger, before, seconds)
     if not subject.history.starts.size or not (before[:, ledger.positions([ROWS])] > 0).any():
-        fresh = min(max(fresh, len(ledger) - _FIRST_LOOK), _last_filled(ledger))
+        fresh = 0  # the faults in a history that is read for the first time must not train
     newly = complete & ~was_complete
-    return Survey(subject, layout, now, scan.metrics, ledger, before, complete, newly, fresh, begun)
+    return Survey(
+        subject, layout, now, scan.metrics, ledger, before, complete, newly, fresh, begun, whole
+    )
 
 
 def figures(reading: Reading, metrics: Sequence[Metric]) -> Floats:
@@ -82,6 +96,36 @@ def mark_silenced(subject: Subject, ledger: Ledger, before: Floats, now: float) 
             silenced[changed & (rows == rows)] = 1
 
 
+def _birth(rows: Floats, step: int) -> int:
+    """The first bucket of the table's life. A young table has no past of zeros."""
+    filled = np.flatnonzero(rows > 0)
+    if not len(filled):
+        return len(rows) - 1
+    # A few trial rows, long before the first real load, do not make it old.
+    for gap in np.flatnonzero(np.diff(filled) > max(7 * DAY // step, 2))[::-1] + 1:
+        if rows[filled[:gap]].sum() < np.median(rows[filled[gap:]]) / 10:
+            return int(filled[gap])
+    return int(filled[0])
+
+
+def _topped_up(stored: Floats, read: Floats, first: int) -> Flags:
+    """Buckets whose figures were small and have grown, as a summary's do when it is rebuilt."""
+    grown = read > _TOPPED_UP * stored
+    if grown.any():
+        grown &= _TOPPED_UP * stored < median(stored[max(first - 7, 0) : first + 1])
+    return np.asarray(grown.any(axis=1))
+
+
+def _note_losses(ledger: Ledger, rows: Floats, first: int) -> None:
+    stored = ledger.get(ROWS)[first:]
+    lost = (rows[first:] < stored / 10) & (ledger.get(COMPLETE)[first:] == 1)
+    # With nothing newer, or in the wake of another fault, it is that fault.
+    lost &= np.arange(first, len(ledger)) < max(np.flatnonzero(rows > 0), default=0)
+    lost &= not ledger.flags(ROWS)[first:].any()
+    ledger.get(LEFT)[:first] = np.nan
+    ledger.get(LEFT)[first:] = np.where(lost, rows[first:], np.nan)
+
+
 def _complete(
     ledger: Ledger, whole: Timetable, rows: Floats, first: int, now: float, step: int
 ) -> Flags:
@@ -98,13 +142,19 @@ def _complete(
 
 
 def _note_arrivals(
-    subject: Subject, ledger: Ledger, begun: Timetable, whole: Timetable, rows: Floats, now: float
+    subject: Subject,
+    ledger: Ledger,
+    begun: Timetable,
+    whole: Timetable,
+    rows: Floats,
+    topped_up: Flags,
+    now: float,
 ) -> None:
     peak, faulty = ledger.get(PEAK), ledger.flags(ROWS)
     grown = rows > MUCH * np.where(peak > 0, peak, 0)
     if subject.watch.scanned_at and (peak > 0).any():
         previous = subject.watch.scanned_at.timestamp()
-        for index in np.flatnonzero(grown).tolist():
+        for index in np.flatnonzero(grown | topped_up).tolist():
             if not peak[index] > 0:
                 begun.note(index, previous, now, missed=True)
             whole.note(index, previous, now, missed=bool(faulty[index]))

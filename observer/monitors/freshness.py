@@ -5,6 +5,7 @@ second, a table that is written to all day has paused for much longer than it ev
 """
 
 from dataclasses import replace
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from observer.model.findings import Anomaly, Aspect, Kind
 from observer.monitors.buckets import moment
 from observer.monitors.ledger import CHANGED, NEWEST, PAUSE, ROWS
 from observer.monitors.survey import Monitor, Report, Survey
+from observer.monitors.timetable import TIMETABLE_SERIES
 
 _QUICK = 3 * HOUR  # arrivals closer than this count towards the second clock
 _QUICK_ARRIVALS = 5
@@ -34,7 +36,7 @@ def judge(survey: Survey) -> Report:
     watch, settings = survey.subject.watch, survey.subject.settings.monitors.freshness
     newest, previous = _newest(survey, survey.ledger.values), _newest(survey, survey.before)
     arrived = newest is not None and (previous is None or newest > previous)
-    remember = _note_arrival(survey, previous) if arrived else {}
+    remember = _note_arrival(survey, previous) if arrived or survey.first_run else {}
     health = {"newest_at": moment(newest)} if newest else {}
     if settings is None or (watch.resting and not arrived):
         return Report(health=health, remember=remember)
@@ -50,7 +52,11 @@ def judge(survey: Survey) -> Report:
             due = ongoing
     report = Report(health=health, remember=remember)
     if due is None:
-        return replace(report, learning=_is_learning(survey))
+        notices = []
+        if survey.dated and newest is None:
+            summary = f"has no rows dated in the last {format_duration(survey.layout.span)}"
+            notices.append(survey.notice("no rows", summary))
+        return replace(report, notices=notices, learning=_is_learning(survey))
     health["due_at"] = moment(due.at)
     if now >= due.at:
         _mark_missing(survey, due.bucket)
@@ -131,7 +137,8 @@ def _due_by_bucket(survey: Survey) -> Due | None:
         lag = 0 if step >= DAY else min(step / 4, HOUR / 4)
     elif survey.dated and not _comes_at_once(survey, first):
         # The first of a trickle of rows may be late by chance, unless the last load fell short too.
-        lag = lag if ledger.flags(ROWS)[first - 1] else max(lag, 0)
+        cut_short = ledger.flags(ROWS)[first - 1] and ledger.get(NEWEST)[first - 1] < 0.75 * step
+        lag = lag if cut_short else max(lag, 0)
     at = float(ledger.ends[index] + lag)
     if survey.dated and survey.complete[index]:
         at = min(at, survey.now.timestamp())
@@ -140,10 +147,13 @@ def _due_by_bucket(survey: Survey) -> Due | None:
 
 
 def _comes_at_once(survey: Survey, first: int) -> bool:
-    """Whether buckets are usually filled by a single load."""
+    """Whether a bucket's first rows come by a timetable, and not by chance."""
+    rows = survey.ledger.get(ROWS)[: first - 1][-7:]
+    if survey.layout.has_dates and len(rows) == 7 and rows.max() <= 1.2 * rows.min():
+        return True  # a summary, with the same groups every day
     begun, whole = (survey.ledger.get(f"{stage}_by")[:first] for stage in ("begun", "whole"))
     waits = (whole - begun)[whole - begun >= 0][-7:]
-    return bool(len(waits) and np.median(waits) <= survey.layout.step / 8)
+    return bool(len(waits) and median(waits.tolist()) <= survey.layout.step / 8)
 
 
 def _rows_expected(survey: Survey, first: int) -> Flags:
@@ -154,7 +164,7 @@ def _rows_expected(survey: Survey, first: int) -> Flags:
         filled = np.flatnonzero((ledger.get(ROWS)[:first] != 0) | ledger.flags(ROWS)[:first])
         longest = np.diff(filled).max(initial=1) - 1
         holiday = survey.subject.calendar.holiday(ledger.starts[first:])
-        missed = np.cumsum(np.where(holiday, 0, np.nan_to_num(band.expected[first:])))
+        missed = np.cumsum(np.where(holiday, 0, ledger.get(ROWS)[:first][-28:].mean()))
         owed[first:] = (missed >= _MISSED_ROWS) & (np.arange(len(missed)) >= 2 * longest)
     return owed
 
@@ -234,28 +244,31 @@ def _due_by_pause(survey: Survey, settings: FreshnessSettings, newest: float | N
 
 def _ongoing(survey: Survey) -> Due | None:
     """Only new data ends staleness, even when the history that showed it has run out."""
-    watch, ledger = survey.subject.watch, survey.ledger
-    rests_on_us = survey.is_open(Kind.FRESHNESS, Aspect.STALE) and watch.health.due_at
-    if not rests_on_us or not watch.health.due_at or not watch.arrived_at:
-        return None
-    if any("limit" in each.summary for each in watch.anomalies if each.kind is Kind.FRESHNESS):
-        return None  # the stated limit has been lifted
-    return Due(watch.health.due_at.timestamp(), len(ledger) - 1, "")
+    for each in survey.subject.watch.anomalies:
+        if each.kind is Kind.FRESHNESS and not each.suspect and (survey.now - each.bad_at).days:
+            index = np.searchsorted(survey.ledger.starts, each.since.timestamp())
+            return Due(each.bad_at.timestamp(), min(int(index), len(survey.ledger) - 1), "")
+    return None
 
 
 def _is_overdue(survey: Survey, due: Due) -> bool:
     """Later than it usually is, though still within its grace."""
-    lags = survey.ledger.get("begun_by")[: due.bucket][-14:]
-    lags = lags[lags == lags]
-    waited = survey.now.timestamp() - survey.ledger.ends[due.bucket]
-    empty = not survey.ledger.get(ROWS if survey.dated else CHANGED)[due.bucket] > 0
-    at_once = not survey.dated or _comes_at_once(survey, due.bucket)
-    return bool(empty and len(lags) and waited >= max(np.median(lags), -np.inf if at_once else 0))
+    ledger, now = survey.ledger, survey.now.timestamp()
+    if ledger.get(ROWS if survey.dated else CHANGED)[due.bucket] > 0:
+        return False
+    lags = [lag for lag in ledger.get("begun_by")[: due.bucket][-14:].tolist() if lag == lag]
+    past_usual = bool(lags) and now >= ledger.ends[due.bucket] + median(lags)
+    if past_usual and (not survey.dated or _comes_at_once(survey, due.bucket)):
+        return True
+    return survey.begun.is_overdue(due.bucket, now)
 
 
 def _mark_missing(survey: Survey, first: int) -> None:
     ledger = survey.ledger
     series = ROWS if survey.dated else CHANGED
+    if survey.first_run:  # what it found says nothing of when data usually comes
+        for name in TIMETABLE_SERIES:
+            ledger.get(name)[:] = np.nan
     ledger.flags(series)[first:] |= ledger.get(series)[first:] == 0
     if not survey.dated:
         ledger.flags(CHANGED)[first:] &= (
@@ -265,7 +278,7 @@ def _mark_missing(survey: Survey, first: int) -> None:
 
 def _is_learning(survey: Survey) -> bool:
     if survey.dated:
-        return bool(np.isnan(survey.band.low[-1]))
+        return survey.band.learning
     return int(np.count_nonzero(survey.ledger.get(CHANGED) >= 0)) < 6
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from observer.config.monitors import JobSettings
 from observer.detect.calendar import DAY, HOUR, WEEK, Calendar
 from observer.detect.drift import judge_drift
-from observer.detect.durations import Allowance, allow_duration, expect_run
-from observer.detect.robust import STRICTNESS
+from observer.detect.durations import Allowance, expect_run
 from observer.model.durations import format_duration
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.jobs import Run, RunState
@@ -19,19 +18,11 @@ from observer.model.watches import JobWatch
 from observer.monitors import wording
 from observer.monitors.buckets import moment
 from observer.monitors.lasting import carry_over
+from observer.monitors.pace import Timing, time_runs
 
 _RETIRED = timedelta(days=7)  # a run that never ends, or never comes, is a notice after this
-_REPLAYED = 30  # runs judged in turn, so that slow ones do not train
-_NEW_LEVEL = 14 * DAY  # slow for this long is the job's new pace
+_REPLAYED = 90  # runs judged in turn, so that slow ones do not train
 _ERROR_LENGTH = 300
-
-
-class Timing(NamedTuple):
-    run: Run
-    start: datetime
-    seconds: float
-    allowance: Allowance | None
-    slow: bool
 
 
 @dataclass(frozen=True)
@@ -81,7 +72,9 @@ def assess_job(
     runs = sorted((run for run in runs if run.started_at or run.ended_at), key=began)
     if not settings.enabled or not runs:
         return JobWatch(level_from=previous.level_from, excused_until=previous.excused_until)
-    timings, pace = time_runs(runs, settings, calendar, previous.level_from)
+    slow_since = min((a.since for a in previous.anomalies if a.aspect is Aspect.SLOW), default=now)
+    judged = _REPLAYED + sum(began(run) >= slow_since for run in runs)
+    timings, pace = time_runs(runs, settings, calendar, previous.level_from, judged)
     ended = sorted((run for run in runs if run.state is not RunState.RUNNING), key=_finished)
     allowance = pace.allow(began(runs[-1]))
     outcomes = [
@@ -119,61 +112,6 @@ def began(run: Run) -> datetime:
 
 def _finished(run: Run) -> datetime:
     return run.ended_at or began(run)
-
-
-class Pace:
-    """The durations that a job's next run is judged by."""
-
-    def __init__(self, settings: JobSettings, calendar: Calendar) -> None:
-        self._settings, self._zone = settings, calendar.zone
-        self._sound: list[float] = []
-        self._by_slot: dict[tuple[int, int], list[float]] = {}
-        self._slow: list[tuple[datetime, float]] = []
-
-    def allow(self, start: datetime) -> Allowance | None:
-        alike = self._by_slot.get(self._slot(start), ())
-        strictness = STRICTNESS[self._settings.sensitivity]
-        learned = allow_duration(self._sound, alike, strictness)
-        if self._settings.max_duration is None:
-            return learned
-        limit = self._settings.max_duration.total_seconds()
-        return Allowance(min(learned.usual, limit) if learned else limit, limit, learning=False)
-
-    def learn(self, start: datetime, seconds: float, *, slow: bool) -> None:
-        if not (slow and self._slow):  # a weekly full refresh is slow alone, not in a row
-            self._by_slot.setdefault(self._slot(start), []).append(seconds)
-        self._slow = [*self._slow, (start, seconds)] if slow else []
-        if not slow:
-            self._sound.append(seconds)
-        elif (start - self._slow[0][0]).total_seconds() >= _NEW_LEVEL and len(self._slow) >= 3:
-            self._sound, self._slow = [seconds for _, seconds in self._slow], []
-
-    def _slot(self, start: datetime) -> tuple[int, int]:
-        local = start.astimezone(self._zone)
-        return local.weekday(), local.hour // 2
-
-
-def time_runs(
-    runs: Sequence[Run],
-    settings: JobSettings,
-    calendar: Calendar,
-    level_from: datetime | None = None,
-    judged: int = _REPLAYED,
-) -> tuple[list[Timing], Pace]:
-    """Judges each of the last completed runs from those before it."""
-    spans = [
-        (run, run.started_at, (run.ended_at - run.started_at).total_seconds())
-        for run in runs
-        if run.state is RunState.COMPLETE and run.started_at and run.ended_at
-        if run.ended_at > run.started_at and not (level_from and run.started_at < level_from)
-    ]
-    pace, timings = Pace(settings, calendar), []
-    for position, (run, start, seconds) in enumerate(spans):
-        allowance = pace.allow(start) if position >= len(spans) - judged else None
-        slow = bool(allowance and not allowance.learning and seconds > allowance.limit)
-        pace.learn(start, seconds, slow=slow)
-        timings.append(Timing(run, start, seconds, allowance, slow))
-    return timings, pace
 
 
 def _failed(job: _Job, ended: Sequence[Run]) -> _Outcome:

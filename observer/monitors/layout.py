@@ -12,9 +12,9 @@ from observer.model.scans import Window
 from observer.model.tables import Column, Family
 from observer.model.watches import Health, History, Watch
 from observer.monitors.buckets import edges, moment
-from observer.monitors.ledger import COMPLETE, ROWS, Ledger
+from observer.monitors.ledger import COMPLETE, LEFT, ROWS, Ledger
 from observer.monitors.subject import Subject
-from observer.monitors.timestamps import check_dates_rows, infer_timestamp, named_column
+from observer.monitors.timestamps import check_dates_rows, infer_timestamp, is_awaited, named_column
 
 _MOST_BUCKETS = 2200
 _SHORT_HISTORY = 35 * DAY  # five weeks show the rhythm of buckets shorter than a day
@@ -46,6 +46,9 @@ def choose_layout(subject: Subject) -> Layout | None:
             return None
         check_dates_rows(subject, column)
     elif settings.timestamp is None:
+        used = subject.watch.timestamp
+        if used and is_awaited(subject, used):
+            return None
         column = infer_timestamp(subject)
         if column and column.name == subject.watch.undated:
             column = None
@@ -82,6 +85,7 @@ def unlearned(watch: Watch) -> Watch:
         scanned_at=None,
         accepted=(),
         maturing=(),
+        keeps_past=False,
         arrived_at=None,
         snapshots=0,
         baseline=(),
@@ -124,14 +128,16 @@ def dates_too_few_rows(subject: Subject, layout: Layout, ledger: Ledger) -> bool
 def _unsettled_from(subject: Subject, layout: Layout) -> int:
     """The start of the oldest bucket that may yet change or that a verdict rests on."""
     history = subject.history
-    if ROWS not in history.series:
+    if LEFT not in history.series:
         return 0
     rows, complete = (history.values[history.series.index(name)] for name in (ROWS, COMPLETE))
     filled, waiting = np.flatnonzero(rows > 0), np.flatnonzero((complete != 1) & (rows == rows))
     if not len(filled):
         return 0
     decided = waiting[0] - 1 if len(waiting) else len(rows) - 1
-    return int(history.starts[max(min(filled[-1], decided), 0)])
+    first = int(history.starts[max(min(filled[-1], decided), 0)])
+    emptied = history.starts[history.values[history.series.index(LEFT)] >= 0]
+    return min([first, *emptied[emptied > first - WEEK].tolist()])
 
 
 def _retyped(subject: Subject, column: Column) -> bool:

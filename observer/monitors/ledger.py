@@ -15,6 +15,7 @@ CHANGED = "changed"  # of such a table: 1 if any figure changed in the bucket
 COMPLETE = "complete"  # 1 once the bucket has been judged as whole
 NEWEST = "newest"  # seconds from the bucket's start to its newest row
 PAUSE = "pause"  # the longest wait for new data that ended in the bucket
+LEFT = "left"  # the rows that remain, if those of a settled bucket have vanished
 SILENCED = "silenced"  # 1 if its data changed during a silence
 
 

@@ -13,7 +13,7 @@ from observer.detect.drift import judge_drift
 from observer.detect.robust import STRICTNESS
 from observer.model.findings import Aspect, Kind, Notice
 from observer.model.scans import Metric, Stat
-from observer.monitors import wording
+from observer.monitors import maturing, wording
 from observer.monitors.columns import (
     Finding,
     chosen_columns,
@@ -40,8 +40,9 @@ def judge(survey: Survey) -> Report:
     ours = [metric for metric in survey.metrics if metric.stat is Stat.NULLS]
     if not settings or not ours:
         return Report()
-    report = follow(survey, ours, partial(_judge_bucket, survey, settings, ours))
     deciding = deciding_bucket(survey)
+    survey = maturing.recognise(survey, ours, deciding) if settings.max_rate is None else survey
+    report = follow(survey, ours, partial(_judge_bucket, survey, settings, ours))
     if deciding is None:
         return replace(report, learning=settings.max_rate is None)
     series = [series_of(metric) for metric in ours]
@@ -52,6 +53,7 @@ def judge(survey: Survey) -> Report:
         notices=[*report.notices, *_drift(survey, ours, deciding)],
         learning=settings.max_rate is None and survey.is_young(deciding),
         health={"null_rates": known},
+        remember={"maturing": survey.subject.watch.maturing},
     )
 
 
@@ -68,7 +70,7 @@ def _judge_bucket(
         column, usual = metric.columns[0], float(verdict.usual[position])
         lasts = verdict.elevated[position] and survey.is_open(Kind.NULLS, Aspect.HIGH, column)
         certain = bool(faulty[position] or (lasts and limit is None))
-        if not (certain or notable[position]):
+        if not (certain or notable[position]) or maturing.is_too_early(survey, column, index):
             continue
         summary = f"{wording.percent(rate)} null, "
         if limit is not None and certain:

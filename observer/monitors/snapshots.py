@@ -55,7 +55,9 @@ def survey_whole(
     changes = np.flatnonzero(ledger.get(CHANGED) == 1)
     fresh = max(min([today - 1, *changes[-1:].tolist()]), today - 14, 0)
     newly = complete & ~was_complete
-    return Survey(subject, layout, now, scan.metrics, ledger, before, complete, newly, fresh, begun)
+    return Survey(
+        subject, layout, now, scan.metrics, ledger, before, complete, newly, fresh, begun, whole
+    )
 
 
 def new_baseline(survey: Survey) -> tuple[tuple[str, float], ...]:

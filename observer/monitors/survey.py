@@ -1,24 +1,27 @@
 """A table just after it was measured, as every monitor sees it, and what a monitor reports."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from observer.detect.counts import judge_counts
+from observer.detect.calendar import DAY
+from observer.detect.counts import UNBOUNDED, judge_counts
 from observer.detect.robust import Flags, Floats
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
-from observer.model.scans import Metric
+from observer.model.scans import Metric, Stat
+from observer.model.watches import Watch
 from observer.monitors.buckets import moment
 from observer.monitors.layout import Layout
-from observer.monitors.ledger import GROWTH, ROWS, SILENCED, Ledger
+from observer.monitors.ledger import GROWTH, ROWS, SILENCED, Ledger, series_of
 from observer.monitors.subject import Subject
 from observer.monitors.timetable import Timetable
 
 _ENOUGH = 3  # points, for any detector to leave off learning
+_HABIT, _HABIT_DAYS = 3, 90  # so many separate faults in so many days
 _NOTICE_LIFE = timedelta(days=2)
 
 
@@ -37,7 +40,8 @@ class Band(NamedTuple):
     expected: Floats
     low: Floats
     high: Floats
-    drift: tuple[float, int] | None  # a slow change under way, and how many buckets it took
+    learning: bool = True  # only overwhelming changes can be told so far
+    drift: tuple[float, int] | None = None  # a slow change, and how many buckets it took
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,7 @@ class Survey:
     newly_complete: Flags
     fresh: int  # the first bucket to be judged in this check
     begun: Timetable
+    whole: Timetable
 
     @property
     def dated(self) -> bool:
@@ -65,7 +70,10 @@ class Survey:
 
     @cached_property
     def accepted(self) -> dict[str, int]:
-        return dict(self.subject.watch.accepted)
+        """The bucket at which each series' present level begins."""
+        watch = self.subject.watch
+        late = {series_of(Metric(Stat.NULLS, (column,))): start for column, start in watch.maturing}
+        return late | dict(watch.accepted)
 
     @cached_property
     def silenced(self) -> Flags:
@@ -75,17 +83,14 @@ class Survey:
     @cached_property
     def band(self) -> Band:
         """Of each bucket's rows or, for a table that is measured whole, of its growth."""
-        return self.judge_rows(honour_accepted=True)
-
-    def judge_rows(self, *, honour_accepted: bool) -> Band:
         ledger, series = self.ledger, ROWS if self.dated else GROWTH
         volume = self.subject.settings.monitors.volume
         rows = np.where(self.complete & ~self.silenced, np.maximum(ledger.get(series), 0), np.nan)
         expected, low, high = np.full((3, len(ledger)), np.nan)
         if not (rows > 0).any():
-            return Band(expected, low, high, None)
+            return Band(expected, low, high)
         skip = ledger.flags(series) & (np.arange(len(ledger)) < self.fresh)
-        accepted = (ledger.starts == self.accepted.get(series)) & honour_accepted
+        accepted = ledger.starts == self.accepted.get(series, -1)
         bands = judge_counts(
             ledger.starts,
             rows[None, :],
@@ -97,11 +102,11 @@ class Survey:
             sensitivity=volume.sensitivity if volume else "medium",
         )
         for ours, theirs in ((expected, bands.expected), (low, bands.low), (high, bands.high)):
-            ours[self.fresh :] = np.where(bands.learning[0], np.nan, theirs[0])
+            ours[self.fresh :] = np.where(bands.high[0] >= UNBOUNDED, np.nan, theirs[0])
         judged = np.flatnonzero(self.complete[self.fresh :])[-1:]
         drifts = [i for i in judged if bands.drifting[0, i]]
         drift = [(float(bands.drift_change[0, i]), int(bands.drift_points[0, i])) for i in drifts]
-        return Band(expected, low, high, drift[0] if drift else None)
+        return Band(expected, low, high, bool(bands.learning[0, -1]), drift[0] if drift else None)
 
     def past(
         self, series: Sequence[str], index: int, *, honour_accepted: bool = True
@@ -113,7 +118,10 @@ class Survey:
         if self.dated:
             unfit |= ~self.complete[:index]
         values = ledger.values[:index, positions]
-        values[ledger.faulty[:index, positions] | unfit[:, None]] = np.nan
+        faulty = ledger.faulty[:index, positions]
+        if faulty.any():
+            faulty &= ~self._habitual(faulty, values == values)
+        values[faulty | unfit[:, None]] = np.nan
         if self.accepted and honour_accepted:
             self._begin_at_accepted(values, series, index)
         if not self.dated:
@@ -137,6 +145,11 @@ class Survey:
             silenced=self.dated and self._in_silence(*bucket) and kind is not Kind.FRESHNESS,
             **details,
         )
+
+    def with_watch(self, watch: Watch) -> "Survey":
+        if watch == self.subject.watch:
+            return self
+        return replace(self, subject=replace(self.subject, watch=watch))
 
     def is_young(self, index: int) -> bool:
         """Whether too few measurements precede the bucket to judge its columns."""
@@ -179,6 +192,20 @@ class Survey:
             topic = f"ended:{each.kind}:{each.aspect}:{each.column or ''}"
             notices.append(self.notice(topic, f"on {when}, and not since: {what}", _NOTICE_LIFE))
         return notices
+
+    def _habitual(self, faulty: Flags, measured: Flags) -> Flags:
+        """Faults that have passed, in series that keep having them: that is their nature."""
+        sound = measured & ~faulty
+        passed = np.logical_or.accumulate(sound[::-1])[::-1]
+        # Counting each day once, so that one flickering outage is no habit.
+        days = self.ledger.starts[: len(faulty)] // DAY
+        recent = days > days[-1] - _HABIT_DAYS
+        for column in np.flatnonzero(faulty.any(axis=0)):
+            bad = np.flatnonzero(faulty[:, column] & passed[:, column] & recent)
+            recovered = np.diff(np.cumsum(sound[:, column])[bad]) > 0
+            episodes = 1 + np.count_nonzero(recovered & (np.diff(days[bad]) > 1))
+            passed[:, column] &= episodes >= _HABIT
+        return np.asarray(passed)
 
     def _in_silence(self, start: datetime, end: datetime) -> bool:
         end = min(end, self.now)

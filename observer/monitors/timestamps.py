@@ -27,11 +27,17 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
 
 
+def is_awaited(subject: Subject, name: str) -> bool:
+    """Whether the column has vanished, and nobody has said that it was meant to."""
+    known = (each.casefold() for each, kind, _ in subject.watch.columns if kind)
+    return subject.table.column(name) is None and name.casefold() in known
+
+
 def named_column(subject: Subject, name: str, role: str) -> Column | None:
     """A column that the settings name. None if it has vanished: that is a finding, not a typo."""
     if column := subject.table.column(name):
         return column
-    if any(known.casefold() == name.casefold() for known, _, _ in subject.watch.columns):
+    if is_awaited(subject, name):
         return None
     hint = did_you_mean(name, (column.name for column in subject.table.columns))
     raise InputError(f"{_place(subject)}{role} {name!r} is not a column of this table{hint}")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from observer.detect.arrivals import Arrival, deadline
-from observer.detect.calendar import DAY
+from observer.detect.calendar import DAY, HOUR
 from observer.detect.robust import STRICTNESS
 from observer.monitors.ledger import ROWS, Ledger
 from observer.monitors.subject import Subject
@@ -38,6 +38,16 @@ class Timetable:
     def bracketed(self) -> bool:
         """Whether an arrival was seen to happen, rather than found on the first run."""
         return any(arrival.after == arrival.after for arrival in self._arrivals)
+
+    def is_overdue(self, index: int, now: float) -> bool:
+        """Whether the bucket has closed, and longer ago than any was ever seen to be missing.
+
+        That falls short of the deadline, but may explain why a table made from this one is short.
+        """
+        waited = now - self._ledger.ends[index]
+        usual = [arrival for arrival in self._arrivals[-14:] if not arrival.late]
+        excused = max((each.after + HOUR for each in usual if each.after >= 0), default=0.0)
+        return bool(waited >= excused)
 
     def note(self, index: int, after: float | None, by: float, *, missed: bool) -> None:
         """It came between two checks. `missed` says that its absence was taken for a fault."""

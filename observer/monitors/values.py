@@ -83,16 +83,18 @@ def _judge(
     zeroed = {
         each.column for _, each in findings if each.aspect is Aspect.ZEROS and not each.suspect
     }
-    for metric, anomaly in _judge_scales(survey, scales, strictness, index) if scales else ():
-        # Zeros drag the mean down: that is one fault, not two.
-        if not (anomaly.column in zeroed and anomaly.aspect is Aspect.LOW):
-            findings.append((metric, anomaly))
-    return findings
+    for metric in scales:
+        if metric.columns[0] in zeroed:  # they drag its mean down: one fault, and no new level
+            survey.ledger.get(series_of(metric))[index] = np.nan
+    return findings + (_judge_scales(survey, scales, strictness, index) if scales else [])
 
 
 def _judge_shares(
     survey: Survey, ours: Sequence[Metric], strictness: float, index: int
 ) -> list[Finding]:
+    positions = survey.ledger.positions([series_of(metric) for metric in ours])
+    if not (survey.ledger.values[index, positions] > 0).any():
+        return []
     min_rise = np.array([SHARES[metric.stat][2] for metric in ours])
     shares, verdict = judge_shares(survey, ours, index, min_rise, strictness)
     findings = []

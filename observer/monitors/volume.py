@@ -10,7 +10,7 @@ from observer.detect.robust import STRICTNESS
 from observer.detect.totals import Range, expect_total
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.monitors import wording
-from observer.monitors.ledger import GROWTH, ROWS
+from observer.monitors.ledger import GROWTH, LEFT, ROWS
 from observer.monitors.survey import Monitor, Report, Survey
 
 _SUSPECT_CHANGE = 0.1  # the least that could explain anything downstream
@@ -41,16 +41,17 @@ def _judge_buckets(survey: Survey, settings: VolumeSettings) -> Report:
     current = [
         each if each.suspect else replace(each, since=survey.began(ROWS, index))
         for index, each in found.items()
-        if index == deciding or (index > deciding and each.aspect is Aspect.HIGH)
+        if index == deciding or (index > deciding and (each.observed or 0) > 0)
     ]
     passed = [each for i, each in found.items() if i < deciding and survey.newly_complete[i]]
     passed = [each for each in passed if not each.suspect and all(c.suspect for c in current)]
-    low, high = limits(settings, band.low[deciding], band.high[deciding])
+    learned = (np.nan, np.nan) if band.learning else (band.low[deciding], band.high[deciding])
     return Report(
-        anomalies=current,
+        anomalies=[*_vanished(survey), *current],  # of two with one key, the later is kept
+        remember={"keeps_past": _keeps_past(survey)},
         notices=[*survey.ended(passed), *_drift(survey)],
-        learning=bool(np.isnan(band.low[deciding])),
-        health=_health(rows[deciding], low, high),
+        learning=band.learning,
+        health=_health(rows[deciding], *limits(settings, *learned)),
     )
 
 
@@ -59,7 +60,12 @@ def _judge_bucket(survey: Survey, settings: VolumeSettings, index: int) -> Anoma
     expected = float(band.expected[index])
     low, high = limits(settings, band.low[index], band.high[index])
     aspect = Aspect.LOW if rows < low or (rows < expected and not rows > high) else Aspect.HIGH
-    if survey.is_excused(ROWS, index) or (aspect is Aspect.LOW and not survey.complete[index]):
+    if survey.is_excused(ROWS, index):
+        return None
+    summary = f"{wording.rows(rows)} {wording.per_bucket(survey.layout.step)}"
+    if aspect is Aspect.LOW and not survey.complete[index]:
+        if 0 < rows < band.low[index] and survey.whole.is_overdue(index, survey.now.timestamp()):
+            return _anomaly(survey, index, aspect, summary, rows, expected, None, suspect=True)
         return None
     stated = settings.min if aspect is Aspect.LOW else settings.max
     outside = rows < low or rows > high
@@ -67,17 +73,32 @@ def _judge_bucket(survey: Survey, settings: VolumeSettings, index: int) -> Anoma
         outside = _is_convincing(survey, index, rows, low if aspect is Aspect.LOW else high)
     elif not outside and not (survey.complete[index] and _is_suspect(rows, expected, low, high)):
         return None
-    summary = f"{wording.rows(rows)} {wording.per_bucket(survey.layout.step)}"
-    summary += "" if survey.complete[index] else " that is not over"
+    summary += "" if survey.ledger.ends[index] <= survey.now.timestamp() else " that is not over"
     return _anomaly(survey, index, aspect, summary, rows, expected, stated, suspect=not outside)
+
+
+def _keeps_past(survey: Survey) -> bool:
+    """A queue or a landing table sheds its rows by design, and never shows a long history."""
+    filled = survey.ledger.starts[survey.ledger.get(ROWS) > 0]
+    at_first_sight = survey.first_run and len(filled) > 4 and filled[-1] - filled[0] > 4 * DAY
+    return survey.subject.watch.keeps_past or bool(at_first_sight)
+
+
+def _vanished(survey: Survey) -> list[Anomaly]:
+    """The newest rows are there, but older ones are gone: an overwrite in place of an append."""
+    left, rows = survey.ledger.get(LEFT), survey.ledger.get(ROWS)
+    emptied = np.flatnonzero((left >= 0) & (rows > left) & ~survey.silenced).tolist()
+    if not emptied or not survey.subject.watch.keeps_past or survey.is_excused(ROWS, emptied[-1]):
+        return []
+    index = emptied[-1]
+    summary = f"older rows have vanished: {wording.rows(left[index])} left of {rows[index]:,.0f}"
+    summary += f" {wording.per_bucket(survey.layout.step)}"
+    details = {"observed": float(left[index]), "expected": float(rows[index])}
+    return [survey.anomaly(Kind.VOLUME, Aspect.LOW, summary, index, **details)]
 
 
 def _is_convincing(survey: Survey, index: int, rows: float, limit: float) -> bool:
     """Whether a count outside its band is worth an alert."""
-    if ROWS in survey.accepted:  # back at the level from before a change that was accepted
-        former = survey.judge_rows(honour_accepted=False)
-        if former.low[index] <= rows <= former.high[index]:
-            return False
     if survey.layout.step >= DAY or survey.subject.settings.bucket:
         return True
     # Nobody asked for 24 chances a day of a false alarm, so a mild one must last two buckets.

@@ -4,6 +4,7 @@ from math import floor, log10
 
 from observer.detect.calendar import DAY, HOUR, WEEK
 from observer.model.durations import format_duration
+from observer.model.wording import plural
 
 
 def percent(share: float) -> str:
@@ -17,7 +18,7 @@ def percent(share: float) -> str:
 
 
 def rows(count: float) -> str:
-    return "no rows" if not count else "1 row" if count == 1 else f"{count:,.0f} rows"
+    return plural(round(count), "row") if count else "no rows"
 
 
 def roughly(number: float) -> str:
