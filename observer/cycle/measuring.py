@@ -8,12 +8,14 @@ from datetime import datetime, timedelta
 from observer.landscape import Landscape
 from observer.model.findings import Notice, Silence
 from observer.model.scans import Scan
+from observer.model.watches import History, Watch
 from observer.monitors.subject import Subject
 from observer.monitors.tables import assess, assess_missing, plan_scan
 from observer.runtime import Runtime
 from observer.store.watches import Revision, load_record
 
 SKIPPED = "skipped"  # the topic of the notice that says why a table was not scanned
+_DIMENSION_ROWS = 20_000
 _SNAPSHOT_INTERVAL = timedelta(days=1)
 
 
@@ -39,6 +41,14 @@ class Measurer:
                 record, assess_missing(record.watch, asset, self._now), record.history
             ), True
         subject = self._runtime.subject(self._landscape, record, self._silences.get(asset, ()))
+        watch, history, looked = self._look(subject, on_demand)
+        if looked and watch.undated != record.watch.undated and watch.scanned_at is None:
+            # Its inferred timestamp proved useless, so it is measured whole.
+            subject = replace(subject, watch=watch, history=history)
+            watch, history, looked = self._look(subject, on_demand)
+        return Revision(record, watch, history), looked
+
+    def _look(self, subject: Subject, on_demand: bool) -> tuple[Watch, History, bool]:
         scan = plan_scan(subject, self._now)
         waits = scan is not None and not on_demand and self._can_wait(subject, scan)
         refusal = self.refusal(subject, scan) if scan and not waits else None
@@ -49,7 +59,7 @@ class Measurer:
         if not waits:
             notices = tuple(notice for notice in watch.notices if notice.topic != SKIPPED)
             watch = replace(watch, notices=notices + self._report(subject, refusal))
-        return Revision(record, watch, history), not waits and not refusal
+        return watch, history, not waits and not refusal
 
     def subject(self, asset: str) -> Subject:
         with self._runtime.store.read() as db:
@@ -84,7 +94,10 @@ class Measurer:
         if subject.table.id in self._landscape.monitored or is_faulty:
             return False
         if scan.window is not None:
-            return True
+            # A small table may be a dimension whose dates are of no use. One look settles that.
+            rows = self._runtime.row_estimates.get(subject.table.id)
+            is_small = rows is not None and rows <= _DIMENSION_ROWS
+            return bool(subject.watch.scanned_at or subject.settings.timestamp or not is_small)
         starts = subject.history.starts
         return bool(starts.size and starts[-1] > (self._now - _SNAPSHOT_INTERVAL).timestamp())
 

@@ -111,8 +111,8 @@ def _replay(subject: Subject) -> Survey | None:
     subject = replace(subject, watch=replace(watch, baseline=(), snapshots=0))
     layout = Layout(watch.timestamp, False, step, len(ledger) * step, watch.basis)
     complete, first = ledger.get(COMPLETE) == 1, max(len(ledger) - _MOST_POINTS, 0)
-    timetables = (Timetable(subject, ledger, step, stage) for stage in (BEGUN, WHOLE))
-    state = (ledger, ledger.values, complete, complete, first, *timetables)
+    begun, whole = (Timetable(subject, ledger, step, stage) for stage in (BEGUN, WHOLE))
+    state = (ledger, ledger.values, complete, complete, first, begun, whole)
     return Survey(subject, layout, watch.checked_at, (), *state)
 
 
