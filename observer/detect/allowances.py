@@ -19,7 +19,6 @@ _YOUNG_POINTS = 3
 _LEAST_CONSTANT = np.log1p(5)  # smaller counts repeat by chance
 _HOLIDAY_WIDTH = 0.95
 _HOLIDAY_DIP = 1.4  # times the distance down to the quietest day of the week
-_HALF_HOLIDAY_DIP = 1.1
 
 
 def by_chance(expected: Floats, dispersion: Floats, doubt: Floats | float) -> Edges:
@@ -63,7 +62,7 @@ def holidays(expected: Floats, usual: Floats, grid: Grid, first: int) -> Edges:
     dip = known_or(usual[:, first:] - np.fmin.reduce(week, axis=-1), 0)
     rise = known_or(np.fmax.reduce(week, axis=-1) - usual[:, first:], 0)
     holiday, near = grid.holiday[first:], np.where(grid.near_holiday[first:], LOOSE, np.nan)
-    below = np.maximum(near, grid.half_holiday[first:] * _HALF_HOLIDAY_DIP * dip)
+    below = np.maximum(near, grid.half_holiday[first:] * _HOLIDAY_DIP * dip)
     below = np.where(holiday, _HOLIDAY_WIDTH + _HOLIDAY_DIP * dip, below)
     # A night before a day off is as busy as a weekend's, but a whole day is no busier for it.
     return expected - below, expected + near + holiday * (grid.day > 1) * rise

@@ -68,12 +68,16 @@ def judge_counts(
     unmarked = np.zeros(rows.shape, dtype=bool)
     skip, accepted = (unmarked if marks is None else marks for marks in (skip, accepted))
     batch = max(_CELLS_AT_ONCE // grid.size, 1)
+    # Series with a troubled past take more passes, so they share their batches.
+    order = np.argsort((skip | accepted).sum(axis=1))
     with np.errstate(all="ignore"):  # NaN stands for "unknown" throughout
         parts = [
             _judge(rows[some], skip[some], accepted[some], grid, judged, sensitivity)
-            for some in (slice(at, at + batch) for at in range(0, len(rows), batch))
+            for some in (order[at : at + batch] for at in range(0, len(rows), batch))
         ]
-    return Bands(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Bands)))
+    joined = (np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Bands))
+    restore = np.argsort(order)
+    return Bands(*(values[restore] for values in joined))
 
 
 def _judge(

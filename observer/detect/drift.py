@@ -83,7 +83,8 @@ def _drifts(moves: Floats, noise: Floats, span: int, least: float) -> Flags:
     news = size - np.maximum(trend * direction, 0) * span
     wander = _median(np.abs(earlier - trend[..., None]))
     chance = np.maximum(_NOISE_MULTIPLE * _median(noise), _WANDER_MULTIPLE * known_or(wander, 0))
-    return np.asarray(gradual & (news >= np.maximum(least, chance)))
+    trend_known = np.isfinite(earlier).sum(axis=-1) >= span - 2  # its error grows with the span
+    return np.asarray(gradual & trend_known & (news >= np.maximum(least, chance)))
 
 
 def _median(values: Floats) -> Floats:

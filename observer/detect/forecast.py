@@ -15,6 +15,7 @@ RHYTHM_DAYS = 14
 _LEVEL_POINTS = 14
 _LEVEL_POINTS_WITHIN_DAY = 48
 _MOST_CARRY = 0.9
+_CARRY_CAP = 0.3
 _FEW_ROWS = np.log(10)
 
 
@@ -73,7 +74,9 @@ def _rhythm(logs: Floats, past_week: Floats, grid: Grid) -> Floats:
 def _carry(surprise: Floats, telling: Flags, recent: Trailing, grid: Grid) -> Floats:
     """The part of the last surprise that is expected to last, fading over any gap since."""
     previous = known_or(recent.mean(known_or(surprise, 0), 1), 0)
-    lasting = _slope(np.where(telling, surprise, np.nan), previous, memory(grid), 0)
+    # Capped, or a few hours of a fault would teach it that every surprise lasts.
+    effect, cause = (np.clip(v, -_CARRY_CAP, _CARRY_CAP) for v in (surprise, previous))
+    lasting = _slope(np.where(telling, effect, np.nan), cause, memory(grid), 0)
     cells = np.arange(grid.size, dtype=np.float64)
     gap = known_or(cells - recent.mean(np.broadcast_to(cells, telling.shape), 1), 1)
     return np.asarray(previous * np.clip(lasting, 0, _MOST_CARRY) ** gap)

@@ -15,16 +15,16 @@ from observer.detect.trailing import Floats, Trailing, known_or
 # A change must be large enough to matter. Only a series whose errors have all been small is held
 # to the strict size, since real tables meet rain and football more often than a bell curve says.
 STRICT = 0.18
-LOOSE = 0.48
+LOOSE = 0.5
 _STRICT_ABOVE = 0.21
-_REGULAR_RANGE = 0.26  # errors that span less than this are small
-_IRREGULAR_RANGE = 0.34
-_MEAN_ERRORS = 5.0
+_REGULAR_RANGE = 0.21  # errors that span less than this are small
+_IRREGULAR_RANGE = 0.27
+_MEAN_ERRORS = 4.5  # no band is narrower than this many mean errors, up to LOOSE
 
 _TAIL = 0.02
 _RECENT_POINTS = 14
 _MANY_ROWS = 200
-_MOST_RECENT = 2.0  # times the mean error, or a fault that crept in would excuse itself
+_MOST_RECENT = 1.7  # times the mean error, or a fault that crept in would excuse itself
 _SAME_TIME_WEEKS = 13
 _SAME_TIME_DAYS = 28
 _LARGEST_ERROR = 3.0
@@ -33,9 +33,9 @@ _WIDEST = 5.0
 # Each measure of error counts relative to a reference, and never as exactly zero.
 _REFERENCE_ERROR = 0.2
 _LEAST_ERROR = 0.02
-_SAME_TIME_POWER = 0.62
-_RECENT_POWER = 0.65
-_SKEW_POWER = 0.6
+_SAME_TIME_POWER = 0.63
+_RECENT_POWER = 0.67
+_SKEW_POWER = 0.57
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Side:
 
 
 _BELOW = _Side(width=0.82, power=1.0, carry=1.0)
-_ABOVE = _Side(width=1.2, power=2.0, carry=2.0)
+_ABOVE = _Side(width=1.3, power=2.0, carry=2.0)
 
 
 @dataclass(frozen=True)

@@ -312,9 +312,10 @@ def test_the_daemon_and_the_backtest_agree(step, last):
 
 def test_series_judged_together_do_not_affect_each_other():
     rows = np.array([daily(), troubled(daily(), 1), np.full(120, np.nan)] * 60)
-    together = judge_counts(starts_of(120), rows, UTC, step_seconds=DAY)
+    skip = np.random.default_rng(0).random(rows.shape) < 0.05
+    together = judge_counts(starts_of(120), rows, UTC, step_seconds=DAY, skip=skip)
     for series in (0, 1, 2, 178):
-        assert np.array_equal(together.low[series], judge(rows[series]).low)
+        assert np.array_equal(together.low[series], judge(rows[series], skip=skip[series]).low)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
