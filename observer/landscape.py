@@ -10,6 +10,7 @@ from observer.diagnose.owners import Ownership
 from observer.diagnose.scene import Scene
 from observer.diagnose.tags import Tags
 from observer.model.catalog import Catalog, did_you_mean
+from observer.model.claims import DarkSpot
 from observer.model.findings import Trouble
 from observer.model.tables import Table
 from observer.sources.refresh import Lineage
@@ -85,6 +86,11 @@ class Landscape:
             show_values=self.settings.evidence.values,
             job_outputs=self.job_outputs,
         )
+
+    @property
+    def blind_spots(self) -> list[DarkSpot]:
+        """Where not even the tables that are read are known, so that anything might be."""
+        return [s for s in self.problems if not (s.asset and self.graph.inputs(s.asset))]
 
     def type_of(self, asset: str) -> str:
         if exposure := self.graph.exposures.get(asset):

@@ -3,7 +3,7 @@ import pytest
 from tests.support import servers
 from tests.support.trino import trino
 
-pytest_plugins = ["tests.support.store"]
+pytest_plugins = ["tests.support.commands", "tests.support.store"]
 
 
 @pytest.fixture(scope="session")

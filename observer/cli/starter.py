@@ -95,7 +95,7 @@ def write_starter(found: Discovery, path: Path) -> None:
     folder = path.absolute().parent
     globs = dict.fromkeys(_schema_glob(found.catalog, table) for table in found.tables) or ["*"]
     tables = [f"  - name: {_yaml(glob)}" for glob in globs] + [
-        f"  - {{name: {_yaml(found.catalog.display(asset))}, timestamp: {_yaml(column)}}}"
+        f"  - {{name: {_yaml(_name(found.catalog, asset))}, timestamp: {_yaml(column)}}}"
         for asset, column in found.timestamps.items()
     ]
     sources = [
@@ -153,8 +153,14 @@ def _lineage(folder: Path) -> Iterator[tuple[str, Path]]:
             yield "sql", folder / name
 
 
+def _name(catalog: Catalog, asset: str) -> str:
+    """What comes before a colon would be read as the connection."""
+    shown = catalog.display(asset)
+    return f"{_CONNECTION}:{shown}" if ":" in shown else shown
+
+
 def _schema_glob(catalog: Catalog, table: Table) -> str:
-    return catalog.display(table.id).removesuffix(join_name(table.name.table)) + "*"
+    return _name(catalog, table.id).removesuffix(join_name(table.name.table)) + "*"
 
 
 def _url(url: URL, folder: Path) -> str:

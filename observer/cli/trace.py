@@ -65,7 +65,12 @@ def _write_csv(report: dict[str, Any]) -> None:
         }
         for each in report["reached"]
     ]
-    rows += [{"dark": reason} for reason in dark.get(None, ())]
+    reached = {each["asset_id"] for each in report["reached"]}
+    rows += [
+        {"asset_id": asset, "dark": "; ".join(reasons)}
+        for asset, reasons in dark.items()
+        if asset not in reached
+    ]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(fields)
     writer.writerows([_inert(row.get(field) or "") for field in fields] for row in rows)

@@ -6,7 +6,15 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from observer.model.errors import InputError
-from observer.model.names import Pattern, TableName, join_name, split_connection, table_name
+from observer.model.names import (
+    Pattern,
+    TableName,
+    glob_matches,
+    join_name,
+    split_connection,
+    split_name,
+    table_name,
+)
 from observer.model.tables import Defaults, Table
 
 EXPOSURE_PREFIX = "exposure:"
@@ -67,6 +75,10 @@ class Catalog:
         if outside := self._outside.get(text.removeprefix(EXPOSURE_PREFIX).casefold()):
             return Reference(outside)
         pattern = Pattern.parse(text, connection)
+        if pattern.connection and not any(
+            glob_matches(pattern.connection, c) for c in self.defaults
+        ):
+            pattern = Pattern(connection, split_name(text))  # the colon is part of a name
         found = [Reference(asset) for asset in self.matching(pattern)] or self._columns(pattern)
         if len(found) == 1:
             return found[0]

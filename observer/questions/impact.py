@@ -36,6 +36,7 @@ def impact_report(
     changed = {place.asset for place, _ in changes}
     hit = {each.asset for each in radius}
     stalled = landscape.graph.downstream(hit) - hit - changed - dropped
+    dark = [spot for spot in landscape.problems if spot.asset in hit]
     return {
         "changes": [
             asset_json(place.asset, catalog) | {"column": place.column, "action": action}
@@ -48,10 +49,7 @@ def impact_report(
             asset_json(asset, catalog) | {"owners": list(landscape.ownership.of_asset(asset))}
             for asset in sorted(stalled)
         ],
-        # A statement whose tables are unknown might read anything.
-        "dark": dark_json(
-            (s for s in landscape.problems if s.asset in hit or not s.asset), catalog
-        ),
+        "dark": dark_json([*dark, *landscape.blind_spots], catalog),
         "errors": troubles_json(landscape.errors, catalog),
     }
 

@@ -31,7 +31,6 @@ def trace_report(landscape: Landscape, tag: str) -> Json:
             }
             for each in reached
         ],
-        # A statement whose tables are unknown is listed too: it might read anything.
-        "dark": dark_json([*spots, *(s for s in landscape.problems if not s.asset)], catalog),
+        "dark": dark_json([*spots, *landscape.blind_spots], catalog),
         "errors": troubles_json(landscape.errors, catalog),
     }

@@ -1,0 +1,143 @@
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support.servers import free_port
+
+CONNECTION = "connections: {wh: {url: 'sqlite:///wh.db'}}\n"
+
+
+def execute(script):
+    with closing(sqlite3.connect("wh.db")) as db:
+        db.executescript(script)
+
+
+@pytest.fixture
+def configure(observer, tmp_path):
+    """Two tables with 100 rows on each of the last 40 days."""
+    for table in ("orders", "visits"):
+        execute(f"""
+            CREATE TABLE {table} (id INTEGER, kind TEXT, created_at TIMESTAMP);
+            WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 3999)
+            INSERT INTO {table}
+            SELECT i, 'a', datetime('2025-03-01', '-' || (1 + i / 100) || ' days', '+12 hours')
+            FROM n;
+        """)
+    return lambda text: (tmp_path / "observer.yml").write_text(CONNECTION + text)
+
+
+def check(observer, *arguments, status=0, at="2025-03-01T06:00"):
+    return observer("check", *arguments, "--at", at, "--json", status=status).json
+
+
+def test_the_demo_prints_one_alert_with_its_cause_and_owners(observer):
+    printed = observer("demo").out
+    assert printed.count("Root cause") == 1
+    for part in ("raw.orders.postcode", "@ingest", "app = 'ios'", "dispatch_board", "@logistics"):
+        assert part in printed
+    assert "board_report" not in printed
+
+
+def test_alerts_work_on_the_first_run_and_end_when_the_rows_are_back(observer, configure):
+    configure("")
+    execute("UPDATE orders SET created_at = '2000-01-01' WHERE id < 90")
+    (incident,) = check(observer, status=1)["incidents"]
+    assert (incident["root_cause"]["asset"], incident["root_cause"]["kind"]) == (
+        "main.orders",
+        "volume",
+    )
+    assert check(observer, status=1)["incidents"][0]["id"] == incident["id"]
+    execute("UPDATE orders SET created_at = '2025-02-28 12:00:00' WHERE id < 90")
+    assert check(observer)["incidents"] == []
+
+
+def test_named_assets_gate_only_on_what_they_depend_on(observer, configure):
+    configure("tables: ['*', {name: visits, severity: medium}]")
+    execute("DELETE FROM visits WHERE id < 90; CREATE VIEW daily AS SELECT id FROM visits")
+    check(observer, "daily", status=1)
+    check(observer, "ORDERS", status=0)
+    check(observer, "daily", "--fail-on", "high", status=0)
+
+
+def test_one_failing_table_never_stops_the_others(observer, configure):
+    configure("tables:\n  - {name: orders, where: 'nonsense > 1'}\n  - visits")
+    execute("DELETE FROM visits WHERE id < 90")
+    report = check(observer, status=2)
+    assert [each["root_cause"]["asset"] for each in report["incidents"]] == ["main.visits"]
+    assert [each["asset"] for each in report["errors"]] == ["main.orders"]
+    configure("tables: [orders, visits]")
+    assert check(observer, status=1)["errors"] == []
+
+
+@pytest.mark.parametrize("command", ["check", "validate"])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tables:\n  - {name: orders, timstamp: x}", "observer.yml:3: tables[0]: unknown key"),
+        ("tables:\n  - ordrs", "observer.yml:3: the table ordrs does not exist"),
+        ("tables:\n  - {name: orders, timestamp: nope}", "observer.yml:3: "),
+        ("tables:\n  - {name: orders, where: '1=1; DROP TABLE visits'}", "one SQL condition"),
+        ("tables: [orders]\nlineage: [{type: sql, path: nowhere}]", "nowhere"),
+        ("tables: [orders]\nholidays: Atlantis", "Atlantis"),
+    ],
+)
+def test_a_mistake_is_one_plain_message(observer, configure, command, text, message):
+    configure(text)
+    (line,) = observer(command, status=2).err.splitlines()
+    assert message in line
+    assert len(observer(command, "--json", status=2).json["errors"]) == 1
+
+
+@pytest.mark.parametrize("command", ["check", "validate"])
+def test_an_unreachable_database_is_one_plain_message(observer, tmp_path, command):
+    url = f"postgresql://me:hunter2@127.0.0.1:{free_port()}/shop"
+    (tmp_path / "observer.yml").write_text(f"connections: {{wh: {{url: '{url}'}}}}\ntables: [a, b]")
+    (line,) = observer(command, status=2).err.splitlines()
+    assert "refused" in line
+    assert "hunter2" not in line
+
+
+def test_at_hides_later_rows_and_may_not_go_back(observer, configure):
+    configure("")
+    execute("DELETE FROM orders WHERE id < 90")
+    assert check(observer, at="2025-02-28T06:00")["incidents"] == []
+    assert "precedes" in check(observer, at="2025-02-27T06:00", status=2)["errors"][0]["message"]
+    assert "not a time" in observer("check", "--at", "yesterday", status=2).err
+
+
+def test_a_dry_run_prints_one_query_a_table_and_records_no_cycle(observer, configure):
+    configure("tables: [{name: '*', monitors: [volume, nulls]}]")
+    later = (datetime.now(UTC) + timedelta(days=1)).isoformat()
+    queries = check(observer, "--dry-run", at=later)["queries"]
+    assert [each["asset"] for each in queries] == ["main.orders", "main.visits"]
+    execute(queries[0]["sql"])
+    check(observer)
+
+
+@pytest.mark.parametrize("limit", ["scan: false", "max_scan_rows: 100"])
+def test_a_forbidden_scan_is_skipped_and_reported(observer, configure, tmp_path, limit):
+    (tmp_path / "observer.yml").write_text(
+        f"connections: {{wh: {{url: 'sqlite:///wh.db', {limit}}}}}\n"
+        "tables: [{name: orders, timestamp: false}]"
+    )
+    (notice,) = check(observer)["notices"]
+    assert limit.split(":")[0] in notice["summary"]
+    assert check(observer, "--dry-run")["queries"] == []
+    execute("ALTER TABLE orders DROP COLUMN kind")
+    assert check(observer, status=1)["incidents"][0]["root_cause"]["kind"] == "schema"
+
+
+def test_a_dropped_table_is_an_incident_only_if_it_was_named_or_is_read(observer, configure):
+    configure("tables: ['*', orders]")
+    execute("CREATE TABLE other (id INTEGER)")
+    check(observer)
+    execute("DROP TABLE visits")
+    assert check(observer)["incidents"] == []
+    execute("DROP TABLE orders")
+    (incident,) = check(observer, status=1)["incidents"]
+    assert (incident["root_cause"]["asset"], incident["root_cause"]["kind"]) == (
+        "main.orders",
+        "schema",
+    )

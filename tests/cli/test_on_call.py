@@ -1,0 +1,100 @@
+import sys
+
+import duckdb
+import pytest
+
+pytestmark = pytest.mark.usefixtures("shop")
+
+
+@pytest.fixture
+def incident(observer, shop):
+    (found,) = observer("incidents", "--json", status=1).json["incidents"]
+    return found["id"]
+
+
+def statuses(observer, *arguments, status):
+    return [
+        each["status"] for each in observer(*arguments, "--json", status=status).json["incidents"]
+    ]
+
+
+def test_one_incident_is_shown_with_its_evidence(observer, incident):
+    shown = observer("incidents", incident, status=1).out
+    for part in ("app = 'ios'", "mart.routes.depot", "delivery_time_model", "Timeline"):
+        assert part in shown
+    assert "no incident 999" in observer("incidents", 999, status=2).err
+
+
+def test_an_acknowledged_incident_is_still_a_finding_and_a_muted_one_is_not(observer, incident):
+    observer("ack", incident)
+    assert statuses(observer, "check", status=1) == ["acknowledged"]
+    observer("mute", incident, "--for", "2 hours")
+    assert statuses(observer, "check", status=0) == ["muted"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--expected"]])
+def test_a_resolved_incident_is_not_reopened_by_the_same_data(observer, incident, flags):
+    observer("resolve", incident, *flags)
+    assert statuses(observer, "check", status=0) == []
+    assert statuses(observer, "incidents", "--all", status=0) == ["resolved"]
+    assert "resolved" in observer("ack", incident, status=2).err
+
+
+def test_a_silenced_backfill_alerts_nobody_downstream_either(observer, incident):
+    assert "raw.charges" in observer("silence", "RAW.CHARGES", "--for", "6h").out
+    with duckdb.connect("config/shop.duckdb") as db:
+        db.execute(
+            "INSERT INTO raw.charges FROM raw.charges; INSERT INTO core.sales FROM core.sales"
+        )
+    assert [each["id"] for each in observer("check", "--json", status=1).json["incidents"]] == [
+        incident
+    ]
+    assert (
+        "did you mean raw.charges" in observer("silence", "raw.chargs", "--for", "1h", status=2).err
+    )
+
+
+def test_relearn_takes_a_rewritten_past_as_normal(observer):
+    def roots():
+        incidents = observer("check", "--json", status=1).json["incidents"]
+        return {each["root_cause"]["asset"] for each in incidents}
+
+    with duckdb.connect("config/shop.duckdb") as db:
+        db.execute("DELETE FROM raw.visits WHERE visit_id % 3 > 0")
+    assert roots() == {"raw.orders", "raw.visits"}
+    observer("relearn", "raw.visits")
+    assert roots() == {"raw.orders"}
+
+
+def test_track_passes_on_the_status_and_a_failure_opens_an_incident(observer):
+    job = ["track", "--job", "refresh_audience", "--output", "mart.audience", "--"]
+    failing = observer(*job, sys.executable, "-c", "print('hi'); exit(3)", status=3)
+    assert failing.out == "hi\n"
+    cause = observer("check", "--json", status=1).json["incidents"][1]["root_cause"]
+    assert (cause["job"], cause["asset"], cause["kind"]) == (
+        "refresh_audience",
+        "mart.audience",
+        "job_failure",
+    )
+    observer(*job, sys.executable, "-c", "")
+    assert len(observer("check", "--json", status=1).json["incidents"]) == 1
+    assert "cannot run" in observer(*job, "no-such-program", status=127).err
+
+
+def test_a_tracked_job_runs_even_if_its_run_cannot_be_recorded(observer):
+    done = observer(
+        "track", "--job", "j", "--config", "absent.yml", "--", sys.executable, "-c", "print(1)"
+    )
+    assert (done.out, "not recorded" in done.err) == ("1\n", True)
+
+
+def test_backtest_shows_what_would_have_fired(observer):
+    assert "nulls in postcode" in observer("backtest", "raw.orders", status=1).out
+    series = observer("backtest", "raw.orders", "--json", status=1).json["series"]
+    fired = [
+        (each["title"], point) for each in series for point in each["points"] if point["anomalous"]
+    ]
+    assert [(title, point["value"] > point["high"]) for title, point in fired] == [
+        ("nulls in postcode", True)
+    ]
+    assert "Nothing would have fired" in observer("backtest", "raw.visits").out
