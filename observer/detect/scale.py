@@ -16,8 +16,8 @@ from observer.detect.robust import (
 
 MIN_HISTORY = 3
 _SIGMAS = 8.0
-_CLEAR = np.log(1.4)  # the least shift that counts, in a series with a steady past
-_GROSS = np.log(8.0)  # a change of unit: counts without such a past
+CLEAR_SHIFT = np.log(1.4)  # the least shift that counts, in a series with a steady past
+GROSS_SHIFT = np.log(8.0)  # a change of unit: counts without such a past
 _WRAP = np.log(60.0)  # more than week 53 turning into week 1
 _SETTLED = 14  # points, before a series is known to be steady
 
@@ -55,9 +55,9 @@ def judge_scale(
     peak = recurring_peak(errors, 7)
     noise = np.sqrt(max(thinness, 1.0))
     natural = np.nan_to_num(noise * np.fmax(_SIGMAS * sigma, 2.5 * peak))
-    gross = np.fmax(_GROSS, np.fmin(natural, np.fmax(3 * _GROSS / 2, 1.5 * noise * peak)))
+    gross = np.fmax(GROSS_SHIFT, np.fmin(natural, np.fmax(3 * GROSS_SHIFT / 2, 1.5 * noise * peak)))
     steady = (count >= _SETTLED) & (sigma > 0) & (not gross_only)
-    reach = np.where(steady, np.minimum(np.maximum(_CLEAR, natural), gross), gross)
+    reach = np.where(steady, np.minimum(np.maximum(CLEAR_SHIFT, natural), gross), gross)
 
     steps = past[1:] - past[:-1]
     moves = known(steps)
@@ -71,8 +71,8 @@ def judge_scale(
     shift = np.log(np.where(value > 0, value, np.nan)) - centre
     learning = count < MIN_HISTORY
     anomalous = ~learning & ((shift > reach_up) | (-shift > reach))
-    notable = np.where(count >= _SETTLED, np.maximum(natural, _CLEAR) / 2, reach / 2)
-    notable = np.where(peak == 0, _CLEAR / 2, np.minimum(notable, reach))
+    notable = np.where(count >= _SETTLED, np.maximum(natural, CLEAR_SHIFT) / 2, reach / 2)
+    notable = np.where(peak == 0, CLEAR_SHIFT / 2, np.minimum(notable, reach))
     return ScaleVerdict(
         expected=np.exp(centre),
         low=np.exp(centre - reach),

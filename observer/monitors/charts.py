@@ -19,6 +19,7 @@ from observer.monitors.columns import judge_shares
 from observer.monitors.jobs import began
 from observer.monitors.layout import Layout
 from observer.monitors.ledger import COMPLETE, ROWS, Ledger, series_of
+from observer.monitors.magnitudes import judge_magnitudes
 from observer.monitors.pace import time_runs
 from observer.monitors.subject import Subject
 from observer.monitors.survey import Survey
@@ -143,7 +144,7 @@ def _column_chart(survey: Survey, metric: Metric) -> Chart:
         if isinstance(high, float):
             outside = survey.ledger.get(series)[index] > high
         elif metric.stat is Stat.MAGNITUDE:
-            _, scale = values.scale_verdict(survey, [metric], strictness, index)
+            _, scale = judge_magnitudes(survey, [metric], strictness, index)
             low, high = (np.nan, np.nan) if scale.learning[0] else (scale.low[0], scale.high[0])
             outside = scale.anomalous[0]
         else:

@@ -6,9 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from observer.detect.calendar import WEEK
-from observer.detect.robust import STRICTNESS, Floats
-from observer.detect.scale import ScaleVerdict, judge_scale
+from observer.detect.robust import STRICTNESS
 from observer.model.findings import Aspect, Kind
 from observer.model.scans import Metric, Stat
 from observer.model.tables import Column, Family
@@ -20,7 +18,8 @@ from observer.monitors.columns import (
     follow,
     judge_shares,
 )
-from observer.monitors.ledger import ROWS, series_of
+from observer.monitors.ledger import series_of
+from observer.monitors.magnitudes import find_shifts
 from observer.monitors.subject import Subject
 from observer.monitors.survey import Monitor, Report, Survey
 from observer.monitors.timestamps import words
@@ -86,7 +85,7 @@ def _judge(
     for metric in scales:
         if metric.columns[0] in zeroed:  # they drag its mean down: one fault, and no new level
             survey.ledger.get(series_of(metric))[index] = np.nan
-    return findings + (_judge_scales(survey, scales, strictness, index) if scales else [])
+    return findings + (find_shifts(survey, scales, strictness, index) if scales else [])
 
 
 def _judge_shares(
@@ -117,66 +116,6 @@ def _judge_shares(
                 suspect=not certain,
             )
             findings.append((metric, anomaly))
-    return findings
-
-
-def scale_verdict(
-    survey: Survey, ours: Sequence[Metric], strictness: float, index: int
-) -> tuple[Floats, ScaleVerdict]:
-    ledger, calendar = survey.ledger, survey.subject.calendar
-    series = [series_of(metric) for metric in ours]
-    means = ledger.values[index, ledger.positions(series)]
-    past, rows = survey.past(series, index)
-    start = ledger.starts[index : index + 1]
-    unfinished = survey.dated and not survey.complete[index]
-    recent = np.sort(rows[rows > 0][-14:])
-    judge_past = partial(
-        judge_scale,
-        value=means,
-        period=WEEK // survey.layout.step if survey.dated else 1,
-        thinness=recent[len(recent) // 4] / max(ledger.get(ROWS)[index], 1) if len(recent) else 1,
-        gross_only=bool(unfinished or calendar.holiday(start)[0] or calendar.month_end(start)[0]),
-        strictness=strictness,
-    )
-    verdict = judge_past(past)
-    if verdict.anomalous.any() and survey.accepted:  # a return to the former level is no fault
-        former = judge_past(survey.past(series, index, honour_accepted=False)[0])
-        verdict = replace(
-            verdict, anomalous=verdict.anomalous & (former.anomalous | former.learning)
-        )
-    if unfinished:  # a running total is small until its bucket ends
-        verdict = replace(verdict, anomalous=verdict.anomalous & (means > verdict.expected))
-    return means, verdict
-
-
-def _judge_scales(
-    survey: Survey, ours: Sequence[Metric], strictness: float, index: int
-) -> list[Finding]:
-    means, verdict = scale_verdict(survey, ours, strictness, index)
-    findings = []
-    for position in np.flatnonzero(verdict.anomalous | verdict.suspect).tolist():
-        mean, expected = float(means[position]), float(verdict.expected[position])
-        aspect, ratio = Aspect.HIGH if mean > expected else Aspect.LOW, mean / expected
-        column = ours[position].columns[0]
-        lasts = survey.is_open(Kind.VALUES, aspect, column) and max(ratio, 1 / ratio) > 1.4
-        if ratio > 1:
-            summary = f"values are {wording.times(ratio)} times their usual size"
-        elif ratio > 0.1:
-            summary = f"values are {wording.percent(ratio)} of their usual size"
-        else:
-            summary = f"values are {wording.times(1 / ratio)} times smaller than usual"
-        anomaly = survey.anomaly(
-            Kind.VALUES,
-            aspect,
-            summary,
-            index,
-            column=column,
-            observed=mean,
-            expected=expected,
-            size=1 - min(ratio, 1 / ratio),
-            suspect=not (verdict.anomalous[position] or lasts),
-        )
-        findings.append((ours[position], anomaly))
     return findings
 
 
