@@ -1,6 +1,8 @@
 """Text files as people really save them."""
 
 import codecs
+import os
+from collections.abc import Iterator
 from glob import glob
 from pathlib import Path
 
@@ -17,7 +19,8 @@ _MARKS = (
 def read_text(path: Path, max_bytes: int) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
+            # Asking for the whole limit would allocate it. A pipe has no size, and gets that.
+            data = file.read(min(os.fstat(file.fileno()).st_size or max_bytes, max_bytes) + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     if len(data) > max_bytes:
@@ -41,14 +44,23 @@ def decode(data: bytes, name: str) -> str:
 def find_files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
     """A file, the matching files below a folder, or all that a glob gives, in name order."""
     places = [path] if path.exists() else map(Path, glob(str(path), recursive=True))  # noqa: PTH207
-    found = set()
-    for place in places:
-        if not place.is_dir():
-            found.add(place)
-            continue
-        for file in place.rglob("*"):
+    found = {
+        file
+        for place in places
+        for file in (_below(place, suffixes) if place.is_dir() else [place])
+    }
+    return sorted(found, key=lambda file: file.parts)
+
+
+def _below(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    try:
+        with os.scandir(folder) as listing:
             # Hidden files are editors' leftovers, or the inner links of a Kubernetes volume.
-            hidden = any(part.startswith(".") for part in file.relative_to(place).parts)
-            if file.suffix.lower() in suffixes and file.is_file() and not hidden:
-                found.add(file)
-    return sorted(found)
+            entries = [entry for entry in listing if not entry.name.startswith(".")]
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _below(folder / entry.name, suffixes)
+        elif entry.name.lower().endswith(suffixes) and entry.is_file():
+            yield folder / entry.name
