@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from observer.lineage.sql.dialects import rules_for
-from observer.lineage.sql.read.lexer import Token, joined
+from observer.lineage.sql.read.lexer import Token, joined, rules_of
 from observer.lineage.sql.text import meaning, significant, without_literals
 
 Phrase = list[Token]
@@ -26,7 +25,7 @@ def sql_diff(old: str, new: str, dialect: str | None = None, *, literals: bool =
 
     Without `literals` no value is shown, though a change of one is still reported.
     """
-    rules = rules_for(dialect)
+    rules = rules_of(f"{old}\n{new}", dialect)
     tokens = [significant(sql, rules) for sql in (old, new)]
     before, after = map(_phrases, tokens)
     changes = []

@@ -33,12 +33,13 @@ def extract_lineage(
     )
     reasons = tuple(f"line {line}: {reason}" for line, reason in found.problems)
     reasons += tuple(f"line {left.line}: {left.dark}" for left in found.temporary if left.dark)
-    lineage = Lineage(set(), set(), set(), reasons)
+    lineage = Lineage(set(), set(), set(), tuple(dict.fromkeys(reasons)))
     for derivation in (*found.derivations, *found.temporary):
         target = catalog.spelt(derivation.target)
         for read in derivation.inputs:
             source = catalog.spelt(read.source)
-            lineage.tables.add((source, target))
+            if source != target or any(edge.role.carries_value for edge in read.columns):
+                lineage.tables.add((source, target))  # an UPDATE that only matches is no loop
             for edge in read.columns:
                 pairs = lineage.columns if edge.role.carries_value else lineage.indirect
                 reader = target if edge.target is None else f"{target}.{dotted([edge.target])}"

@@ -12,7 +12,8 @@ from observer.lineage.sql.resolve.queries import TooLargeError, query
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, table_relation
 from observer.lineage.sql.resolve.scope import Context, Scope
 from observer.lineage.sql.resolve.sets import stacked
-from observer.lineage.sql.resolve.writes import Write, writes
+from observer.lineage.sql.resolve.slots import Write
+from observer.lineage.sql.resolve.writes import writes
 from observer.model.lineage import Derivation, Input
 
 ColumnsOf = Callable[[str], Sequence[str] | None]
@@ -118,6 +119,7 @@ class _Session:
         if not error:
             return []
         self.trail |= Trail(doubts=(error,))
+        self.problems.append(Problem(statement.line, error))
         reads = frozenset(read for name in statement.reads for read in self._table(name).reads)
         dark = Relation((Field(STAR),), reads=reads)
         return [Write(table, dark) for table in statement.writes or [()]]

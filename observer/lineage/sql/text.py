@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from observer.lineage.sql.dialects import Rules, rules_for
-from observer.lineage.sql.read.lexer import Kind, Token, joined, tokens_of
+from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.read.lexer import Kind, Token, joined, rules_of, tokens_of
 
 _SIZED_TYPES = {
     "BINARY", "BIT", "CHAR", "CHARACTER", "DATETIME", "DATETIME2", "DATETIME64", "DECIMAL",
@@ -19,7 +19,7 @@ def strip_literals(sql: str, dialect: str | None = None) -> str:
 
     It can still be parsed. The positions in `GROUP BY 1` and the sizes of types are kept.
     """
-    rules = rules_for(dialect)
+    rules = rules_of(sql, dialect)
     return joined(without_literals(list(tokens_of(sql, rules)), rules))
 
 
@@ -70,5 +70,5 @@ def same_sql(a: str, b: str, dialect: str | None = None) -> bool:
     """Whether two texts differ only in spacing, comments and the case of unquoted words."""
     if a == b:
         return True
-    rules = rules_for(dialect)
+    rules = rules_of(a, dialect)
     return list(map(meaning, significant(a, rules))) == list(map(meaning, significant(b, rules)))

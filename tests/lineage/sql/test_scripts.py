@@ -94,6 +94,17 @@ def test_a_temporary_table_that_nothing_reads_is_kept_apart():
     assert [(left.target, left.columns) for left in found.temporary] == [("w", ("a",))]
 
 
+def test_a_temporary_table_that_does_not_parse_is_still_a_problem():
+    [problem] = run("CREATE TEMP TABLE w AS SELECT a FROM s WHERE").problems
+    assert "does not parse" in problem.reason
+
+
+def test_matching_the_target_is_no_loop_but_reading_its_values_is():
+    sql = "UPDATE t SET p = {} FROM s WHERE s.k = t.k"
+    assert observer.extract_lineage(sql.format("s.a")).tables == {("s", "t")}
+    assert observer.extract_lineage(sql.format("t.q")).tables == {("s", "t"), ("t", "t")}
+
+
 def test_a_template_is_named_as_the_reason():
     found = run("SELECT a FROM {{ ref('s') }} JOIN u USING (k)", target="t")
     assert "template" in found.problems[0].reason

@@ -15,6 +15,8 @@ from observer.lineage.sql import extract_lineage, parse_script, same_sql, sql_di
         ("bigquery", "SELECT '''a ' secret''', r\"secret\", b'secret' FROM `p.d.s`"),
         ("snowflake", "SELECT 'a\\' secret', $$secret$$ FROM s // secret"),
         ("tsql", "SELECT TOP 4711 N'secret', [it's] FROM s WHERE a = 'secret' AND b = $4711.50"),
+        (None, "SELECT 'a\\' secret \\'b' FROM s"),
+        (None, "SELECT 'ends in \\', 'secret' FROM s"),
         ("oracle", "SELECT q'[it's secret]' FROM s"),
         ("spark", 'SELECT 4711L, 4711.5BD, "secret" FROM s'),
         ("trino", "SELECT U&'secret', DECIMAL '4711' FROM s LIMIT 4711"),

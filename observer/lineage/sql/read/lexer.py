@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
-from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.dialects import Rules, rules_for
 from observer.lineage.sql.names import Name
 
 
@@ -92,6 +92,15 @@ def tokens_of(sql: str, rules: Rules, start: int = 0, end: int | None = None) ->
             text = sql[first:start]
             word = text.upper() if group in ("word", "symbol") else ""
             yield Token(_KINDS[group], text, word, first, start)
+
+
+def rules_of(sql: str, dialect: str | None) -> Rules:
+    """Without a dialect, a backslash before a quote escapes it, if all strings then close."""
+    rules = rules_for(dialect)
+    if rules.name or "\\'" not in sql:
+        return rules
+    escaping = rules_for("spark" if "`" in sql else "snowflake")
+    return rules if any(t.kind is Kind.BROKEN for t in tokens_of(sql, escaping)) else escaping
 
 
 def _comment_end(sql: str, start: int, end: int, nested: bool) -> int:

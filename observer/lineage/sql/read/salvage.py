@@ -25,6 +25,7 @@ def salvaged_writes(tokens: Sequence[Token], rules: Rules) -> list[Name]:
             token.word in ("TABLE", "VIEW")
             and tokens[0].word in ("CREATE", "REPLACE")
             and not names
+            and cursor.peek(-2).word != "ON"
         ):
             cursor.take("IF", "NOT", "EXISTS")
         elif token.word in ("INSERT", "INTO") or (token.word in ("MERGE", "UPDATE") and not names):
@@ -33,7 +34,7 @@ def salvaged_writes(tokens: Sequence[Token], rules: Rules) -> list[Name]:
             cursor.skip("FROM")
         else:
             continue
-        if cursor.peek().word not in {"ALL", "FIRST", "ROW", *_NOT_NAMES} and (
+        if cursor.peek().word not in {"ALL", "FIRST", "ROW", "TOP", *_NOT_NAMES} and (
             name := cursor.name()
         ):
             names.append(name)

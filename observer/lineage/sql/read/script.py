@@ -9,7 +9,7 @@ from sqlglot import exp
 from observer.lineage.sql.dialects import Rules, rules_for
 from observer.lineage.sql.names import Name, dotted, folded, table_name
 from observer.lineage.sql.read.ddl import Alteration, UnreadableError, alterations
-from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost
+from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost, rules_of
 from observer.lineage.sql.read.parse import UnparsableError, parse
 from observer.lineage.sql.read.salvage import salvaged_reads, salvaged_writes
 from observer.lineage.sql.read.split import at_keywords, split
@@ -83,10 +83,10 @@ class Script:
 
 def parse_script(sql: str, dialect: str | None = None) -> Script:
     """A statement that cannot be read is kept with its reason, and never stops the rest."""
-    rules = rules_for(dialect)
     if len(sql) > MAX_SCRIPT_CHARACTERS:
         error = f"the script has over {MAX_SCRIPT_CHARACTERS:,} characters"
-        return Script(rules, (Statement("", 1, error=error),))
+        return Script(rules_for(dialect), (Statement("", 1, error=error),))
+    rules = rules_of(sql, dialect)
     statements, line, offset = [], 1, 0
     for piece in split(sql, rules):
         for start, statement in _read(sql, piece, rules):

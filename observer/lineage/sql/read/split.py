@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.read.clients import without_client_commands
 from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost, tokens_of
 
 Tokens = list[Token]
 
-_BATCH_END = re.compile(r"^[ \t]*(?:GO(?:[ \t]+\d+)?|/)[ \t]*\r?$", re.IGNORECASE | re.MULTILINE)
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
 _BLOCKS = {"BEGIN", "IF", "ELSE", "ELSEIF", "ELSIF", "WHILE", "LOOP", "REPEAT", "EXCEPTION", "WHEN"}
 _COMMANDS = {
@@ -27,6 +27,7 @@ _CONTINUES = {
 
 
 def split(sql: str, rules: Rules) -> Iterator[Tokens]:
+    sql = without_client_commands(sql, rules)
     for tokens in _between_semicolons(sql, rules):
         yield from _unwrapped(sql, tokens, rules)
 
@@ -36,12 +37,9 @@ def _between_semicolons(sql: str, rules: Rules) -> Iterator[Tokens]:
     if tokens and tokens[-1].kind is Kind.BROKEN:
         # One stray quote pairs up with every later one, so only the semicolons can be trusted.
         tokens = list(_piecewise(sql, rules))
-    batch_ends = set()
-    if rules.transact or rules.name == "oracle":
-        batch_ends = {i for m in _BATCH_END.finditer(sql) for i in range(*m.span())}
     statement: Tokens = []
     for token in tokens:
-        if token.word != ";" and token.start not in batch_ends:
+        if token.word != ";":
             statement.append(token)
         elif statement:
             yield statement
@@ -69,8 +67,9 @@ def _unwrapped(sql: str, tokens: Tokens, rules: Rules, nested: bool = False) -> 
     if cursor.take("CREATE") or cursor.take("ALTER"):
         cursor.skip("OR", "REPLACE", "ALTER")
     routine = cursor.peek().word in ("PROCEDURE", "PROC", "TASK", "DO")
+    quoted = cursor.take("EXECUTE", "IMMEDIATE")
     body = next((t for t in tokens if t.kind is Kind.STRING and t.text[0] == "$"), None)
-    if routine and body and not nested:
+    if (routine or quoted) and body and not nested:
         tag = body.text.index("$", 1) + 1
         inner = list(tokens_of(sql, rules, body.start + tag, body.end - tag))
         ends = [-1, *(i for i, token in enumerate(inner) if token.word == ";"), len(inner)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from observer.lineage.sql.names import undotted
 from observer.lineage.sql.resolve.relation import Field, Read, Ref, Relation, blend
 from observer.lineage.sql.resolve.scope import Scope, member_of
 from observer.model.lineage import Role
@@ -101,6 +102,8 @@ def _is_keyword(node: exp.Column, function: str, scope: Scope) -> bool:
         return node.arg_key == "this" and bool(node.parent and _column_as_unit(node.parent))
     if name == "level":
         return any(select.args.get("connect") for select in [node.parent_select] if select)
+    if name == "user":
+        return scope.context.rules.folds_lower or scope.context.rules.name == "oracle"
     return name == "default" or name.startswith(("$", "@"))
 
 
@@ -110,6 +113,17 @@ def _column_as_unit(call: exp.Expr) -> str:
     shifted = isinstance(call.this, exp.Column) and call.this.name.lower() in _DATE_PARTS
     shifted = shifted and isinstance(call, _DATED) and unit.isidentifier()
     return unit if shifted and unit.removesuffix("s") not in _DATE_PARTS else ""
+
+
+def _receiver(call: exp.Dot, scope: Scope) -> Field:
+    """The `a` of `a.f()`: a column if f is a method, and otherwise a schema."""
+    rules, method = scope.context.rules, call.expression.name.upper()
+    if call.find_ancestor(exp.Lambda):
+        return Field()
+    chained = rules.name == "duckdb" and method in rules.sqlglot.parser_class.FUNCTIONS
+    if chained or (rules.transact and method in ("VALUE", "QUERY", "NODES", "EXIST")):
+        return scope.column([call.this])
+    return scope.listed(scope.joined, call.this) or Field()
 
 
 def _function_name(node: exp.Func) -> str:
@@ -190,10 +204,8 @@ class _Walk:
         if isinstance(node.expression, exp.Identifier):
             self.add(evaluate(node, self.scope), roles)
             return
-        if isinstance(
-            node.this, exp.Identifier
-        ):  # schema.function(), or DuckDB's column.function()
-            self.add(self.scope.listed(self.scope.joined, node.this) or Field(), roles)
+        if isinstance(node.this, exp.Identifier):
+            self.add(_receiver(node, self.scope), roles)
         self.push([node.this, None if node.expression.is_star else node.expression], roles)
 
     def positional(self, node: exp.Expr, roles: Roles) -> None:
@@ -246,6 +258,11 @@ class _Walk:
             self.add(self.scope.column([exp.to_identifier(name)]), roles)
         self.children(node, roles)
 
+    def quoted_name(self, node: exp.Expr, roles: Roles) -> None:
+        """IDENTIFIER('column')."""
+        if isinstance(node.this, exp.Literal) and (parts := undotted(node.name)):
+            self.add(self.scope.column([exp.to_identifier(part) for part in parts]), roles)
+
     def named_argument(self, node: exp.Expr, roles: Roles) -> None:
         self.push([node.expression], roles)
 
@@ -265,6 +282,7 @@ _VISITORS: tuple[tuple[type | tuple[type, ...], Visitor], ...] = (
     (exp.Window, _Walk.window),
     (exp.Query, _Walk.subquery),
     (_DATED, _Walk.dated),
+    (exp.DynamicIdentifier, _Walk.quoted_name),
     (exp.Comprehension, _Walk.comprehension),
     ((exp.Kwarg, exp.PropertyEQ), _Walk.named_argument),
 )

@@ -10,7 +10,7 @@ from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
 from observer.lineage.sql.resolve.scope import Scope
 
 # Wrappers that leave a column's name to the output.
-_NAME_KEEPERS = (exp.Cast, exp.Paren, exp.Collate)
+_NAME_KEEPERS = (exp.Cast, exp.Paren, exp.Collate, exp.FormatPhrase)
 
 
 def projected(node: exp.Expr, scope: Scope) -> list[Field]:
@@ -19,6 +19,9 @@ def projected(node: exp.Expr, scope: Scope) -> list[Field]:
     if isinstance(node, exp.Aliases):  # explode(m) AS (k, v)
         value = evaluate(node.this, scope)
         return [scope.context.renamed(value, name) for name in node.expressions]
+    if isinstance(node, exp.QueryTransform) and (schema := node.args.get("schema")):
+        value = blend([evaluate(argument, scope) for argument in node.expressions])
+        return [value.called(column.name)._replace(bare=False) for column in schema.expressions]
     columns = scope.context.rules.name in ("duckdb", "clickhouse") and node.find(exp.Columns)
     if columns and columns.parent_select is node.parent_select:
         return _for_each_column(node, columns, scope)

@@ -1,5 +1,7 @@
 """Any query: its CTEs, then a SELECT, a set operation, VALUES or a PIVOT."""
 
+from graphlib import CycleError, TopologicalSorter
+
 from sqlglot import exp
 
 from observer.lineage.sql.read.targets import from_items
@@ -57,7 +59,7 @@ def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
     if not clause:
         return outer
     scope = outer.child()
-    for cte in clause.expressions:
+    for cte in _in_order(clause):
         if cte.args.get("scalar"):  # ClickHouse's WITH expression AS name
             value = evaluate(cte.this, _where_used(node, cte, scope)).called(cte.alias)
             scope.terms[cte.alias.lower()] = value
@@ -65,6 +67,22 @@ def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
             key = scope.context.rules.key_of(cte.args["alias"].this)
             scope.ctes[key] = _cte(cte, key, bool(clause.args.get("recursive")), scope)
     return scope
+
+
+def _in_order(clause: exp.Expr) -> list[exp.Expr]:
+    """Under WITH RECURSIVE a CTE may read a later one."""
+    ctes: list[exp.Expr] = clause.expressions
+    if not clause.args.get("recursive") or len(ctes) < 2:
+        return ctes
+    places = {cte.alias.lower(): place for place, cte in enumerate(ctes)}
+    needs = {}
+    for place, cte in enumerate(ctes):
+        names = {table.name.lower() for table in cte.find_all(exp.Table) if not table.db}
+        needs[place] = {places[name] for name in names & places.keys()} - {place}
+    try:
+        return [ctes[place] for place in TopologicalSorter(needs).static_order()]
+    except CycleError:
+        return ctes
 
 
 def _where_used(node: exp.Expr, cte: exp.Expr, scope: Scope) -> Scope:

@@ -40,6 +40,8 @@ def select(node: exp.Expr, scope: Scope) -> Relation:
             relation = relation.marked(filtered=True)
             relation = relation.decided_by(evaluate(condition.this, scope), Role.FILTER)
     relation = sorted_and_limited(_distinct(relation, node, scope), node, scope)
+    if node.args.get("kind") == "VALUE" and relation.fields and relation.fields[0].members:
+        return relation.having(relation.fields[0].members)
     if node.args.get("kind") == "STRUCT":
         return relation.having([blend(relation.fields).as_struct_of(relation.fields)])
     return relation

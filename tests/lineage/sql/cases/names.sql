@@ -226,3 +226,19 @@ WITH a * 2 AS twice, (SELECT max(b) FROM u) AS top SELECT twice + top AS x FROM 
 -- dialects: none
 SELECT `a` FROM `d`.`s`
 --> out.a <- d.s.a
+
+-- case: a recursive clause may read ahead
+-- dialects: postgres
+WITH RECURSIVE x AS (SELECT v, user AS who FROM y), y AS (SELECT a AS v FROM s) SELECT * FROM x
+--> out.v <- s.a
+--> out reads s
+
+-- case: backslash escapes without a dialect
+-- dialects: none
+SELECT concat('it\'s', a) AS x FROM s
+--> out.x <- s.a
+
+-- case: a column by identifier
+-- dialects: snowflake
+SELECT IDENTIFIER('a') AS x, ids.nextval AS n FROM s
+--> out.x <- s.a

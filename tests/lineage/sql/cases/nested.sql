@@ -199,3 +199,27 @@ SELECT k, peak FROM s MATCH_RECOGNIZE (PARTITION BY k ORDER BY t MEASURES max(up
 --> out.k <- s.k
 --> out.peak <- s.v:aggregate
 --> out <- s.k:group s.t:order s.w:filter
+
+-- case: a chained call, and a function in a schema
+-- dialects: duckdb
+SELECT a.lower().trim() AS x, tools.tidy(b) AS y FROM s
+--> out.x <- s.a
+--> out.y <- s.b
+
+-- case: select as value
+-- dialects: bigquery
+-- schema: s(a, b)
+SELECT AS VALUE x FROM s x
+--> out.a <- s.a
+--> out.b <- s.b
+
+-- case: an array of structs that the query builds
+-- dialects: bigquery
+SELECT e.v FROM s, UNNEST([STRUCT(k AS n, a AS v), STRUCT(j, b)]) e
+--> out.v <- s.a s.b
+
+-- case: a script as a transform
+-- dialects: hive spark
+SELECT TRANSFORM (a, b) USING 'tidy' AS (x, y) FROM s
+--> out.x <- s.a s.b
+--> out.y <- s.a s.b

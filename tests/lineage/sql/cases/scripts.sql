@@ -163,3 +163,26 @@ INSERT INTO u SELECT b, 'y' AS c FROM v;
 -- dialects: postgres
 CREATE TEMP TABLE w AS SELECT a FROM s WHERE; INSERT INTO t SELECT a FROM w
 --> t dark s
+
+-- case: a file for psql
+-- dialects: postgres none
+\set ON_ERROR_STOP on
+COPY s (a) FROM stdin;
+it's; data
+\.
+INSERT INTO t (p) SELECT a FROM s;
+--> t.p <- s.a
+
+-- case: a file for the mysql client
+-- dialects: mysql
+DELIMITER $$
+CREATE PROCEDURE load_t() BEGIN INSERT INTO t SELECT a FROM s; END $$
+DELIMITER ;
+INSERT INTO u SELECT b FROM s;
+--> t.a <- s.a
+--> u.b <- s.b
+
+-- case: an anonymous block
+-- dialects: snowflake
+EXECUTE IMMEDIATE $$ BEGIN INSERT INTO t SELECT a FROM s; END; $$
+--> t.a <- s.a

@@ -216,3 +216,33 @@ INSERT INTO d.t WITH x (n) AS (SELECT extract(year FROM a) FROM d.s) SELECT n ??
 -- case: an unfinished select keeps its tables too
 SELECT a, FROM s WHERE (
 --> out dark s
+
+-- case: a deep clone
+-- dialects: databricks
+-- schema: s(a)
+CREATE OR REPLACE TABLE t DEEP CLONE s VERSION AS OF 3
+--> t.a <- s.a
+
+-- case: a stream
+-- dialects: snowflake
+-- schema: s(a)
+CREATE STREAM t ON TABLE s APPEND_ONLY = TRUE
+--> t.a <- s.a
+
+-- case: an update of two tables
+-- dialects: mysql
+UPDATE t, u x SET t.p = x.a, x.q = t.b
+--> t.p <- u.a
+--> u.q <- t.b
+
+-- case: hints and top
+-- dialects: tsql
+INSERT INTO t WITH (TABLOCK) (p) SELECT doc.value('.', 'int') FROM s; UPDATE TOP (9) u SET q = s.b FROM s
+--> t.p <- s.doc
+--> u.q <- s.b
+
+-- case: an update with from first, and column attributes
+-- dialects: teradata
+UPDATE t FROM s SET p = s.a WHERE s.b = 1; CREATE VIEW v AS SELECT c (FORMAT '9999') FROM s
+--> t.p <- s.a s.b:filter
+--> v.c <- s.c

@@ -1,0 +1,163 @@
+"""Puts a statement more plainly for the parser, leaving out what has no bearing on lineage."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.read.lexer import Cursor, Kind, Token, joined, outermost
+
+_TYPED_LITERALS = {
+    "BIGNUMERIC", "DATE", "DATETIME", "DECIMAL", "JSON", "JSONB", "NUMERIC", "TIME", "TIMESTAMP",
+    "TIMESTAMPTZ", "UUID", "ZONE",
+}  # fmt: skip
+_UNITS = {"YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND"}
+_TAILS = {
+    ("WITH", "NO"), ("WITH", "DATA"), ("WITH", "CHECK"), ("WITH", "LOCAL"), ("WITH", "CASCADED"),
+    ("WITH", "READ"), ("DISTRIBUTED", "BY"), ("DISTRIBUTED", "RANDOMLY"), ("LOG", "ERRORS"),
+}  # fmt: skip
+_OPTIONS = {  # how each begins, and how many tokens it has
+    ("OVERRIDING", "SYSTEM"): 3,
+    ("OVERRIDING", "USER"): 3,
+    ("TOP", "("): 4,
+    ("(", "TITLE"): 4,
+    ("(", "FORMAT"): 4,
+}
+_QUERY_STARTS = {"SELECT", "WITH", "(", "FROM", "PIVOT", "UNPIVOT"}
+_TEMPORARY = {"TEMP", "TEMPORARY", "VOLATILE"}
+
+
+def first_row_only(tokens: Sequence[Token]) -> Sequence[Token]:
+    """Of the thousands of constant rows in a seed, one tells us all."""
+    if tokens[0].word != "INSERT" or tokens[-1].word != ")":
+        return tokens
+    outer = list(outermost(tokens))
+    words = [token.word for _, token in outer]
+    if "VALUES" not in words or any(token.word == "SELECT" for token in tokens):
+        return tokens
+    start = words.index("VALUES") + 1
+    only_rows = set(words[start:]) == {"(", ")", ","} and words[start + 1] == ")"
+    return tokens[: outer[start + 1][0] + 1] if only_rows else tokens
+
+
+def wordings(tokens: Sequence[Token], rules: Rules) -> Iterator[str]:
+    """The statement as it stands, then put more plainly."""
+    tokens = _filled(tokens, None)
+    text = joined(tokens)
+    yield text
+    if any(token.kind is Kind.PARAMETER for token in tokens[1:]):  # where only a literal will do
+        for literal in ("1", "'1'"):
+            yield from wordings(_filled(tokens, literal), rules)
+        return
+    if tokens[0].word in ("CREATE", "ALTER", "REPLACE") and (plain := _plain_create(tokens, rules)):
+        yield plain
+    elif tokens[0].word in ("REPLACE", "UPSERT"):
+        yield "INSERT " + joined(tokens[1:])
+    elif (plain := joined(_without_options(_plain_assignments(_set_first(tokens))))) != text:
+        yield plain
+
+
+def _filled(tokens: Sequence[Token], literal: str | None) -> list[Token]:
+    """Puts a literal in the place of each parameter, or with None of each in `date $1`."""
+    filled = list(tokens)
+    for index, (before, token) in enumerate(pairwise(tokens), 1):
+        text = "'1'" if before.word in _TYPED_LITERALS else literal
+        if before.word == "INTERVAL":
+            after = tokens[index + 1].word if index + 1 < len(tokens) else ""
+            text = "'1'" if after.removesuffix("S") in _UNITS else "'1 day'"
+        if text and token.kind is Kind.PARAMETER:
+            filled[index] = token._replace(kind=Kind.STRING, text=text)
+    return filled
+
+
+def _set_first(tokens: Sequence[Token]) -> Sequence[Token]:
+    """Teradata's `UPDATE t FROM s SET ...` in the usual order."""
+    places = {token.word: index for index, token in reversed(list(outermost(tokens)))}
+    from_, set_ = places.get("FROM", len(tokens)), places.get("SET", 0)
+    if tokens[0].word != "UPDATE" or from_ > set_:
+        return tokens
+    end = places.get("WHERE", len(tokens))
+    return [*tokens[:from_], *tokens[set_:end], *tokens[from_:set_], *tokens[end:]]
+
+
+def _plain_assignments(tokens: Sequence[Token]) -> list[Token]:
+    """`SET a += b` as `SET a = a + b`."""
+    plain: list[Token] = []
+    start = 0
+    for token in tokens:
+        if token.word == "=" and start and plain[-1].word in ("+", "-", "*", "/", "|", "&"):
+            plain[-1:] = [token, *plain[start:]]
+        else:
+            plain.append(token)
+        if token.word in ("SET", ","):
+            start = len(plain)
+    return plain
+
+
+def _without_options(tokens: Sequence[Token]) -> list[Token]:
+    """Leaves out trailing options, OUTPUT clauses and the like."""
+    kept, dropped = list(tokens), set[int]()
+    output = None
+    for index, token in outermost(tokens):
+        pair = tuple(t.word for t in tokens[index : index + 2])
+        if pair in _TAILS:
+            kept = kept[:index]
+            break
+        if pair in _OPTIONS:
+            dropped.update(range(index, index + _OPTIONS[pair]))
+        elif pair == ("WITH", "(") and tokens[0].word == "INSERT":  # table hints
+            ends = (end for end in range(index, len(tokens)) if tokens[end].word == ")")
+            dropped.update(range(index, next(ends, index) + 1))
+        elif token.word == "OUTPUT" and tokens[0].word != "SELECT":
+            output = index
+        elif output and token.word in ("FROM", "WHERE", "SELECT", "VALUES"):
+            dropped.update(range(output, index))
+            output = None
+    return [token for index, token in enumerate(kept[:output]) if index not in dropped]
+
+
+def _plain_create(tokens: Sequence[Token], rules: Rules) -> str | None:
+    """`CREATE TABLE name (columns) AS query`, whatever storage options stood around these."""
+    outer = list(outermost(tokens))
+    kind = next(
+        (index for index, token in outer if token.word in ("TABLE", "VIEW", "STREAM")), None
+    )
+    if kind is None:
+        return None
+    cursor = Cursor(tokens, rules, kind + 1)
+    cursor.take("IF", "NOT", "EXISTS")
+    start = cursor.index
+    if not cursor.name():
+        return None
+    temporary = "TEMPORARY " if any(t.word in _TEMPORARY for t in tokens[:kind]) else ""
+    head = f"CREATE {temporary}TABLE {joined(tokens[start : cursor.index])}"
+    listed = _column_names(tokens[cursor.index :]) if cursor.peek().word == "(" else []
+    head += f" ({', '.join(listed)})" if listed else ""
+    if query := _defining_query(tokens[cursor.index :], rules):
+        return f"{head} AS {query}"
+    return head if listed and not any(t.word in ("SELECT", "FROM") for t in tokens) else None
+
+
+def _defining_query(tokens: Sequence[Token], rules: Rules) -> str | None:
+    for index, _ in outermost(tokens):
+        cursor = Cursor(tokens, rules, index)
+        if cursor.take("CLONE") or cursor.take("ON", "TABLE") or cursor.take("ON", "VIEW"):
+            start = cursor.index
+            return (
+                f"SELECT * FROM {joined(tokens[start : cursor.index])}" if cursor.name() else None
+            )
+        if cursor.take("AS") and cursor.peek().word in _QUERY_STARTS:
+            query = joined(_without_options(tokens[cursor.index :]))
+            return f"SELECT * FROM ({query})" if "PIVOT" in cursor.peek().word else query
+    return None
+
+
+def _column_names(tokens: Sequence[Token]) -> list[str]:
+    names, depth = [], 0
+    for token, after in pairwise(tokens):
+        depth += (token.word in ("(", "<")) - (token.word in (")", ">"))
+        if not depth:
+            break
+        constraint = after.word in ("CONSTRAINT", "PRIMARY", "FOREIGN", "UNIQUE", "CHECK", "INDEX")
+        if depth == 1 and token.word in ("(", ",") and not constraint:
+            names.append(after.text)
+    return names
