@@ -58,6 +58,7 @@ def upgrade() -> None:
         "observer_leases",
         sa.Column("asset", sa.Text(), nullable=False),
         sa.Column("attempted_at", sa.DateTime(), nullable=True),
+        sa.Column("setbacks", sa.Integer(), nullable=True),
         sa.Column("holder", sa.Text(), nullable=True),
         sa.Column("expires", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("asset", name=op.f("pk_observer_leases")),
