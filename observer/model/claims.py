@@ -12,6 +12,7 @@ from observer.model.lineage import Annotation, ColumnEdge, Derivation, Exposure
 
 TYPED = "observer"  # the namespace of names as a user would type them
 DBT = "dbt:"  # followed by an adapter: the namespace of artifacts that name no connection
+ANY_SCHEMA = "*"  # as a home: the one schema that has such a table
 
 Owner = tuple[str, ...]  # the names that one owner goes by, the usual one first
 
@@ -76,6 +77,7 @@ class Claim:
     job: str | None = None
     job_owners: tuple[Owner, ...] = ()
     database: str | None = None  # the one that its author worked in
+    lapses: bool = False  # it holds only for as long as it is seen again and again
     edition: str | None = None  # tells its source whether the text behind it is still the same
 
 
@@ -86,6 +88,8 @@ class Report:
     run: str
     at: datetime
     complete: bool = False
+    static: bool = False  # it describes a job or a dataset, and no run
+    parent: str | None = None  # the id of the enclosing run
     inputs: tuple[Place, ...] = ()
     outputs: tuple[Build, ...] = ()
     closed: tuple[Place, ...] = ()  # outputs whose links are all the inputs that they have
@@ -116,6 +120,7 @@ class Facts:
     problems: tuple[DarkSpot, ...] = ()  # besides those of `derivations`
     errors: tuple[str, ...] = ()
     hidden: bool = False  # kept only so that its SQL need not be parsed again
+    existed: bool = False  # of a logged statement: its table has been seen in the catalog
 
     names: tuple[str, ...] = ()  # the tables that its SQL names
     basis: str = ""  # digest of the claim, and of the assets and columns that its names meant
@@ -131,3 +136,7 @@ class Unit:
     digest: str
     claim: Claim
     seen_at: datetime | None = None  # None: whenever its source was last read
+
+    @property
+    def id(self) -> tuple[str, str]:
+        return self.source, self.key

@@ -7,7 +7,8 @@ from dataclasses import replace
 from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.claims import Build, Claim, DarkSpot, Facts, Owner
 from observer.model.lineage import Annotation, ColumnEdge, Derivation, Input, Role
-from observer.sources.naming import Names, Scope
+from observer.sources.naming import Names
+from observer.sources.scope import Scope
 from observer.sources.statements import RESULT, Statements, read_statements
 
 ColumnsOf = Callable[[str], Sequence[str] | None]
@@ -105,6 +106,10 @@ def _combined(read: Sequence[Derivation], stated: Sequence[Derivation]) -> list[
             found[n] = _lit(found[n], told)
         unseen = [each for each in build.inputs if each.source not in in_sql]
         last = found[writers[-1]]
+        if unseen and len(told) == len(build.inputs) and len(writers) == 1:
+            # The SQL reads views of its own session, and the facet sees the tables behind them.
+            found[writers[-1]] = replace(build, sql=last.sql, line=last.line)
+            continue
         found[writers[-1]] = _explained(replace(last, inputs=(*last.inputs, *unseen)))
     return found
 

@@ -87,14 +87,14 @@ def _ingest(
         else:
             accepted += 1
         if len(events) == _EVENTS_PER_TRANSACTION:
-            _record(store, events)
+            _record(store, events, now)
             events = []
-    _record(store, events)
+    _record(store, events, now)
     return Receipt(accepted, tuple(refusals))
 
 
-def _record(store: Store, events: Sequence[Event]) -> None:
+def _record(store: Store, events: Sequence[Event], now: datetime) -> None:
     if events:
         with store.write() as db:
             record_runs(db, [event.run for event in events if event.run])
-            record_lineage(db, events)
+            record_lineage(db, events, now)

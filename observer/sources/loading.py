@@ -34,7 +34,7 @@ def load_lineage(db: sa.Connection) -> Lineage:
     everything = [facts for facts, _ in sighted]
     graph = Graph(
         (
-            replace(each, seen_at=seen_at)
+            replace(each, seen_at=seen_at or each.seen_at)
             for facts, seen_at in sighted
             for each in facts.derivations
         ),
@@ -76,7 +76,7 @@ def _by_job(pairs: Iterable[tuple[str, tuple[str, ...]]]) -> dict[str, tuple[str
     for name, values in listed:
         jobs = spellings[name.casefold()]
         if "*" in name or "?" in name:
-            jobs = {job for job, _ in listed if glob_matches(name, job)}
+            jobs = {job for job, _ in listed if job != name and glob_matches(name, job)}
         for job in jobs if values else ():
             found[job].update(values)
     return {job: tuple(sorted(values)) for job, values in sorted(found.items())}

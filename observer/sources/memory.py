@@ -30,17 +30,22 @@ def remember(
     lenient = old.review_at is None or now < old.review_at
     derivations, review_at = [], None
     for derivation, before in _paired(new.derivations, earlier):
-        if before is None or before.sql is None or derivation.sql is None:
+        last_sql = (before.sql or before.previous_sql) if before else None
+        if before is None or last_sql is None:
             derivations.append(derivation)
-        elif same(before.sql, derivation.sql):
+        elif derivation.sql is None:  # not at hand for now, but its next text is compared
+            derivations.append(replace(derivation, previous_sql=last_sql))
+        elif not same(last_sql, derivation.sql):
+            derivations.append(replace(derivation, previous_sql=last_sql, changed_at=now))
+        elif before.sql is None:
+            derivations.append(derivation)
+        else:
             kept = _with_vanished(derivation, before, catalog, lenient)
             if kept != _with_vanished(derivation, before, catalog, lenient=False):
                 review_at = old.review_at or now + GRACE
             derivations.append(
                 replace(kept, previous_sql=before.previous_sql, changed_at=before.changed_at)
             )
-        else:
-            derivations.append(replace(derivation, previous_sql=before.sql, changed_at=now))
     return replace(new, derivations=tuple(derivations), review_at=review_at)
 
 

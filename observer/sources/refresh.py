@@ -1,6 +1,6 @@
 """Keeps the stored graph up to date: collect each source's claims, then work out their facts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -10,9 +10,10 @@ from observer.model.catalog import EXPOSURE_PREFIX, Catalog
 from observer.model.claims import Facts
 from observer.model.errors import InputError, WarehouseError
 from observer.model.findings import Trouble
-from observer.sources import query_log
 from observer.sources.loading import Lineage, lineage_version, load_lineage
+from observer.sources.logged import Review
 from observer.sources.naming import Names
+from observer.sources.openlineage.jobs import retired
 from observer.sources.registry import STATED, sources_of
 from observer.sources.resolution import RULES, resolve
 from observer.sources.source import Context, QueryLogs, Source, digest, save_batch
@@ -37,8 +38,10 @@ def refresh_lineage(
 ) -> None:
     """`catalog` may be empty. A query log is read whenever it is among `query_logs`."""
     context = Context(settings, catalog, now, query_logs or {})
+    sources = sources_of(context)
+    failures = _fetch(store, sources)
     with store.exclusive("lineage", wait=True):
-        _collect(store, context)
+        _collect(store, sources, failures, now)
         with store.read() as db:
             basis = digest(stored.claims_version(db), _surroundings(context))
             if basis == get_value(db, _RESOLVED):
@@ -46,15 +49,31 @@ def refresh_lineage(
         _resolve(store, context, basis)
 
 
-def _collect(store: Store, context: Context) -> None:
+def _fetch(store: Store, sources: Sequence[Source]) -> dict[str, str]:
+    """Returns the reason for each source that failed."""
+    with store.read() as db:
+        read_at = {state.id: state.read_at for state in stored.load_sources(db).values()}
+    failures = {}
+    for source in sources:
+        try:
+            source.fetch(read_at.get(source.id))
+        except (InputError, WarehouseError) as error:
+            failures[source.id] = str(error)
+    return failures
+
+
+def _collect(
+    store: Store, sources: Sequence[Source], failures: Mapping[str, str], now: datetime
+) -> None:
     with store.read() as db:
         before = stored.load_sources(db)
-    after = {
-        source.id: _read(
-            store, source, before.get(source.id) or SourceState(source.id), context.now
-        )
-        for source in sources_of(context)
-    }
+    after = {}
+    for source in sources:
+        state = before.get(source.id) or SourceState(source.id)
+        if source.id in failures:
+            after[source.id] = _failed(source, state, failures[source.id])
+        else:
+            after[source.id] = _read(store, source, state, now)
     if after == before:
         return
     with store.write() as db:
@@ -74,12 +93,20 @@ def _read(store: Store, source: Source, state: SourceState, now: datetime) -> So
             return replace(state, read_at=now)
         with store.read() as db:
             known = {unit.key: unit for unit in stored.load_units(db, source.id)}
-        batch = source.read(known, state.read_at)
+        batch = source.read(known)
     except (InputError, WarehouseError) as error:
-        return replace(state, stamp=None, errors=(_trouble(source, str(error)),))
+        return _failed(source, state, str(error))
+    read = SourceState(source.id, stamp, now, tuple(_trouble(source, e) for e in batch.errors))
     with store.write() as db:
         save_batch(db, source.id, batch, known)
-    return SourceState(source.id, stamp, now, tuple(_trouble(source, e) for e in batch.errors))
+        stored.save_sources(db, [read])
+        if read.errors != state.errors:
+            stored.graph_changed(db)
+    return read
+
+
+def _failed(source: Source, state: SourceState, reason: str) -> SourceState:
+    return replace(state, stamp=None, errors=(_trouble(source, reason),))
 
 
 def _trouble(source: Source, message: str) -> Trouble:
@@ -109,24 +136,17 @@ def _surroundings(context: Context) -> object:
 def _resolve(store: Store, context: Context, basis: str) -> None:
     with store.read() as db:
         units, before = stored.load_units(db), stored.load_facts(db)
+    expired = retired(units)
+    units = [unit for unit in units if unit.id not in expired]
     names = Names(context.settings, context.catalog, (u.claim for u in units), before.values())
     facts = resolve(units, before, names, context.now)
-    hidden = query_log.irrelevant(units, facts, names, context.now)
-    for key, each in facts.items():
-        if each.hidden != (key in hidden):
-            facts[key] = replace(each, hidden=key in hidden)
+    logged, forgotten = Review(units, facts, names, context.now).verdicts(before)
+    facts |= logged
     facts |= _stated(facts, before, names)
-    expired = [
-        (unit.source, unit.key)
-        for unit in units
-        if (unit.source, unit.key) in hidden
-        and unit.seen_at
-        and context.now - unit.seen_at > query_log.MEMORY
-    ]
     with store.write() as db:
         changed = {key: each for key, each in facts.items() if each != before.get(key)}
         stored.save_facts(db, changed, before.keys() - facts.keys())
-        stored.save_units(db, (), expired)
+        stored.save_units(db, (), expired | forgotten)
         set_value(db, _RESOLVED, basis)
 
 

@@ -66,12 +66,12 @@ def _copy(
     source: str, target: str, known: Known, earlier: Derivation | None, location: str
 ) -> Derivation:
     copied, original = known.catalog.columns(target), known.catalog.columns(source)
+    # A column that has gone from the original keeps its edge while the copy has it.
+    had = [edge.source for edge in earlier.inputs[0].columns] if earlier else []
     shared = {column.casefold(): column for column in (*copied, *original)}
     if target in known.catalog.tables:
         shared = {column.casefold(): column for column in copied}
-    if source in known.catalog.tables:
-        # A column that has gone from the original keeps its edge while the copy has it.
-        had = [edge.source for edge in earlier.inputs[0].columns] if earlier else []
+    if source in known.catalog.tables or (had and known.names.has_catalog_of(source)):
         present = {column.casefold() for column in (*original, *had)}
         shared = {key: column for key, column in shared.items() if key in present}
     names = known.names

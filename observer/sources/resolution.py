@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -12,7 +12,8 @@ import networkx as nx
 from observer.model.claims import Facts, Unit
 from observer.sources.facts import facts_of
 from observer.sources.memory import remember
-from observer.sources.naming import Names, Scope
+from observer.sources.naming import Names
+from observer.sources.scope import Scope
 from observer.sources.source import digest
 from observer.sources.statements import same_wording
 from observer.store.lineage import Key
@@ -31,7 +32,7 @@ def resolve(
     # readers may have been read before their columns were. Only cycles need a third.
     for _ in range(_MAX_PASSES):
         resolver.layouts.changed = False
-        for key in _in_dependency_order(resolver.units, resolver.facts):
+        for key in _in_dependency_order(resolver.units, resolver.facts, names.catalog.tables):
             resolver.update(key)
         if not resolver.layouts.changed:
             break
@@ -95,7 +96,7 @@ class _Resolver:
     def __init__(
         self, units: Sequence[Unit], stored: Mapping[Key, Facts], names: Names, now: datetime
     ) -> None:
-        self.units = {(unit.source, unit.key): unit for unit in units}
+        self.units = {unit.id: unit for unit in units}
         self.stored = stored
         self.facts = {key: stored[key] for key in self.units if key in stored}
         self.names = names
@@ -112,14 +113,15 @@ class _Resolver:
             return
         columns_of = partial(self.layouts.columns, reader=key)
         facts = facts_of(scope, columns_of)
-        if script := unit.claim.script:
-            same = partial(same_wording, dialects=scope.dialects(), rendered=script.rendered)
-            facts = remember(facts, self.stored.get(key), self.names.catalog, same, self.now)
+        rendered = bool(unit.claim.script and unit.claim.script.rendered)
+        same = partial(same_wording, dialects=scope.dialects(), rendered=rendered)
+        facts = remember(facts, self.stored.get(key), self.names.catalog, same, self.now)
         self.facts[key] = replace(facts, basis=self._basis(key, scope, facts.names))
         self.layouts.learn(key, facts, current)
 
     def _basis(self, key: Key, scope: Scope, in_sql: Sequence[str]) -> str:
         claim = scope.claim
+        in_sql = in_sql if claim.script else ()
         assets = [
             *scope.assets.values(),
             *map(scope.in_sql, in_sql),
@@ -135,13 +137,19 @@ class _Resolver:
         )
 
 
-def _in_dependency_order(keys: Iterable[Key], facts: Mapping[Key, Facts]) -> list[Key]:
-    """Writers before their readers, as far as cycles allow."""
+def _in_dependency_order(
+    keys: Iterable[Key], facts: Mapping[Key, Facts], listed: Container[str]
+) -> list[Key]:
+    """Writers before their readers, as far as cycles allow. Listed tables wait for no writer."""
     needs: nx.DiGraph[Key | str] = nx.DiGraph()
-    needs.add_nodes_from(keys)
     for key, each in facts.items():
-        needs.add_edges_from((asset, key) for asset, _ in each.layouts)
-        for derivation in each.derivations:
-            needs.add_edge(derivation.target, key)
-            needs.add_edges_from((key, read.source) for read in derivation.inputs)
-    return [node for node in nx.dfs_postorder_nodes(needs) if isinstance(node, tuple)]
+        written = [asset for asset, _ in each.layouts] + [d.target for d in each.derivations]
+        read = [read.source for derivation in each.derivations for read in derivation.inputs]
+        for asset in written:
+            if asset not in listed:
+                needs.add_edge(asset, key)
+        for asset in read:
+            if asset not in listed:
+                needs.add_edge(key, asset)
+    ordered = [node for node in nx.dfs_postorder_nodes(needs) if isinstance(node, tuple)]
+    return [key for key in keys if key not in needs] + ordered

@@ -56,18 +56,21 @@ class Batch:
 
 
 class Source(ABC):
-    """Either method may raise an ObserverError: it is reported, and the stored claims stay."""
+    """An InputError or a WarehouseError from any method is reported, and stored claims stay."""
 
     id: str
     connection: str
+
+    def fetch(self, since: datetime | None) -> None:  # noqa: B027
+        """Gets what is new since the last read. It may hang, so no lock is held meanwhile."""
 
     @abstractmethod
     def stamp(self) -> str | None:
         """Cheap, and different whenever `read` would be. None if it cannot be read this time."""
 
     @abstractmethod
-    def read(self, known: Mapping[str, Unit], since: datetime | None) -> Batch:
-        """`known` are its stored claims by key, and `since` is when it was last read."""
+    def read(self, known: Mapping[str, Unit]) -> Batch:
+        """`known` are its stored claims, by key."""
 
 
 def digest(*values: object) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -27,7 +26,7 @@ class SqlFiles(Source):
     def stamp(self) -> str:
         return file_stamp(self._files, self.entry.dialect, self.entry.default_schema)
 
-    def read(self, known: Mapping[str, Unit], since: datetime | None) -> Batch:
+    def read(self, known: Mapping[str, Unit]) -> Batch:
         if self.entry.dialect:
             check_dialect(self.entry.dialect)
         claims, errors = {}, []

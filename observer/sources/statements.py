@@ -43,7 +43,8 @@ def read_statements(
     target = RESULT if has_target and not script.writes else None
     found = derive(script, columns_of=columns_of, target=target)
     told = {(each.line, each.dark) for each in found.derivations}
-    problems = tuple((line, why) for line, why in found.problems if (line, why) not in told)
+    checks = {each.line for each in script.statements if each.is_query and not each.error}
+    problems = tuple(p for p in found.problems if p not in told and p.line not in checks)
     return Statements(found.derivations, found.temporary, problems)
 
 

@@ -1,7 +1,6 @@
 """Lineage from the view definitions in a connection's catalog."""
 
 from collections.abc import Mapping
-from datetime import datetime
 
 from observer.model.claims import Claim, Place, Script, Unit
 from observer.model.names import join_name
@@ -24,7 +23,7 @@ class Views(Source):
             return None  # no catalog at hand, which does not mean that the views are gone
         return digest(sorted((t.name, t.definition) for t in self.tables if t.definition))
 
-    def read(self, known: Mapping[str, Unit], since: datetime | None) -> Batch:
+    def read(self, known: Mapping[str, Unit]) -> Batch:
         return Batch({t.id: self._claim(t, t.definition) for t in self.tables if t.definition})
 
     def _claim(self, view: Table, definition: str) -> Claim:

@@ -84,7 +84,7 @@ def drop_source(db: sa.Connection, source: str) -> None:
 
 def load_units(db: sa.Connection, source: str | None = None) -> list[Unit]:
     query = _UNITS if source is None else _UNITS.where(claims.c.source == source)
-    return sorted((Unit(*row) for row in db.execute(query)), key=lambda u: (u.source, u.key))
+    return sorted((Unit(*row) for row in db.execute(query)), key=lambda unit: unit.id)
 
 
 def save_units(db: sa.Connection, units: Collection[Unit], gone: Collection[Key] = ()) -> None:
@@ -105,8 +105,9 @@ def load_reports(db: sa.Connection, key: Key) -> tuple[Report, ...]:
     return db.scalar(_REPORTS, {"of": key[0], "at": key[1]}) or ()
 
 
-def save_reports(db: sa.Connection, key: Key, reports: tuple[Report, ...]) -> None:
-    seen_at = max(report.at for report in reports)
+def save_reports(
+    db: sa.Connection, key: Key, reports: tuple[Report, ...], seen_at: datetime
+) -> None:
     db.execute(_UPDATE_CLAIM, {"of": key[0], "at": key[1], "reports": reports, "seen_at": seen_at})
 
 

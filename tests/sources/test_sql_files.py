@@ -32,6 +32,21 @@ def test_names_take_the_spelling_of_the_catalog(site):
     assert site.refresh().columns() == {"RAW.Orders.ID > Stg.Orders.Id"}
 
 
+def test_on_a_connection_that_names_no_database_the_only_such_table_is_meant(site):
+    site.config["connections"]["wh"]["url"] = "snowflake://u@account"
+    site.table("LAKE.RAW.ORDERS", "ID")
+    site.models(a="create table mart.stg.orders as select id from raw.orders")
+    assert site.refresh().edges() == {"LAKE.RAW.ORDERS > mart.stg.orders"}
+
+
+def test_another_database_that_is_a_connection_of_its_own(site):
+    site.config["connections"] = {n: {"url": f"snowflake://u@account/{n}"} for n in ("wh", "lake")}
+    site.config["lineage"] = [{"type": "sql", "path": "models", "connection": "wh"}]
+    site.table("lake:RAW.ORDERS", "ID")
+    site.models(a="create table stg.orders as select id from lake.raw.orders")
+    assert site.tables["lake:RAW.ORDERS"].id in site.refresh().graph.network
+
+
 def test_two_spellings_of_a_table_that_no_catalog_has_are_one_node(site):
     site.config["connections"]["wh"]["url"] = "duckdb:///shop.duckdb"
     site.models(

@@ -39,7 +39,7 @@ class DbtFolder(Source):
     def stamp(self) -> str:
         return file_stamp((self.manifest, self.catalog, self.results))
 
-    def read(self, known: Mapping[str, Unit], since: datetime | None) -> Batch:
+    def read(self, known: Mapping[str, Unit]) -> Batch:
         manifest = _read(self.manifest, lambda document: Manifest(document, self.connection))
         claims, errors = manifest.claims(known), []
         runs: list[Run] = []

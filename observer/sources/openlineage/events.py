@@ -29,6 +29,7 @@ _STATES = {
     "ABORT": RunState.ABORTED,
     "OTHER": None,
 }
+_ENDLESS = ("STREAMING", "SERVICE")  # their runs would all look stuck
 _CLOCK_SKEW = timedelta(days=1)
 
 
@@ -49,7 +50,7 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
     if when is None:
         raise InputError("`eventTime` must be a time such as 2025-09-18T02:00:00Z")
     # An event from the far future must not outrank all the true ones that follow it.
-    report = Report(run="", at=now if when > now + _CLOCK_SKEW else when, complete=True)
+    report = Report("", now if when > now + _CLOCK_SKEW else when, complete=True, static=True)
     if "job" not in event:
         report = facets.with_datasets(report, [], _datasets(event, "dataset"), {})
         return Event(digest("dataset", [build.target for build in report.outputs]), None, report)
@@ -66,18 +67,21 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
     if event.get("run") is None and event.get("eventType") is None:
         return Event(key, job, replace(report, run=when.isoformat()))
 
-    state, run_id = _state(event), _name(event, MAX_RUN_ID, "run", "runId")
-    report = replace(report, run=run_id, complete=state is RunState.COMPLETE)
-    endless = (text(job_facets, "jobType", "processingType") or "").upper() in (
-        "STREAMING",
-        "SERVICE",
+    state = _state(event)
+    report = replace(
+        report,
+        run=_name(event, MAX_RUN_ID, "run", "runId"),
+        complete=state is RunState.COMPLETE,
+        static=False,
+        parent=text(event, "run", "facets", "parent", "run", "runId"),
     )
-    if state is None or (endless and state is RunState.RUNNING):
+    never_ends = (text(job_facets, "jobType", "processingType") or "").upper() in _ENDLESS
+    if state is None or (never_ends and state is RunState.RUNNING):
         return Event(key, job, report)
     error = text(event, "run", "facets", "errorMessage", "message") if keep_values else None
     run = Run(
         job,
-        run_id,
+        report.run,
         state,
         started_at=when if state is RunState.RUNNING else None,
         ended_at=None if state is RunState.RUNNING else when,

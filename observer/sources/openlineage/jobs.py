@@ -2,16 +2,18 @@
 
 The latest run that completed says what the job reads and writes. Later runs add to that until
 they complete in turn, since a start or a failure rarely tells the whole story.
+Runs under one parent that write different tables, such as Airflow's mapped tasks, all count.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import reduce
 
 import sqlalchemy as sa
 
-from observer.model.claims import TYPED, Build, Claim, Link, Note, Place, Report, Script
+from observer.model.claims import TYPED, Build, Claim, Link, Note, Place, Report, Script, Unit
 from observer.model.names import join_name, split_name
 from observer.sources.openlineage.events import Event
 from observer.sources.source import new_unit
@@ -19,10 +21,12 @@ from observer.store import lineage as stored
 from observer.store.locks import lock_until_commit
 
 SOURCE = "openlineage"
-_OTHER_RUNS = 3  # kept beside the one that completed
+RETIREMENT = timedelta(days=100)  # longer than a quarter
+_OTHER_RUNS = 3  # kept beside those that completed
+_SIBLING_RUNS = 50
 
 
-def record_lineage(db: sa.Connection, events: Iterable[Event]) -> None:
+def record_lineage(db: sa.Connection, events: Iterable[Event], now: datetime) -> None:
     by_key: dict[str, list[Event]] = defaultdict(list)
     for event in events:
         by_key[event.key].append(event)
@@ -35,22 +39,38 @@ def record_lineage(db: sa.Connection, events: Iterable[Event]) -> None:
         claim = _claim(group[0].job, after)
         if not before or claim != _claim(group[0].job, before):
             stored.save_units(db, [new_unit(SOURCE, key, claim)])
-        stored.save_reports(db, (SOURCE, key), after)
+        stored.save_reports(db, (SOURCE, key), after, now)
+
+
+def retired(units: Sequence[Unit]) -> set[stored.Key]:
+    """The jobs that have long been silent while others reported."""
+    heard = {u.id: u.seen_at for u in units if u.claim.lapses and u.seen_at}
+    latest = max(heard.values(), default=None)
+    return {key for key, seen_at in heard.items() if latest and latest - seen_at > RETIREMENT}
 
 
 def _added(reports: tuple[Report, ...], new: Report) -> tuple[Report, ...]:
     by_run = {report.run: report for report in reports}
     by_run[new.run] = _merged(by_run[new.run], new) if new.run in by_run else new
     ordered = sorted(by_run.values(), key=lambda report: (report.at, report.run))
-    settled = [report for report in ordered if _is_settled(report)][-1:]
-    others = [report for report in ordered if not _is_settled(report)]
+    settled: list[Report] = []
+    for report in filter(_is_settled, ordered):
+        siblings = (each for each in settled if each.parent and each.parent == report.parent)
+        settled = [*(each for each in siblings if not _overlap(each, report)), report]
     # An earlier run that has not ended is kept: it may overlap, and complete last.
-    kept = [*settled, *others[-_OTHER_RUNS:]]
-    return tuple(report for report in ordered if any(report is each for each in kept))
+    others = [report for report in ordered if not _is_settled(report)]
+    kept = {report.run for report in (*settled[-_SIBLING_RUNS:], *others[-_OTHER_RUNS:])}
+    return tuple(report for report in ordered if report.run in kept)
 
 
 def _is_settled(report: Report) -> bool:
     return report.complete and bool(report.outputs or report.sql)
+
+
+def _overlap(one: Report, other: Report) -> bool:
+    """Whether two runs did the same work, as far as can be told."""
+    written = {build.target for build in one.outputs}
+    return not (written and other.outputs) or any(b.target in written for b in other.outputs)
 
 
 def _merged(one: Report, other: Report) -> Report:
@@ -86,17 +106,22 @@ def _merged(one: Report, other: Report) -> Report:
 
 def _claim(job: str | None, reports: Sequence[Report]) -> Claim:
     start = next((n for n, report in enumerate(reports) if _is_settled(report)), 0)
-    report = reduce(_merged, reports[start:])
+    tasks: list[Report] = []
+    for report in reports[start:]:
+        same = [n for n, task in enumerate(tasks) if _overlap(task, report)]
+        tasks.append(_merged(tasks.pop(same[-1]), report) if same else report)
+    whole = reduce(_merged, tasks)
     # Sorted, because producers list datasets in no fixed order and a new claim costs a refresh.
-    builds = tuple(sorted(_builds(report), key=lambda build: str(build.target)))
+    builds = sorted((b for task in tasks for b in _builds(task)), key=lambda b: str(b.target))
     return Claim(
         origin=SOURCE,
         location=f"job {job}" if job else "a dataset event",
-        script=_script(report, builds),
-        builds=builds,
-        notes=tuple(sorted(report.notes, key=lambda note: str(note.place))),
+        script=_script(tasks[-1]),
+        builds=tuple(builds),
+        notes=tuple(sorted(whole.notes, key=lambda note: str(note.place))),
         job=job,
-        job_owners=report.owners,
+        job_owners=whole.owners,
+        lapses=not whole.static,
     )
 
 
@@ -109,10 +134,10 @@ def _builds(report: Report) -> Iterable[Build]:
         yield replace(build, links=tuple(sorted(links.union(build.links), key=str)))
 
 
-def _script(report: Report, builds: Sequence[Build]) -> Script | None:
+def _script(report: Report) -> Script | None:
     if report.sql is None:
         return None
-    outputs = [build.target for build in builds if build.target]
+    outputs = sorted(build.target for build in report.outputs if build.target)
     home = Place("")
     if named := [*outputs, *sorted(report.inputs)]:
         aliases = {note.place: note.aliases[0] for note in report.notes if note.aliases}
