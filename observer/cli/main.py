@@ -1,5 +1,6 @@
 """The `observer` command."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -64,6 +65,8 @@ def _observer(
 
 def main() -> None:
     start_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # cron's locale may have no arrows or accents
     try:
         app()
     except ObserverError as error:

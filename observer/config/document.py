@@ -22,9 +22,17 @@ _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}\n]*))?\}")
 _STAND_IN = re.compile("\ue000(\\d+)\ue001")
-_BARE_CHANNEL = re.compile(r"^[^#\n]+\b(?:slack|channel):[ \t]+(#[\w-]+)", re.MULTILINE)
+# Valid YAML that does not mean what it seems to.
+_TRAPS = (
+    (
+        re.compile(r"^[^#\n]+\b(?:slack|channel):[ \t]+(#[\w-]+)", re.MULTILINE),
+        '# starts a comment; write "{}" in quotes',
+    ),
+    (re.compile(r"^[^#\n]*(\xa0)", re.MULTILINE), "a no-break space; retype it as a plain one"),
+)
 _SYNTAX_HINTS = (
     (re.compile(r"^ *\t"), "indent with spaces, not tabs"),
+    (re.compile(r"^```"), "remove the ``` lines"),
     (re.compile(r"[\s\[,][*@%]"), "put quotes around a value that starts with *, @ or %"),
 )
 
@@ -55,9 +63,10 @@ class Node:
 
 def read_document(path: Path, environment: Mapping[str, str]) -> Node:
     text = read_text(path, MAX_BYTES)
-    if bare := _BARE_CHANNEL.search(text):
-        line = text.count("\n", 0, bare.end()) + 1
-        raise InputError(f'{path}:{line}: # starts a comment; write "{bare[1]}" in quotes')
+    for trap, message in _TRAPS:
+        if found := trap.search(text):
+            line = text.count("\n", 0, found.end()) + 1
+            raise InputError(f"{path}:{line}: {message.format(found[1])}")
     try:
         return _Reader(path, text, environment).document()
     except yaml.MarkedYAMLError as error:

@@ -72,9 +72,10 @@ class Catalog:
 
     def resolve(self, text: str, connection: str | None = None) -> Reference:
         """The one asset or column that `text` names, in any letter case or shorter form."""
-        if outside := self._outside.get(text.removeprefix(EXPOSURE_PREFIX).casefold()):
-            return Reference(outside)
         pattern = Pattern.parse(text, connection)
+        outside = self._outside.get(text.removeprefix(EXPOSURE_PREFIX).casefold())
+        if outside and not self.matching(pattern):  # a dashboard may be named after its table
+            return Reference(outside)
         if pattern.connection and not any(
             glob_matches(pattern.connection, c) for c in self.defaults
         ):

@@ -109,6 +109,8 @@ BOMB = "x-0: &a0 [x]\n" + "".join(
         ("tables:\n  - timestamp: b", 4, "name: is required"),
         ("tables:\n  - name: *.orders", 4, "quotes"),
         ("tables:\n\t- name: a", 4, "not tabs"),
+        ("tables:\n  - name:\xa0a", 4, "no-break space"),
+        ("```", 3, "remove the ``` lines"),
         ("tables: []\ntables: []", 4, "given twice; first on line 3"),
         ("owners:\n  a:\n    slack: #data", 5, 'write "#data" in quotes'),
         ("owners:\n  a: {slack: #data, assets: [x]}", 4, 'write "#data" in quotes'),

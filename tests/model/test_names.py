@@ -24,7 +24,7 @@ CATALOG = Catalog(
         ]
     ],
     {"wh": Defaults("db", "public", None), "app": Defaults("shop", "public", None)},
-    {"exposure:Board": ()},
+    {"exposure:Board": (), "exposure:stg.orders": ()},
 )
 
 
@@ -77,3 +77,8 @@ def test_lengths_of_time(typed, shown):
 def test_what_is_no_length_of_time(typed):
     with pytest.raises(InputError):
         parse_duration(typed)
+
+
+def test_a_table_goes_before_an_exposure_of_the_same_name():
+    assert CATALOG.resolve("stg.orders").asset == "wh:db.stg.orders"
+    assert CATALOG.resolve("exposure:stg.orders").asset == "exposure:stg.orders"
