@@ -11,11 +11,12 @@ from observer.model.errors import InputError
 from observer.model.scans import TimestampFormat, Window
 from observer.model.tables import Column, Family, Table
 from observer.warehouse.engines.base import Engine
-from observer.warehouse.timestamps import Scale, format_of, scale_of
+from observer.warehouse.timestamps import Scale, format_of, scale_of, zoned
 
 _DAY = timedelta(days=1)
 # How much older than its timestamp a row's partition may be, where they are different columns.
 PARTITION_SLACK = 3 * _DAY
+_SHORT_LADDER = 32
 _LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
 
 
@@ -60,10 +61,10 @@ def _buckets(
     if form == "iso":
         return _text_buckets(engine, name, edges, zone)
     scale = scale_of(engine, column.family, form, zone)
-    constants = _constants(scale, edges)
+    bounds, number = _divide(engine, name, scale, edges)
     latest = engine.latest.format(name)
     newest = latest if form else engine.fetched_time.format(latest)
-    return Buckets(_between(name, constants), _ladder(name, constants), ((newest, scale),))
+    return Buckets(bounds, number, ((newest, scale),))
 
 
 def _text_buckets(engine: Engine, name: str, edges: Sequence[datetime], zone: tzinfo) -> Buckets:
@@ -73,7 +74,8 @@ def _text_buckets(engine: Engine, name: str, edges: Sequence[datetime], zone: tz
     """
     has_offset = f"{name} LIKE '%Z' OR {name} LIKE '%:%+%' OR {name} LIKE '%:%-%'"
     in_utc, on_the_wall = (scale_of(engine, Family.TEXT, "iso", z) for z in (UTC, zone))
-    utc, wall = _constants(in_utc, edges), _constants(on_the_wall, edges)
+    utc_bounds, utc_number = _divide(engine, "observer_utc", in_utc, edges)
+    wall_bounds, wall_number = _divide(engine, "observer_wall", on_the_wall, edges)
     return Buckets(
         bounds=_between(
             name, [f"'{(edges[0] - _DAY).date()}'", f"'{(edges[-1] + 2 * _DAY).date()}'"]
@@ -82,16 +84,27 @@ def _text_buckets(engine: Engine, name: str, edges: Sequence[datetime], zone: tz
             f"CASE WHEN {has_offset} THEN {engine.utc_text.format(name)} END AS observer_utc",
             f"CASE WHEN NOT ({has_offset}) THEN REPLACE({name}, 'T', ' ') END AS observer_wall",
         ),
-        exact_bounds=f"{_between('observer_utc', utc)} OR {_between('observer_wall', wall)}",
-        number=f"CASE WHEN observer_wall IS NULL THEN {_ladder('observer_utc', utc)}"
-        f" ELSE {_ladder('observer_wall', wall)} END",
+        exact_bounds=f"{utc_bounds} OR {wall_bounds}",
+        number=f"CASE WHEN observer_wall IS NULL THEN {utc_number} ELSE {wall_number} END",
         newest=(("MAX(observer_utc)", in_utc), ("MAX(observer_wall)", on_the_wall)),
     )
 
 
-def _constants(scale: Scale, edges: Sequence[datetime]) -> list[str]:
+def _divide(engine: Engine, name: str, scale: Scale, edges: Sequence[datetime]) -> tuple[str, str]:
+    """The condition for being in the window, and the number of the bucket."""
     # Wall clocks run backwards when daylight saving ends, and edges must not.
-    return [scale.write(position) for position in accumulate(map(scale.position, edges), max)]
+    positions = list(accumulate(map(scale.position, edges), max))
+    constants = [scale.write(position) for position in positions]
+    if engine.search is None or len(edges) <= _SHORT_LADDER:
+        return _between(name, constants), _ladder(name, constants)
+    if isinstance(positions[0], int):
+        value, numbers = engine.as_float.format(name), positions
+    else:
+        value = engine.as_seconds.format(name)
+        numbers = [int(zoned(position, UTC).timestamp()) for position in positions]
+    starts = {number: bucket for bucket, number in enumerate(numbers[:-1])}
+    found = engine.search.format(value, edges=list(starts), buckets=list(starts.values()))
+    return _between(name, constants), found
 
 
 def _between(name: str, constants: Sequence[str]) -> str:

@@ -66,13 +66,30 @@ class Days:
     zone: tzinfo
 
     def position(self, edge: datetime) -> date:
-        return (edge - timedelta.resolution).astimezone(self.zone).date() + timedelta(days=1)
+        return _first_day(edge, self.zone)
 
     def write(self, position: date) -> str:
         return self.constant.format(position)
 
     def read(self, value: Any) -> datetime:
-        return zoned(value if isinstance(value, str | date) else str(int(value)), self.zone)
+        return zoned(value, self.zone)
+
+
+@dataclass(frozen=True, slots=True)
+class DayNumbers:
+    """Dates such as 20250301."""
+
+    constant: str
+    zone: tzinfo
+
+    def position(self, edge: datetime) -> int:
+        return int(f"{_first_day(edge, self.zone):%Y%m%d}")
+
+    def write(self, position: int) -> str:
+        return self.constant.format(position)
+
+    def read(self, value: Any) -> datetime:
+        return zoned(str(int(value)), self.zone)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +105,10 @@ class Ticks:
 
     def read(self, value: Any) -> datetime:
         return EPOCH + self.tick * float(value)
+
+
+def _first_day(edge: datetime, zone: tzinfo) -> date:
+    return (edge - timedelta.resolution).astimezone(zone).date() + timedelta(days=1)
 
 
 def zoned(value: Any, zone: tzinfo) -> datetime:
@@ -115,11 +136,11 @@ def format_of(
 
 
 def scale_of(engine: Engine, family: Family, form: TimestampFormat | None, zone: tzinfo) -> Scale:
-    quote = "'" if family == Family.TEXT else ""
+    number = "'{0}'" if family == Family.TEXT else "{0}"
     if form in _TICKS:
-        return Ticks(f"{quote}{{0}}{quote}", _TICKS[form])
+        return Ticks(number, _TICKS[form])
     if form == "yyyymmdd":
-        return Days(f"{quote}{{0:%Y%m%d}}{quote}", zone)
+        return DayNumbers(number, zone)
     if form == "iso":
         return IsoText("'{0}'", zone)
     if family == Family.DATE:

@@ -40,6 +40,7 @@ class Process:
 
     stop_signal = signal.SIGTERM
     patience = 60
+    pause = 0.05
 
     def __init__(self, folder):
         self.folder = folder
@@ -67,7 +68,7 @@ class Process:
         while self.process.poll() is None and time.monotonic() < deadline:
             if self.ready():
                 return
-            time.sleep(0.05)
+            time.sleep(self.pause)
         log = (self.folder / "log").read_text(errors="replace")
         raise RuntimeError(f"{type(self).__name__} did not start:\n{log[-3000:]}")
 

@@ -34,6 +34,7 @@ def _installation():
 class Node(Process):
     stop_signal = signal.SIGKILL  # it has nothing to save
     patience = 600
+    pause = 2
 
     def __init__(self, folder, coordinator=None):
         super().__init__(folder)

@@ -18,8 +18,8 @@ from tests.warehouse.sites import but, on
 
 # 30 March has 23 hours in Berlin. The last bucket is still open.
 EDGES = (*(march(day, zone=BERLIN) for day in (29, 30, 31)), march(31, 12, 30, BERLIN))
-SECOND = timedelta(seconds=1)
-MOMENTS = [edge + step for edge in EDGES for step in (-SECOND, timedelta(0))]
+SECOND, NONE = timedelta(seconds=1), timedelta(0)
+MOMENTS = [edge + step for edge in EDGES for step in (-SECOND, NONE)]
 EAST = timezone(timedelta(hours=5, minutes=30))
 WEST = timezone(timedelta(hours=-8))
 
@@ -52,12 +52,13 @@ DAY_FORMS = [
 ]
 
 
-def readings_by_form(site, forms, values):
+def readings_by_form(site, forms, values, edges=EDGES):
     forms = [form for form in forms if site.types[form[0]]]
     columns = {f"c{i}": kind for i, (kind, _, _) in enumerate(forms)}
-    table = site.create(columns, [[keep(value) for _, _, keep in forms] for value in values])
+    rows = [[keep(value) for _, _, keep in forms] for value in values]
+    table = site.create(columns, rows, name=f"of_{type(values[0]).__name__}")
     for name, (_, format, _) in zip(columns, forms, strict=True):
-        asked = window(*EDGES, zone=BERLIN, format=format, column=name)
+        asked = window(*edges, zone=BERLIN, format=format, column=name)
         found = [(r.rows, r.newest) for r in site.warehouse.scan(Scan(table, (), asked))]
         yield name, found, site.warehouse.newest(table, asked)
 
@@ -111,6 +112,19 @@ def test_a_first_run_of_two_thousand_buckets(site):
     expected = [tally[bucket] for bucket in range(2_160)]
     assert counts(site.warehouse, table, window(*edges)) == expected
     assert counts(site.warehouse, table, window(*edges, column="iso", format="iso")) == expected
+
+
+def test_many_buckets_give_the_same_result_for_every_form(site):
+    start = march(29, zone=BERLIN).astimezone(UTC)
+    edges = [start + timedelta(hours=hour) for hour in range(72)]
+    moments = [
+        (edges[hour] - step).astimezone(BERLIN) for hour in (1, 27) for step in (SECOND, NONE)
+    ]
+    for name, found, _ in readings_by_form(site, FORMS[::3], moments, edges):
+        assert (name, [i for i, (rows, _) in enumerate(found) if rows]) == (name, [0, 1, 26, 27])
+    dates = [date(2025, 3, 29), date(2025, 3, 31)]
+    for name, found, _ in readings_by_form(site, DAY_FORMS, dates, edges):
+        assert (name, [i for i, (rows, _) in enumerate(found) if rows]) == (name, [0, 47])
 
 
 def test_no_rows_means_no_newest(site):

@@ -76,6 +76,10 @@ class Engine:
     fetched_time = "{0}"  # in a form that the driver passes on unchanged
     # ISO text that has an offset, as ISO text in UTC.
     utc_text = "CAST(TRY_CAST({0} AS TIMESTAMPTZ) AS VARCHAR)"
+    # For engines that take a long CASE badly: the item of {buckets} that goes with the last of
+    # {edges} not above {0}. Times are given to it `as_seconds`, from any type, ISO text too.
+    search: str | None = None
+    as_seconds = "{0}"
     constants: Mapping[Family, str] = {
         Family.DATE: "DATE '{0}'",
         Family.TIMESTAMP: "TIMESTAMP '{0}'",

@@ -27,6 +27,10 @@ class ClickHouse(Engine):
     latest = "maxOrNull({0})"  # the plain maximum of no rows is 1970
     fetched_time = "toString(toDateTime64({0}, 6, 'UTC'))"
     utc_text = "toString(parseDateTime64BestEffortOrNull({0}, 6, 'UTC'))"
+    search = (
+        "transform(toInt64(roundDown({0}, CAST({edges}, 'Array(Float64)'))), {edges}, {buckets}, 0)"
+    )
+    as_seconds = "toFloat64(CAST({0}, 'Nullable(DateTime64(6, \\'UTC\\'))'))"
     constants = {
         Family.DATE: "toDate('{0}')",
         Family.TIMESTAMPTZ: "toDateTime64('{0}', 6, 'UTC')",
@@ -66,7 +70,8 @@ class ClickHouse(Engine):
         return self.url.set(drivername="clickhousedb")
 
     def connect_args(self) -> dict[str, Any]:
-        return {"send_receive_timeout": math.ceil(self.timeout) + 5}
+        # Without a host it is embedded, and has no socket to time out.
+        return {"send_receive_timeout": math.ceil(self.timeout) + 5} if self.url.host else {}
 
     def prepare(self, connection: Any) -> None:
         client = connection.client

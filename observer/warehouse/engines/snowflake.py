@@ -16,7 +16,8 @@ class Snowflake(Engine):
     matches = "REGEXP_INSTR({0}, {1}) > 0"  # REGEXP_LIKE would have to match the whole text
     code_point = None
     utc_text = (
-        "TO_VARCHAR(CONVERT_TIMEZONE('UTC', TRY_TO_TIMESTAMP_TZ({0})), 'YYYY-MM-DD HH24:MI:SS.FF6')"
+        "TO_VARCHAR(CONVERT_TIMEZONE('UTC', TRY_CAST({0} AS TIMESTAMP_TZ)),"
+        " 'YYYY-MM-DD HH24:MI:SS.FF6')"
     )
     # What plain TIMESTAMP means is a setting of the account.
     constants = {

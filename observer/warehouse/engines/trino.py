@@ -17,6 +17,11 @@ class Trino(Engine):
         "CAST(CAST(TRY(FROM_ISO8601_TIMESTAMP(REPLACE({0}, ' ', 'T'))) AT TIME ZONE 'UTC'"
         " AS TIMESTAMP) AS VARCHAR)"
     )
+    search = (
+        "ELEMENT_AT(CAST(JSON '{buckets}' AS ARRAY(INTEGER)),"
+        " WIDTH_BUCKET({0}, CAST(JSON '{edges}' AS ARRAY(DOUBLE))))"
+    )
+    as_seconds = "TO_UNIXTIME(TRY_CAST({0} AS TIMESTAMP(6) WITH TIME ZONE))"
     constants = {**Engine.constants, Family.TIMESTAMPTZ: "TIMESTAMP '{0} UTC'"}
 
     catalogs_sql = (
