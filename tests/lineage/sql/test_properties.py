@@ -132,6 +132,8 @@ def test_any_text_is_reported_and_never_raises(text, dialect):
 
 def test_every_case_still_parses_without_its_literals():
     for sql, dialect, _ in (case.values[:3] for case in cases()):
-        if not any(statement.error for statement in parse_script(sql, dialect).statements):
+        if "EXECUTE IMMEDIATE" in sql:  # all of its code is one literal
+            assert strip_literals(sql, dialect) == "EXECUTE IMMEDIATE ?"
+        elif not any(statement.error for statement in parse_script(sql, dialect).statements):
             stripped = strip_literals(sql, dialect)
             assert not any(s.error for s in parse_script(stripped, dialect).statements), stripped
