@@ -4,6 +4,7 @@ import hmac
 from base64 import b64decode
 from collections.abc import Callable
 from enum import Flag, auto
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
@@ -151,6 +152,7 @@ def _hostname(url: str) -> str:
         return ""
 
 
+@lru_cache(maxsize=16)
 def _address(host: str) -> IPv4Address | IPv6Address | None:
     try:
         return ip_address(host)

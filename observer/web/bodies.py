@@ -1,4 +1,4 @@
-"""Request bodies, read within a limit that holds after decompression too."""
+"""JSON bodies in and out. The limit on a request holds after decompression too."""
 
 import gzip
 import json
@@ -9,11 +9,19 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
 
 from observer.model.errors import InputError
 
 MAX_BODY_BYTES = 64 * 2**20
 _QUICK_BYTES = 8_192  # up to here, a hop to another thread costs more than the decoding
+
+
+class Answer(JSONResponse):
+    """In ASCII: an answer may quote a request, whose JSON can hold text that UTF-8 cannot."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content).encode()
 
 
 async def read_body(request: Request, limit: int) -> bytes:

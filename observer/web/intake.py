@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 
 from observer.model.errors import InputError
 from observer.runtime import Runtime
 from observer.sources.intake import Receipt, ingest_events
-from observer.web.bodies import read_json
+from observer.web.bodies import Answer, read_json
 from observer.web.metrics import Metrics
 
 MAX_BATCH_EVENTS = 100_000
@@ -21,7 +20,10 @@ _Verdict = asyncio.Future[str | None]  # the reason, if the event is refused
 
 
 class Intake:
-    """Single events that arrive during one commit share the next, so senders need not batch."""
+    """Single events that arrive during one commit share the next, so senders need not batch.
+
+    Commits run on asyncio's threads rather than the framework's, which pages may all be using.
+    """
 
     def __init__(
         self, runtime: Callable[[], Runtime], metrics: Metrics, on_events: Callable[[], None]
@@ -42,7 +44,7 @@ class Intake:
             self._writer = asyncio.create_task(self._write_waiting())
         if reason := await asyncio.shield(verdict):
             raise InputError(reason)
-        return JSONResponse({"status": "success"})
+        return Answer({"status": "success"})
 
     async def batch(self, request: Request) -> Response:
         events = await read_json(request)
@@ -50,13 +52,13 @@ class Intake:
             raise InputError("the request's body must be an array of events")
         if len(events) > MAX_BATCH_EVENTS:
             raise InputError(f"a batch may hold {MAX_BATCH_EVENTS:,} events at most")
-        return JSONResponse(_batch_answer(await run_in_threadpool(self._store, events)))
+        return Answer(_batch_answer(await asyncio.to_thread(self._store, events)))
 
     async def _write_waiting(self) -> None:
         while group := self._waiting:
             self._waiting = []
             try:
-                receipt = await run_in_threadpool(self._store, [event for event, _ in group])
+                receipt = await asyncio.to_thread(self._store, [event for event, _ in group])
             except Exception as error:  # noqa: BLE001 - raised again in each of the requests
                 for _, verdict in group:
                     verdict.set_exception(error)

@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from tests.support.servers import Process, running
-from tests.support.site import TOKENS, Site, bearer, table
+from tests.support.web import TOKENS, Site, bearer, table
 
 TABLES = (
     table("raw.orders"),

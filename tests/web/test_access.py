@@ -3,7 +3,7 @@ from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 from observer.model.incidents import Status
-from tests.support.site import TOKENS, anomaly, bearer, event
+from tests.support.web import TOKENS, anomaly, bearer, event
 
 ACKNOWLEDGE = {"action": "acknowledge"}
 REQUESTS = {
@@ -12,6 +12,7 @@ REQUESTS = {
         ("GET", "/metrics", {}),
         ("GET", "/api/v1/incidents", {}),
         ("GET", "/static/observer.css", {}),
+        ("POST", "/api/v1/impact", {"json": {"names": ["raw.orders"]}}),
     ],
     "ingest": [
         ("POST", "/api/v1/lineage", {"json": event()}),

@@ -8,9 +8,9 @@ import pytest
 from observer.report import incidents_report
 from observer.store.jobs import runs_of
 from observer.web import bodies
-from tests.support.site import NOW, anomaly, event
+from tests.support.web import NOW, Site, anomaly, event
 
-SINGLE, BATCH = "/api/v1/lineage", "/api/v1/lineage/batch"
+SINGLE, BATCH, IMPACT = "/api/v1/lineage", "/api/v1/lineage/batch", "/api/v1/impact"
 ZIPPED = {"Content-Encoding": "gzip"}
 
 
@@ -33,6 +33,15 @@ def test_incidents_are_those_of_the_command(site):
     assert answer == incidents_report(site.runtime)
     assert [each["root_cause"]["asset"] for each in answer["incidents"]] == ["raw.orders"]
     assert len(site.client.get("/api/v1/incidents?all=true").json()["incidents"]) == 2
+
+
+def test_impact_answers_for_a_migration(site):
+    question = {"sql": "alter table stg.orders drop column amount", "allow": ["revenue"]}
+    radius = site.client.post(IMPACT, json=question).json()["blast_radius"]
+    assert [(each["asset"], each["allowed"]) for each in radius] == [
+        ("mart.sales", False),
+        ("revenue", True),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -58,6 +67,16 @@ def test_a_batch_keeps_its_good_events_and_names_the_bad(site):
     assert answer["summary"]["successful"] == 2
     assert [each["index"] for each in answer["failed_events"]] == [1]
     assert stored_runs(site) == {"r1", "r2"}
+
+
+@pytest.mark.parametrize(
+    "name", ["\ud800", "a\0b", "x" * 100_000], ids=["surrogate", "nul", "long"]
+)
+def test_text_that_a_database_may_refuse_costs_no_other_event(any_store, name):
+    site = Site(any_store)
+    body = json.dumps([event(job=name), event(job="other", run=name), event(run="r1")])
+    assert site.client.post(BATCH, content=body).status_code == 200
+    assert stored_runs(site) == {"r1"}
 
 
 def test_concurrent_senders_share_commits_and_each_gets_its_own_answer(site):
@@ -86,6 +105,11 @@ def test_concurrent_senders_share_commits_and_each_gets_its_own_answer(site):
         (SINGLE, b"{}", ZIPPED, 400, "gzip"),
         (SINGLE, gzip.compress(b"{}")[:-4], ZIPPED, 400, "gzip"),
         (SINGLE, b"{}", {"Content-Encoding": "br"}, 415, "gzip"),
+        (IMPACT, b"[]", {}, 400, "must be an object"),
+        (IMPACT, b'{"names": "raw.orders"}', {}, 400, "names: "),
+        (IMPACT, b'{"name": ["raw.orders"]}', {}, 400, "name: "),
+        (IMPACT, b'{"names": ["raw.ordres"]}', {}, 400, "did you mean raw.orders"),
+        (IMPACT, b'{"names": ["\\ud800"]}', {}, 400, "no table"),
         ("/api/v1/nothing", b"{}", {}, 404, "Not Found"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,

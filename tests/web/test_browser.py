@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.servers import require
-from tests.support.site import TOKENS, bearer
+from tests.support.web import TOKENS, bearer
 
 expect.set_options(timeout=20_000)
 

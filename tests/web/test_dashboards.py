@@ -14,7 +14,7 @@ import yaml
 
 from observer.model.findings import Kind
 from tests.support.servers import Process, require, running
-from tests.support.site import TOKENS, bearer
+from tests.support.web import TOKENS, bearer
 
 ROOT = Path(__file__).parents[2]
 DASHBOARDS = {p.name: p.read_text("utf-8") for p in (ROOT / "grafana/dashboards").glob("*.json")}

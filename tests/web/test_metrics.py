@@ -11,7 +11,7 @@ from observer.model.watches import Health
 from observer.store import leases
 from observer.store.troubles import replace_troubles
 from tests.support.servers import require
-from tests.support.site import NOW, Site, anomaly, asset, event, table
+from tests.support.web import NOW, Site, anomaly, asset, event, table
 
 RATES = (("id", 0.0), ("amount", 0.15), ("note", 0.5))
 HEALTH = Health(100, 80, 120, NOW - timedelta(hours=1), NOW + timedelta(hours=3), RATES)

@@ -9,7 +9,7 @@ from observer.model.incidents import Severity, Status
 from observer.model.watches import Health
 from observer.store.troubles import replace_troubles
 from observer.web.pages.selection import NEIGHBOURHOOD
-from tests.support.site import Site, anomaly, asset, table
+from tests.support.web import Site, anomaly, asset, table
 
 BROWSER = {"Accept": "text/html"}
 

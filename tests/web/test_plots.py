@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from observer.monitors.charts import Chart, Point
 from observer.web.pages.plots import plot
-from tests.support.site import NOW
+from tests.support.web import NOW
 
 FIGURES = st.floats(0, 1e15)
 

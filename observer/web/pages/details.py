@@ -52,7 +52,7 @@ def describe(
     rates, bad = dict(watch.health.null_rates), {anomaly.column for anomaly in anomalies}
     charted = column if column in rates and column not in bad else None  # a bad one's is on top
     return Details(
-        type=exposure.type if exposure else _table_type(landscape, asset),
+        type=_type(landscape, asset),
         url=exposure.url if exposure else None,
         condition=situation.states([asset])[asset].condition,
         owners=landscape.ownership.of_asset(asset),
@@ -79,7 +79,7 @@ def describe(
     )
 
 
-def _table_type(landscape: Landscape, asset: str) -> str:
-    if table := landscape.catalog.tables.get(asset):
-        return "view" if table.is_view else "table"
+def _type(landscape: Landscape, asset: str) -> str:
+    if asset in landscape.catalog.tables or asset in landscape.graph.exposures:
+        return landscape.type_of(asset).replace("_", " ")
     return "dropped" if asset in landscape.dropped else "known from lineage alone"

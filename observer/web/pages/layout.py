@@ -70,7 +70,13 @@ def _solve(nodes: tuple[tuple[str, int], ...], edges: tuple[tuple[str, str], ...
         request.edge(source, target)
     options = {
         "effort": "fast" if len(edges) > _MANY_EDGES else "balanced",
-        "spacing": {"layer_gap": 52, "node_gap": 20, "dummy_gap": 16, "isolated_gap": 20},
+        "spacing": {
+            "layer_gap": 52,
+            "node_gap": 20,
+            "dummy_gap": 16,
+            "isolated_gap": 20,
+            "stub": 20,
+        },
         "routing": {"port_sides": "facing_only", "merge_edges": "forks"},
     }
     solved = graphlay.layout(request, options=options)

@@ -28,7 +28,7 @@ def explorer(runtime: Runtime, request: Request) -> Response:
     graph = landscape.graph
     chosen, column = _find(landscape, given["asset"]) if given.get("asset") else (None, None)
     column = chosen and (given.get("column") or column)
-    lit = trail(graph, chosen, column) if chosen and column else Trail()
+    lit = trail(graph, Reference(chosen, column)) if chosen and column else Trail()
     everything = {*graph.network, *landscape.monitored, *filter(None, [chosen])}
     query = given.get("q", "").strip()
     matches = list(_search(landscape, query)) if query else []

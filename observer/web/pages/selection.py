@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from heapq import nsmallest
 
 from observer.lineage.graph import Graph
-from observer.model.lineage import Input
+from observer.model.catalog import Reference
+from observer.questions.steps import NAMED, Step, steps_down, steps_up
 
 WHOLE_MAP = 80  # assets. Past this nobody can read the picture, so a neighbourhood is drawn
 NEIGHBOURHOOD = 40
@@ -34,37 +35,25 @@ def neighbourhood(graph: Graph, centre: str, urgency: Callable[[str], int]) -> t
     return tuple(shown)
 
 
-def trail(graph: Graph, asset: str, column: str) -> Trail:
-    columns: dict[str, set[str | None]] = defaultdict(set, {asset: {column}})
+def trail(graph: Graph, start: Reference) -> Trail:
+    columns: dict[str, set[str | None]] = defaultdict(set, {start.asset: {start.column}})
     edges: set[tuple[str, str]] = set()
-    for side, step, forward in ((graph.inputs, _sources, False), (graph.readers, _targets, True)):
-        stack: list[tuple[str, str | None]] = [(asset, column)]
-        seen = set(stack)
+    for neighbours in (_made_from, _feeds):
+        stack, seen = [start], {start}
         while stack:
-            here, name = stack.pop()
-            for other, read in side(here).items():
-                for found in step(read, name):
-                    edges.add((here, other) if forward else (other, here))
-                    columns[other].add(found)
-                    if (other, found) not in seen:
-                        seen.add((other, found))
-                        stack.append((other, found))
+            for step, reached in neighbours(graph, stack.pop()):
+                edges.add((step.source.asset, step.target.asset))
+                columns[reached.asset].add(reached.column)
+                if reached not in seen:
+                    seen.add(reached)
+                    stack.append(reached)
     return Trail(dict(columns), edges)
 
 
-def _sources(read: Input, column: str | None) -> Iterator[str | None]:
-    found = [e.source for e in read.columns if e.role.carries_value and _same(e.target, column)]
-    yield from found
-    if column is None or (read.partial and not found):
-        yield None
+def _made_from(graph: Graph, place: Reference) -> Iterator[tuple[Step, Reference]]:
+    # Join keys and filters bear on every column of a table alike, and would light up everything.
+    return ((step, step.source) for step in steps_up(graph, place) if step.target == place)
 
 
-def _targets(read: Input, column: str | None) -> Iterator[str | None]:
-    # A join key or a filter has no target: it decides which rows the reader has at all.
-    yield from (edge.target for edge in read.columns if _same(edge.source, column))
-    if column is None or read.partial:
-        yield None
-
-
-def _same(one: str | None, other: str | None) -> bool:
-    return one is not None and other is not None and one.casefold() == other.casefold()
+def _feeds(graph: Graph, place: Reference) -> Iterator[tuple[Step, Reference]]:
+    return ((step, step.target) for step in steps_down(graph, place) if step.role != NAMED)

@@ -2,6 +2,7 @@
 "use strict";
 
 const REFRESH_MS = 30_000;
+const PATIENCE_MS = 25_000;
 const TYPING_MS = 150;
 const DRAG_PIXELS = 4;
 const READABLE_SCALE = 0.7;
@@ -18,7 +19,7 @@ async function load(address) {
   const turn = ++latest;
   const notice = document.getElementById("offline");
   try {
-    const response = await fetch(address);
+    const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
     if (!response.ok) throw new Error(response.statusText);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (turn !== latest) return true;
@@ -44,8 +45,8 @@ function replace(region) {
 }
 
 async function visit(address) {
-  if (await load(address)) history.pushState(null, "", address);
-  else location.assign(address);
+  history.pushState(null, "", address);
+  if (!(await load(address))) location.reload(); // lets the server or the browser say why
 }
 
 function refresh() {
