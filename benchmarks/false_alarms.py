@@ -84,8 +84,8 @@ class World:
         self.table = Table(TableName("w", "db", "sim", f"t{number}"), COLUMNS)
         self.days = np.arange(PAST + days + 2)
         self.rows = self._volume()
-        # One table in twenty is checked hourly and the rest daily, all after a nightly load.
-        self.every = HOUR if number % 20 == 0 else DAY
+        # One table in forty is checked hourly and the rest daily, all after a nightly load.
+        self.every = HOUR if number % 40 == 0 else DAY
         usual = random.uniform(1, 4) * HOUR
         self.lands = (self.days + 1) * DAY + usual + random.normal(0, 900, len(self.days))
         self.figures = {**self._shares(), **self._magnitudes()}

@@ -19,6 +19,7 @@ _SIGMAS = 8.0
 CLEAR_SHIFT = np.log(1.4)  # the least shift that counts, in a series with a steady past
 GROSS_SHIFT = np.log(8.0)  # a change of unit: counts without such a past
 _WRAP = np.log(60.0)  # more than week 53 turning into week 1
+_LARGEST = np.log(np.finfo(float).max) - 1
 _SETTLED = 14  # points, before a series is known to be steady
 
 
@@ -76,7 +77,7 @@ def judge_scale(
     return ScaleVerdict(
         expected=np.exp(centre),
         low=np.exp(centre - reach),
-        high=np.exp(centre + reach_up),
+        high=np.exp(np.minimum(centre + reach_up, _LARGEST)),
         anomalous=anomalous,
         suspect=~anomalous & (np.abs(shift) > notable) & ~(growing & (shift > 0)),
         learning=learning,

@@ -33,6 +33,7 @@ class Aspect(StrEnum):
     OVERRUNNING = "overrunning"
     FAILED = "failed"  # job_failure
     MISSED = "missed"
+    CHANGED = "changed"  # values or volume: no monitor saw it, but the SQL was edited
 
 
 @dataclass(frozen=True, slots=True)

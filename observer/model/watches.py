@@ -52,6 +52,7 @@ class Watch:
     keeps_past: bool = False  # its old rows have been seen to stay
     resting: bool = False  # its silence was accepted, until data comes again
     quick_arrivals: int = 0  # how often new data came within hours of the last
+    pauses: tuple[float, ...] = ()  # the longest such waits of late, by part of the day
     arrived_at: datetime | None = None  # the last check that saw new data
     snapshots: int = 0  # how often it was measured whole
     baseline: tuple[tuple[str, float], ...] = ()  # the last sound figures of such a table

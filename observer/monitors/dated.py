@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from observer.detect.calendar import DAY, HOUR
+from observer.detect.calendar import DAY, WEEK
 from observer.detect.robust import Flags, Floats, median
 from observer.model.scans import Metric, Reading, Scan, Stat, Window
 from observer.monitors.buckets import edges
@@ -53,17 +53,23 @@ def survey_dated(
 
     start = _birth(np.fmax(read[:, 0], ledger.get(ROWS)), layout.step)
     start = max(start, len(ledger) - layout.kept)
+    # An unfinished bucket that is now beyond the history will never be whole.
+    ledger.values[:first][ledger.get(COMPLETE)[:first] == 0] = np.nan
     ledger.drop_before(start)
     read, first, before = read[start:], max(first - start, 0), ledger.values.copy()
 
     begun, whole = (Timetable(subject, ledger, layout.step, stage) for stage in (BEGUN, WHOLE))
     was_complete = ledger.get(COMPLETE) == 1
-    complete = _complete(ledger, whole, read[:, 0], first, seconds, layout.step)
+    complete = _complete(ledger, whole, read[:, 0], first, seconds, layout)
     totals = [i + 2 for i, metric in enumerate(scan.metrics) if metric.stat is Stat.MAGNITUDE]
     topped_up = _topped_up(
         before[:, ledger.positions([series[i - 2] for i in totals])], read[:, totals], first
     )
-    _note_arrivals(subject, ledger, begun, whole, read[:, 0], topped_up, seconds)
+    if subject.watch.scanned_at and (ledger.get(PEAK) > 0).any():
+        between = (subject.watch.scanned_at.timestamp(), seconds)
+        _note_arrivals(ledger, begun, whole, read[:, 0], topped_up, between)
+    else:
+        _note_first_sight(ledger, (begun, whole), read[:, 0], seconds, layout)
     _note_losses(ledger, read[:, 0], first)
     fresh = _file(ledger, [ROWS, NEWEST, *series], read, first, complete)
     ledger.get(COMPLETE)[first:] = complete[first:]
@@ -121,50 +127,56 @@ def _note_losses(ledger: Ledger, rows: Floats, first: int) -> None:
     lost = (rows[first:] < stored / 10) & (ledger.get(COMPLETE)[first:] == 1)
     # With nothing newer, or in the wake of another fault, it is that fault.
     lost &= np.arange(first, len(ledger)) < max(np.flatnonzero(rows > 0), default=0)
+    lost &= ledger.starts[first:] > ledger.starts[-1] - WEEK
     lost &= not ledger.flags(ROWS)[first:].any()
     ledger.get(LEFT)[:first] = np.nan
     ledger.get(LEFT)[first:] = np.where(lost, rows[first:], np.nan)
 
 
 def _complete(
-    ledger: Ledger, whole: Timetable, rows: Floats, first: int, now: float, step: int
+    ledger: Ledger, whole: Timetable, rows: Floats, first: int, now: float, layout: Layout
 ) -> Flags:
     """A bucket is complete once it has closed and its rows have had their usual time to land."""
     complete = np.asarray(ledger.get(COMPLETE) == 1)
     filled = np.flatnonzero(rows > 0)
     # Until a load has been watched, rows in a later bucket are the best sign that it is over.
-    overtaken = filled[-1] if len(filled) and not whole.bracketed else 0
-    unlearned = 0 if step >= DAY else min(step / 4, HOUR / 4)
+    overtaken = filled[-1] if len(filled) and not (whole.bracketed or layout.refined) else 0
     for index in np.flatnonzero(~complete & (ledger.ends <= now)).tolist():
         lag = whole.lag(index) if index >= max(first, overtaken) else 0
-        complete[index] = now >= ledger.ends[index] + (unlearned if lag is None else lag)
+        complete[index] = now >= ledger.ends[index] + (layout.patience if lag is None else lag)
     return complete
 
 
 def _note_arrivals(
-    subject: Subject,
     ledger: Ledger,
     begun: Timetable,
     whole: Timetable,
     rows: Floats,
     topped_up: Flags,
-    now: float,
+    between: tuple[float, float],
 ) -> None:
     peak, faulty = ledger.get(PEAK), ledger.flags(ROWS)
     grown = rows > MUCH * np.where(peak > 0, peak, 0)
-    if subject.watch.scanned_at and (peak > 0).any():
-        previous = subject.watch.scanned_at.timestamp()
-        for index in np.flatnonzero(grown | topped_up).tolist():
-            if not peak[index] > 0:
-                begun.note(index, previous, now, missed=True)
-            whole.note(index, previous, now, missed=bool(faulty[index]))
-    else:  # all that a first run shows is that the last closed bucket was there by now
-        closed = np.flatnonzero(ledger.ends <= now)
-        for index in closed[rows[closed] > 0][-1:].tolist():
-            by = ledger.ends[index] + now - ledger.ends[closed[-1]]
-            begun.note(index, None, by, missed=False)
-            whole.note(index, None, by, missed=False)
+    for index in np.flatnonzero(grown | topped_up).tolist():
+        if not peak[index] > 0:
+            begun.note(index, *between, missed=True)
+        whole.note(index, *between, missed=bool(faulty[index]))
     peak[grown] = rows[grown]
+
+
+def _note_first_sight(
+    ledger: Ledger, stages: Sequence[Timetable], rows: Floats, now: float, layout: Layout
+) -> None:
+    """All that a first run shows is that the last closed bucket with rows was there by now."""
+    ledger.get(PEAK)[rows > 0] = rows[rows > 0]
+    closed = np.flatnonzero(ledger.ends <= now)
+    filled = closed[rows[closed] > 0]
+    if not len(filled) or layout.refined:
+        return
+    # Friday's rows, first seen on Monday morning, are taken to have come on Saturday morning.
+    idle = ledger.ends[closed[-1]] - ledger.ends[filled[-1]] if layout.step >= DAY else 0
+    for stage in stages:
+        stage.note(filled[-1], None, now - idle, missed=False)
 
 
 def _file(ledger: Ledger, series: list[str], read: Floats, first: int, complete: Flags) -> int:

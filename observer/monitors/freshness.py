@@ -11,18 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from observer.config.monitors import FreshnessSettings
-from observer.detect.calendar import DAY, HOUR, WEEK
+from observer.detect.calendar import DAY, WEEK
 from observer.detect.robust import STRICTNESS, Flags
 from observer.model.durations import format_duration
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.monitors.buckets import moment
-from observer.monitors.ledger import CHANGED, NEWEST, PAUSE, ROWS
+from observer.monitors.ledger import CHANGED, NEWEST, ROWS
+from observer.monitors.pauses import allow_pause, note_arrival, quiet_since
 from observer.monitors.survey import Monitor, Report, Survey
 from observer.monitors.timetable import TIMETABLE_SERIES
 
-_QUICK = 3 * HOUR  # arrivals closer than this count towards the second clock
-_QUICK_ARRIVALS = 5
-_SHORTEST_PAUSE = HOUR / 4
 _MISSED_ROWS = 15  # expected in a gap, for chance to be ruled out
 
 
@@ -36,7 +34,9 @@ def judge(survey: Survey) -> Report:
     watch, settings = survey.subject.watch, survey.subject.settings.monitors.freshness
     newest, previous = _newest(survey, survey.ledger.values), _newest(survey, survey.before)
     arrived = newest is not None and (previous is None or newest > previous)
-    remember = _note_arrival(survey, previous) if arrived or survey.first_run else {}
+    remember = {}
+    if arrived or survey.first_run:
+        remember = {"resting": False, **note_arrival(survey, previous)}
     health = {"newest_at": moment(newest)} if newest else {}
     if settings is None or (watch.resting and not arrived):
         return Report(health=health, remember=remember)
@@ -134,8 +134,8 @@ def _due_by_bucket(survey: Survey) -> Due | None:
     index, step = int(indexes[0]), survey.layout.step
     lag = survey.begun.lag(index)
     if lag is None:
-        lag = 0 if step >= DAY else min(step / 4, HOUR / 4)
-    elif survey.dated and not _comes_at_once(survey, first):
+        lag = survey.layout.patience
+    elif not _is_over_by(survey, first, lag):
         # The first of a trickle of rows may be late by chance, unless the last load fell short too.
         cut_short = ledger.flags(ROWS)[first - 1] and ledger.get(NEWEST)[first - 1] < 0.75 * step
         lag = lag if cut_short else max(lag, 0)
@@ -146,14 +146,19 @@ def _due_by_bucket(survey: Survey) -> Due | None:
     return Due(at, index, f"due by {local.day} {local:%b %H:%M}")
 
 
-def _comes_at_once(survey: Survey, first: int) -> bool:
-    """Whether a bucket's first rows come by a timetable, and not by chance."""
-    rows = survey.ledger.get(ROWS)[: first - 1][-7:]
-    if survey.layout.has_dates and len(rows) == 7 and rows.max() <= 1.2 * rows.min():
+def _is_over_by(survey: Survey, first: int, lag: float) -> bool:
+    """Whether a bucket with no rows by that lag has missed a load, or may be slow to start."""
+    ledger, step = survey.ledger, survey.layout.step
+    if not survey.dated or lag >= 0:
+        return True
+    if not survey.layout.has_dates:  # no row is ever dated later in its bucket
+        return not (ledger.get(NEWEST)[:first][-28:] > step + lag).any()
+    rows = ledger.get(ROWS)[: first - 1][-7:]
+    if len(rows) == 7 and rows.max() <= 1.2 * rows.min():
         return True  # a summary, with the same groups every day
-    begun, whole = (survey.ledger.get(f"{stage}_by")[:first] for stage in ("begun", "whole"))
-    waits = (whole - begun)[whole - begun >= 0][-7:]
-    return bool(len(waits) and median(waits.tolist()) <= survey.layout.step / 8)
+    waits = (ledger.get("whole_by") - ledger.get("begun_by"))[:first]
+    waits = waits[waits >= 0][-7:]
+    return len(waits) >= 3 and median(waits.tolist()) <= step / 8
 
 
 def _rows_expected(survey: Survey, first: int) -> Flags:
@@ -189,56 +194,12 @@ def _change_expected(survey: Survey) -> Flags:
     return np.asarray(watched & ~holiday & ((weekday < 6) | np.isin(slots, busy)))
 
 
-def _note_arrival(survey: Survey, previous: float | None) -> dict[str, object]:
-    """Records the pause that this arrival ended. One that was reported teaches nothing."""
-    watch, ledger = survey.subject.watch, survey.ledger
-    if previous is None or watch.scanned_at is None or watch.arrived_at is None:
-        return {"arrived_at": survey.now, "resting": False}
-    pause = watch.scanned_at.timestamp() - _quiet_since(survey, previous)
-    was_stale = survey.is_open(Kind.FRESHNESS, Aspect.STALE)
-    if not pause <= ledger.get(PAUSE)[-1]:
-        ledger.get(PAUSE)[-1], ledger.flags(PAUSE)[-1] = max(pause, 0), was_stale
-    quick = (
-        survey.now - watch.arrived_at
-    ).total_seconds() <= _QUICK and not survey.layout.has_dates
-    count = min(watch.quick_arrivals + 1, 50) if quick else max(watch.quick_arrivals - 3, 0)
-    return {"arrived_at": survey.now, "resting": False, "quick_arrivals": count}
-
-
-def _quiet_since(survey: Survey, newest: float) -> float:
-    """When the present pause began, not counting buckets that may well be empty."""
-    ledger = survey.ledger
-    if not survey.dated:
-        return newest
-    idle = np.flatnonzero(~(survey.band.low > 0) & (ledger.starts > newest))
-    return float(ledger.ends[idle[-1]]) if len(idle) else newest
-
-
 def _due_by_pause(survey: Survey, settings: FreshnessSettings, newest: float | None) -> Due | None:
-    ledger, now = survey.ledger, survey.now.timestamp()
-    if newest is None or survey.subject.watch.quick_arrivals < _QUICK_ARRIVALS:
+    if newest is None or not (allowed := allow_pause(survey, newest)):
         return None
-    recent = ledger.ends > newest - 8 * DAY
-    pauses, reported = ledger.get(PAUSE), ledger.flags(PAUSE)
-    watched = np.flatnonzero(recent & (pauses >= 0))
-    sound = pauses[watched][~reported[watched]]
-    if not len(sound):
-        return None
-    # The history shows how long before the end of each bucket its last row came.
-    tails = (ledger.ends - ledger.starts - ledger.get(NEWEST))[recent & (ledger.ends < newest)]
-    tails = tails[tails >= 0] if survey.dated else tails[:0]
-    habit = np.sort(pauses[watched])[-3] if len(watched) >= 3 else 0  # reported thrice: its nature
-    longest = float(max(sound.max(), habit, np.median(tails) if len(tails) else 0))
-    limit = max(2.5 * longest, _SHORTEST_PAUSE)
-    if now - ledger.ends[watched[0]] < DAY:  # no night has been watched yet
-        if len(tails) < 3 or np.median(tails) > HOUR:
-            return None
-        limit = max(limit, 2.5 * float(np.sort(tails)[-2]), 2 * _SHORTEST_PAUSE)
-    if not survey.dated and now - ledger.ends[watched[0]] < WEEK:
-        weekday = survey.subject.calendar.weekday(np.array([int(now)]))[0]
-        limit += 2 * DAY * (weekday in (0, 5, 6))  # nor has a weekend
-    at = _quiet_since(survey, newest) + STRICTNESS[settings.sensitivity] * limit
-    index = max(int(np.searchsorted(ledger.starts, newest, side="right")) - 1, 0)
+    longest, limit = allowed
+    at = quiet_since(survey, newest) + STRICTNESS[settings.sensitivity] * limit
+    index = max(int(np.searchsorted(survey.ledger.starts, newest, side="right")) - 1, 0)
     return Due(at, index, f"usually {format_duration(max(longest, 60))} at most")
 
 
@@ -258,7 +219,7 @@ def _is_overdue(survey: Survey, due: Due) -> bool:
         return False
     lags = [lag for lag in ledger.get("begun_by")[: due.bucket][-14:].tolist() if lag == lag]
     past_usual = bool(lags) and now >= ledger.ends[due.bucket] + median(lags)
-    if past_usual and (not survey.dated or _comes_at_once(survey, due.bucket)):
+    if past_usual and _is_over_by(survey, due.bucket, median(lags)):
         return True
     return survey.begun.is_overdue(due.bucket, now)
 

@@ -20,6 +20,7 @@ _MOST_BUCKETS = 2200
 _SHORT_HISTORY = 35 * DAY  # five weeks show the rhythm of buckets shorter than a day
 _KEPT_BUCKETS = 100  # of a day or more: enough for three month ends
 _QUICK_ARRIVALS = 12  # seen before the automatic bucket becomes an hour
+_MOST_BEHIND = 2 * HOUR  # or its hours would take too long to fill
 _ROWS_FOR_HOURS = 200 * 24  # a day
 
 
@@ -30,6 +31,14 @@ class Layout:
     step: int
     span: int  # how far back a first run reads, in seconds
     basis: str  # a history that was measured on another basis cannot be continued
+    refined: bool = False  # its buckets are hours by our choice, and not the user's
+
+    @property
+    def patience(self) -> float:
+        """How long a closed bucket may take to land, until its usual time is known."""
+        if self.refined:  # our own change of bucket must not raise an alarm
+            return 2 * _MOST_BEHIND
+        return 0 if self.step >= DAY else self.step / 4 if self.step < HOUR else HOUR / 4
 
     @property
     def kept(self) -> int:
@@ -59,9 +68,8 @@ def choose_layout(subject: Subject) -> Layout | None:
     name = column.name if column else None
     basis = (name, step, subject.calendar.zone.key, settings.where, settings.timestamp_format)
     span = min(max(span, step), _MOST_BUCKETS * step)
-    return Layout(
-        name, _has_dates(subject, column), step, span, f"{crc32(repr(basis).encode()):08x}"
-    )
+    digest, refined = f"{crc32(repr(basis).encode()):08x}", step < DAY and not settings.bucket
+    return Layout(name, _has_dates(subject, column), step, span, digest, refined)
 
 
 def on_basis(subject: Subject, layout: Layout) -> Subject:
@@ -137,7 +145,7 @@ def _unsettled_from(subject: Subject, layout: Layout) -> int:
     decided = waiting[0] - 1 if len(waiting) else len(rows) - 1
     first = int(history.starts[max(min(filled[-1], decided), 0)])
     emptied = history.starts[history.values[history.series.index(LEFT)] >= 0]
-    return min([first, *emptied[emptied > first - WEEK].tolist()])
+    return min([first, *emptied.tolist()])
 
 
 def _retyped(subject: Subject, column: Column) -> bool:
@@ -170,4 +178,6 @@ def _step(subject: Subject, column: Column | None) -> int:
     if watch.bucket_seconds == HOUR:
         return HOUR
     busy = (watch.health.rows_low or 0) >= _ROWS_FOR_HOURS
-    return HOUR if busy and not any(not each.suspect for each in watch.anomalies) else DAY
+    newest, seen = watch.health.newest_at, watch.scanned_at
+    current = newest and seen and (seen - newest).total_seconds() <= _MOST_BEHIND
+    return HOUR if busy and current and all(each.suspect for each in watch.anomalies) else DAY

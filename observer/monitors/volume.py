@@ -60,7 +60,7 @@ def _judge_bucket(survey: Survey, settings: VolumeSettings, index: int) -> Anoma
     expected = float(band.expected[index])
     low, high = limits(settings, band.low[index], band.high[index])
     aspect = Aspect.LOW if rows < low or (rows < expected and not rows > high) else Aspect.HIGH
-    if survey.is_excused(ROWS, index):
+    if np.isnan(rows) or survey.is_excused(ROWS, index):
         return None
     summary = f"{wording.rows(rows)} {wording.per_bucket(survey.layout.step)}"
     if aspect is Aspect.LOW and not survey.complete[index]:
@@ -99,7 +99,7 @@ def _vanished(survey: Survey) -> list[Anomaly]:
 
 def _is_convincing(survey: Survey, index: int, rows: float, limit: float) -> bool:
     """Whether a count outside its band is worth an alert."""
-    if survey.layout.step >= DAY or survey.subject.settings.bucket:
+    if not survey.layout.refined:
         return True
     # Nobody asked for 24 chances a day of a false alarm, so a mild one must last two buckets.
     band, previous = survey.band, survey.ledger.get(ROWS)[index - 1]

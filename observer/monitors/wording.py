@@ -27,6 +27,8 @@ def roughly(number: float) -> str:
 
 
 def times(ratio: float) -> str:
+    if ratio > 1e12:
+        return "over a trillion"
     return f"{ratio:.1f}" if ratio < 9.95 else roughly(ratio)
 
 

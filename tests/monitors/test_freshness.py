@@ -153,3 +153,18 @@ def test_a_table_that_is_seldom_looked_at_can_still_explain_a_shortfall(rows, su
     sim = Sim().days(-40, 8, lag=HOUR).days(9, 9, rows, lag=HOUR)
     sim.check(at(0, 16))
     assert (sim.check(at(10, 2)), sim.found(suspect=True)) == ([], [suspect])
+
+
+def test_the_quiet_of_the_night_is_no_excuse_at_noon():
+    sim = Sim()
+    for day in range(-21, 8):
+        sim.add(at(day, 6), 500, 16 * HOUR)
+    sim.add(at(8, 6), 200, 6 * HOUR)
+    assert sim.watch_over(at(0, 12), at(8, 15)) == {STALE: at(8, 13)}
+
+
+def test_moving_to_hourly_buckets_raises_no_alarm_for_a_stream_that_runs_behind():
+    sim = Sim().days(-36, 0, 9600)
+    sim.rows["lands"] += 90 * 60
+    assert sim.watch_over(at(0, 3), at(0, 18), 20 * MINUTE) == {}
+    assert sim.watch.bucket_seconds == 3600
