@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sqlglot import ErrorLevel, exp, parse
 from sqlglot.errors import SqlglotError
 
-from observer.diagnose.effects import FEWER, Effect, Harm
+from observer.diagnose.effects import FEWER, Effect, Harm, places
+from observer.diagnose.fit import shortly_before
 from observer.diagnose.scene import Scene
+from observer.diagnose.upstream import Inquiry
 from observer.lineage.sql.diff import sql_diff
+from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.lineage import Derivation
 from observer.model.names import table_name
 
@@ -28,18 +32,46 @@ def shorten(text: str, length: int) -> str:
 
 def edited(scene: Scene, derivation: Derivation) -> Iterator[Effect]:
     """An edit may do more than the monitors see, and its readers are affected all the same."""
-    dialect = _dialect(scene, derivation)
+    for column in _touched(scene, derivation):
+        # Whether it leaves fewer rows or more, every reader is affected alike.
+        yield Effect(Harm.VALUES, column.casefold()) if column else FEWER
+
+
+def unseen_edits(scene: Scene, inquiry: Inquiry) -> Iterator[Anomaly]:
+    """Suspects for recent edits upstream: a key spelt anew looks sound, and joins nothing."""
+    alerts = list(filter(scene.alerts, inquiry.anomalies))
+    upstream = (
+        scene.graph.upstream(a for each in alerts for a in places(each)) if scene.edited else ()
+    )
+    for derivation in scene.edited:
+        asset, at = derivation.target, derivation.changed_at
+        if not at or asset not in upstream or not any(shortly_before(at, each) for each in alerts):
+            continue
+        counted = inquiry.has_past(scene, asset) and inquiry.judged(scene, asset, Kind.VOLUME, at)
+        for column in _touched(scene, derivation):
+            if column or not counted:
+                kind = Kind.VALUES if column else Kind.VOLUME
+                summary = "has a new definition"
+                yield Anomaly(
+                    asset, kind, Aspect.CHANGED, summary, at, at, None, column, suspect=True
+                )
+
+
+def _touched(scene: Scene, derivation: Derivation) -> list[str | None]:
+    """The columns that are computed anew, and None if other rows may be selected."""
+    old, new = derivation.previous_sql or "", derivation.sql or ""
+    rows, names = _compare(old, new, _dialect(scene, derivation))
+    columns = (column for column in derivation.columns if column.casefold() in names)
+    return [*([None] if rows else []), *columns]
+
+
+@lru_cache(maxsize=256)
+def _compare(old_sql: str, new_sql: str, dialect: str | None) -> tuple[bool, frozenset[str]]:
     try:
-        old_frame, old = _taken_apart(derivation.previous_sql or "", dialect)
-        new_frame, new = _taken_apart(derivation.sql or "", dialect)
+        (old_frame, old), (new_frame, new) = (_taken_apart(s, dialect) for s in (old_sql, new_sql))
     except SqlglotError:
-        return  # what the monitors saw is then all that is known
-    if old_frame != new_frame:
-        yield FEWER  # or more, or others: every reader is affected alike
-    written = {column.casefold() for column in derivation.columns}
-    for name in sorted(old.keys() & new.keys() & written):
-        if old[name] != new[name]:
-            yield Effect(Harm.VALUES, name)
+        return False, frozenset()  # what the monitors saw is then all that is known
+    return old_frame != new_frame, frozenset(n for n in old.keys() & new.keys() if old[n] != new[n])
 
 
 def _taken_apart(sql: str, dialect: str | None) -> tuple[list[str], dict[str, list[str]]]:

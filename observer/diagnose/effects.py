@@ -69,6 +69,7 @@ _TABLE_EFFECTS: dict[tuple[Kind, Aspect], tuple[Step, ...]] = {
     (Kind.FRESHNESS, Aspect.STALE): (Step(STALE), Step(FEWER), Step(HELD, 0.5)),
     (Kind.VOLUME, Aspect.LOW): (Step(FEWER),),
     (Kind.VOLUME, Aspect.HIGH): (Step(MORE),),
+    (Kind.VOLUME, Aspect.CHANGED): (Step(FEWER), Step(MORE), Step(Effect(Harm.NULLS), 0.7)),
     (Kind.DUPLICATES, Aspect.HIGH): (Step(REPEATED),),
     (Kind.JOB_FAILURE, Aspect.FAILED): _STOPPED,
     (Kind.JOB_FAILURE, Aspect.MISSED): _STOPPED,
@@ -85,7 +86,7 @@ _TABLE_SIGNS: dict[tuple[Kind, Aspect], tuple[Step, ...]] = {
     (Kind.VOLUME, Aspect.LOW): (Step(FEWER), Step(STALE, 1.0, Gain.ANY)),
     (Kind.VOLUME, Aspect.HIGH): (Step(MORE), Step(REPEATED)),
     (Kind.DUPLICATES, Aspect.HIGH): (Step(REPEATED), Step(MORE, 0.9)),
-    (Kind.JOB_FAILURE, Aspect.FAILED): (Step(FAILING, 1.0, Gain.ANY), Step(HELD, 0.4, Gain.ANY)),
+    (Kind.JOB_FAILURE, Aspect.FAILED): (Step(FAILING, 1.0, Gain.ANY),),
     (Kind.JOB_FAILURE, Aspect.MISSED): (Step(HELD, 1.0, Gain.ANY), Step(FAILING, 0.8, Gain.ANY)),
     (Kind.DURATION, Aspect.OVERRUNNING): (Step(LOADED, 0.8, Gain.SOME), Step(HELD, 0.5, Gain.ANY)),
     (Kind.DURATION, Aspect.SLOW): (Step(LOADED, 0.8, Gain.SOME),),
@@ -102,6 +103,7 @@ _COLUMN_SIGNS: dict[tuple[Kind, Aspect], _Signs] = {
     ),
     (Kind.NULLS, Aspect.LOW): (_WRONG_VALUES, (Harm.SHIFTED, 0.5, Gain.SOME)),
     (Kind.VALUES, Aspect.CORRUPTED): (_WRONG_VALUES,),
+    (Kind.VALUES, Aspect.NEGATIVES): (_WRONG_VALUES, (Harm.SHIFTED, 0.4, Gain.SOME)),  # a balance
     (Kind.VALUES, Aspect.EMPTIES): (_WRONG_VALUES, (Harm.NULLS, 0.8, Gain.SOME)),  # COALESCE
     (Kind.SCHEMA, Aspect.RETYPED): ((Harm.RETYPED, 1.0, Gain.ANY),),
     (Kind.SCHEMA, Aspect.DROPPED): ((Harm.GONE, 1.0, Gain.ANY),),
@@ -135,6 +137,8 @@ def effects_of(anomaly: Anomaly) -> tuple[Step, ...]:
 def signs_of(anomaly: Anomaly, clock: str | None) -> list[Step]:
     """The effects that can appear as this anomaly, on a table whose rows `clock` dates."""
     key = anomaly.kind, anomaly.aspect
+    if anomaly.aspect is Aspect.CHANGED:
+        return []
     if key in _TABLE_SIGNS:
         signs = list(_TABLE_SIGNS[key])
         if clock and anomaly.kind in (Kind.FRESHNESS, Kind.VOLUME):

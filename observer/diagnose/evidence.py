@@ -116,8 +116,8 @@ def _told(anomaly: Anomaly) -> str:
 
 
 def _failure(scene: Scene, anomaly: Anomaly) -> str:
-    error = " ".join(own_evidence(scene, anomaly)[:1])
-    return f"It broke {anomaly.job}. {error}".rstrip()
+    error = own_evidence(scene, anomaly)
+    return f"It broke {anomaly.job}" + (f": {error[0]}" if error else ".")
 
 
 def _moment(moment: datetime) -> str:

@@ -13,7 +13,7 @@ import networkx as nx
 
 from observer.diagnose import fit
 from observer.diagnose.effects import (
-    FEWER,
+    HELD,
     LOADED,
     MORE,
     REPEATED,
@@ -26,7 +26,8 @@ from observer.diagnose.effects import (
     places,
     signs_of,
 )
-from observer.diagnose.flows import Cause, Finding, Flow, Match
+from observer.diagnose.flows import Cause, Finding, Flow, Flows, Match
+from observer.diagnose.matches import matches
 from observer.diagnose.scene import Scene
 from observer.diagnose.upstream import Inquiry
 from observer.lineage.graph import Graph
@@ -52,12 +53,11 @@ _TELLING = (
     Kind.DURATION,
 )
 
-Flows = dict[Effect, dict[Cause, Flow]]
-
 
 def telling(anomaly: Anomaly) -> tuple[bool, int, datetime, float, str]:
     """Sorts the most telling first."""
     rank = _TELLING.index(anomaly.aspect if anomaly.aspect in _TELLING else anomaly.kind)
+    rank += len(_TELLING) * (anomaly.aspect is Aspect.CHANGED)
     return anomaly.suspect, rank, anomaly.bad_at, -magnitude(anomaly), anomaly.key
 
 
@@ -144,6 +144,9 @@ class _Sweep:
         here = self.flows[asset]
         fresh = {(f.effect, f.cause): here[f.effect][f.cause] for f in self.pending.pop(asset, ())}
         links = [each for each in self.scene.links.leaving(asset).items() if each[0] in self.ranks]
+        if asset in self.scene.writers and not any(a.job for a in self.anomalies.get(asset, ())):
+            # Its job ran as usual, so it holds back no other.
+            fresh = {key: flow for key, flow in fresh.items() if flow.effect != HELD}
         flows = list(self._tested(asset, fresh.values())) if links else []
         for reader, link in links:
             changed = False
@@ -164,11 +167,11 @@ class _Sweep:
         # With no new rows, there was nothing to judge.
         stopped = any(a.kind is Kind.FRESHNESS and not a.suspect for a in anomalies)
         shown = {sign.effect for a in anomalies for sign in signs_of(a, None) if sign.weight > 0.8}
-        monitors = self.scene.monitors(asset)
+        monitors, has_past = self.scene.monitors(asset), self.inquiry.has_past(self.scene, asset)
         for flow in flows:
             checked_since = flow.witness and self.inquiry.checked_since(asset, flow.witness.bad_at)
             if flow.hops and checked_since and not stopped and flow.effect not in shown:
-                yield from fit.past_sound_table(flow, monitors, watch)
+                yield from fit.past_sound_table(flow, monitors, watch, has_past)
             else:
                 yield flow
 
@@ -185,12 +188,13 @@ class _Sweep:
 
     def _silence(self, silence: Silence) -> Cause:
         """A backfill may do anything to the data, whether or not its own table shows it."""
-        cause = Cause(silence)
-        self.causes.append(cause)
+        anything = Cause(silence)
         for harm in Harm:
             if harm not in (Harm.BROKEN, Harm.GONE, Harm.RETYPED):
-                self._add(Flow(cause, silence.asset, Effect(harm), _SILENCED, 0.0, Gain.ANY, None))
-        return cause
+                self._add(
+                    Flow(anything, silence.asset, Effect(harm), _SILENCED, 0.0, Gain.ANY, None)
+                )
+        return Cause(silence)  # of what it does show, which reaches older symptoms too
 
     def _assign(self, asset: str, finding: Finding, own: list[Cause]) -> Cause:
         """`own` holds the causes that entered on this table."""
@@ -200,8 +204,7 @@ class _Sweep:
             if best and cause.root is anomaly:
                 best.flow.cause.leader.absorb(cause)
             return cause.leader
-        silenced = (c for c in own if isinstance(c.root, Silence))
-        found = next((c for c in silenced if self._within(c, anomaly)), None)
+        found = next((cause for cause in own if self._silences(cause, anomaly)), None)
         if found is None and best:
             found = best.flow.cause.leader
             if rival and rival.fit >= ENOUGH:
@@ -216,13 +219,20 @@ class _Sweep:
         self.cause_of[anomaly.key] = found
         return found
 
-    def _within(self, cause: Cause, anomaly: Anomaly) -> bool:
-        return not isinstance(cause.root, Silence) or fit.covers(cause.root, anomaly, self.now)
+    def _silences(self, cause: Cause, anomaly: Anomaly) -> bool:
+        return isinstance(cause.root, Silence) and fit.covers(cause.root, anomaly, self.now)
+
+    def _applies(self, flow: Flow, anomaly: Anomaly) -> bool:
+        return flow.witness is not None or self._silences(flow.cause, anomaly)
 
     def _same_fault(self, asset: str, cause: Cause, anomaly: Anomaly) -> bool:
         """What goes wrong at one moment on one table has one cause, a slow run aside."""
         root = cause.root
-        if isinstance(root, Silence) or not fit.began_together(root, anomaly):
+        if isinstance(root, Silence):
+            return False
+        if anomaly.aspect is Aspect.CHANGED:
+            return bool(self.scene.changes(asset, root))
+        if not fit.began_together(root, anomaly):
             return False
         apart = Aspect.SLOW in (root.aspect, anomaly.aspect) and root.job != anomaly.job
         return not apart or bool(self.scene.changes(asset, anomaly))
@@ -246,9 +256,10 @@ class _Sweep:
         enough = _ENOUGH_DESPITE_CHANGE if changed else ENOUGH
         blamed = self.blamed_before.get((anomaly.key, anomaly.bad_at))
         best: dict[Cause, Match] = {}
-        for match in self._matches(asset, anomaly):
+        monitors, watch = self.scene.monitors(asset), self.inquiry.watch(asset)
+        for match in matches(anomaly, self.flows[asset], monitors, watch):
             cause = match.flow.cause.leader
-            if cause.root is anomaly or not self._within(cause, anomaly):
+            if cause.root is anomaly or not self._applies(match.flow, anomaly):
                 continue
             if isinstance(cause.root, Anomaly) and cause.root.key == blamed:
                 # Sizes waver while a fault lasts. That is no reason to page anew.
@@ -259,27 +270,6 @@ class _Sweep:
                 best[cause] = match
         first, second, *_ = [*sorted(best.values(), key=lambda match: -match.fit), None, None]
         return (first, second) if first and first.fit >= enough else (None, first)
-
-    def _matches(self, asset: str, anomaly: Anomaly) -> Iterator[Match]:
-        here, watch = self.flows[asset], self.inquiry.watch(asset)
-        for sign in signs_of(anomaly, watch.timestamp if watch else None):
-            for flow in here.get(sign.effect, {}).values():
-                yield Match(fit.fit(flow, sign, anomaly), flow)
-        if anomaly.kind is Kind.DUPLICATES:
-            yield from self._bad_keys(asset, anomaly)
-        if anomaly.kind in (Kind.NULLS, Kind.VALUES):
-            counted = watch and fit.judges(self.scene.monitors(asset), watch, Kind.VOLUME)
-            for effect in (FEWER, MORE, REPEATED):
-                flows = (f for f in here.get(effect, {}).values() if not (counted and f.hops))
-                yield from (Match(fit.fit_by_mix(flow, anomaly), flow) for flow in flows)
-
-    def _bad_keys(self, asset: str, anomaly: Anomaly) -> Iterator[Match]:
-        """Wrong values in a key make rows collide."""
-        declared = self.scene.monitors(asset).duplicates
-        for column in declared.key if declared else ():
-            sign = Step(Effect(Harm.VALUES, column.casefold()), 0.7, Gain.ANY)
-            for flow in self.flows[asset].get(sign.effect, {}).values():
-                yield Match(fit.fit(flow, sign, anomaly), flow)
 
 
 def _ranks(graph: Graph, assets: set[str]) -> Mapping[str, int]:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from observer.config.monitors import ColumnSettings, Monitors
 from observer.diagnose.effects import Effect, Gain, Harm, Step, is_rate, magnitude, of_share
 from observer.diagnose.flows import Flow
-from observer.model.findings import Anomaly, Kind, Silence
+from observer.model.findings import Anomaly, Aspect, Kind, Silence
 from observer.model.lineage import Derivation
 from observer.model.names import glob_matches
 from observer.model.watches import Health, Watch
@@ -64,6 +64,8 @@ def fit_by_mix(flow: Flow, anomaly: Anomaly) -> float:
 
 def timing(cause: Anomaly, symptom: Anomaly) -> float:
     """Compares checks and not bucket dates, since a rebuilt table can rewrite its past."""
+    if cause.aspect is Aspect.CHANGED:
+        return float(shortly_before(cause.since, symptom))
     if cause.job:  # a run's start is known exactly
         return float(cause.since <= symptom.bad_at)
     if cause.sound_at is None:
@@ -86,11 +88,13 @@ def began_together(one: Anomaly, other: Anomaly) -> bool:
 
 
 def change_fits(derivation: Derivation, anomaly: Anomaly) -> bool:
-    """Whether the SQL changed shortly before the anomaly."""
-    if derivation.changed_at is None or derivation.previous_sql is None:
-        return False
+    changed_at = derivation.changed_at
+    return bool(derivation.previous_sql and changed_at and shortly_before(changed_at, anomaly))
+
+
+def shortly_before(edit: datetime, anomaly: Anomaly) -> bool:
     last_good = anomaly.sound_at or anomaly.since
-    return last_good - _REBUILD < derivation.changed_at <= anomaly.bad_at + _REPORTED_LATE
+    return last_good - _REBUILD < edit <= anomaly.bad_at + _REPORTED_LATE
 
 
 def covers(silence: Silence, anomaly: Anomaly, now: datetime) -> bool:
@@ -112,7 +116,9 @@ def judges(monitors: Monitors, watch: Watch, kind: Kind, column: str | None = No
     return _any_match(settings.columns, column) and not _any_match(settings.exclude, column)
 
 
-def past_sound_table(flow: Flow, monitors: Monitors, watch: Watch) -> Iterator[Flow]:
+def past_sound_table(
+    flow: Flow, monitors: Monitors, watch: Watch, has_past: bool
+) -> Iterator[Flow]:
     """What is left of an effect on a table that was checked since and does not show it."""
     harm, column = flow.effect
     kind = _WATCHED_BY.get(harm)
@@ -120,11 +126,14 @@ def past_sound_table(flow: Flow, monitors: Monitors, watch: Watch) -> Iterator[F
         yield flow
     elif harm is Harm.STALE:
         yield flow._replace(weight=flow.weight * (0.25 if watch.timestamp else 0.6))
+    elif not has_past and harm not in (Harm.NULLS, Harm.GONE, Harm.RETYPED, Harm.HELD):
+        yield flow._replace(weight=flow.weight * 0.85)  # its past may have been rewritten too
     elif kind is Kind.VOLUME:
         yield _shrunk(flow, _rows_off(watch.health, harm is Harm.FEWER))
     elif harm is Harm.NULLS:
         rates = (rate for name, rate in watch.health.null_rates if name.casefold() == column)
-        yield _shrunk(flow, min(of_share(next(rates, 1.0)), _HIDDEN_NULLS))
+        size = of_share(next(rates, 1.0))
+        yield _shrunk(flow, min(size, _HIDDEN_NULLS) if has_past else size)
         # COALESCE may have turned them into a value that no monitor finds odd.
         yield flow._replace(effect=Effect(Harm.VALUES, column), weight=flow.weight * 0.4)
     else:

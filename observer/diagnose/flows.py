@@ -65,6 +65,9 @@ class Flow(NamedTuple):
         return trail[::-1]
 
 
+Flows = dict[Effect, dict[Cause, Flow]]  # all on one table
+
+
 class Match(NamedTuple):
     fit: float
     flow: Flow

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from observer.diagnose.blast import Origin, blast_radius
 from observer.diagnose.doubts import doubt_about, inputs_are_sound
-from observer.diagnose.edits import edited
+from observer.diagnose.edits import edited, unseen_edits
 from observer.diagnose.effects import Effect, effects_of, places
 from observer.diagnose.evidence import evidence_for, fit_to_keep
 from observer.diagnose.explain import explain, telling
@@ -37,6 +37,7 @@ def investigate(
     inquiry = look_upstream(scene, anomalies, inspector, previous, now)
     if not inquiry.anomalies:
         return []
+    inquiry.anomalies += {each.key: each for each in unseen_edits(scene, inquiry)}.values()
     causes = explain(scene, inquiry, previous, silences, now)
     _fold_parent_jobs(inspector, causes)
     recovering = keep_recovering(scene, inquiry, causes, previous, now)

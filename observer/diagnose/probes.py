@@ -76,11 +76,9 @@ def _repeated_keys(
     readings = inspector.read(table.id, _edges(root), metric)
     if not readings or not (repeats := readings[-1].values.get(metric, 0.0)):
         return None
-    if root.bucket:
-        was_unique = readings[0].values.get(metric, 0.0) <= 0.001 * readings[0].rows
-    else:
-        was_unique = repeats <= 1.1 * extra
-    if not was_unique or repeats < 0.5 * extra:
+    was_unique = root.bucket and readings[0].values.get(metric, 0.0) <= 0.001 * readings[0].rows
+    # If all of the table was doubled, only the count shows that the column used to be a key.
+    if repeats < 0.5 * extra or not (was_unique or repeats <= 1.3 * extra):
         return None
     named = key[0] if len(key) == 1 else f"({', '.join(key)})"
     return Probe(f"{repeats:,.0f} rows repeat the {named} of another.")

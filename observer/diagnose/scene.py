@@ -45,6 +45,12 @@ class Scene:
                 writers[asset].append(job)
         return dict(writers)
 
+    @cached_property
+    def edited(self) -> Sequence[Derivation]:
+        """The statements that have ever been seen to change."""
+        derivations = (each for own in self.graph.derivations.values() for each in own)
+        return [each for each in derivations if each.previous_sql and each.changed_at]
+
     def alerts(self, anomaly: Anomaly) -> bool:
         """Whether it is reason enough for an incident. Any anomaly can be the root of one."""
         watched = anomaly.job is not None or anomaly.asset in self.monitored

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from observer.config.rules import Rules
 from observer.lineage.graph import Graph
@@ -11,6 +12,8 @@ from observer.model.lineage import Input
 from observer.model.names import glob_matches, table_name
 
 PII = "pii"
+
+_matches = lru_cache(maxsize=65_536)(glob_matches)  # column names repeat from table to table
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +76,7 @@ class Tags:
             for pattern, tags in settings.column_tags.items() if settings else ():
                 if tag in map(str.casefold, tags):
                     columns = self._catalog.columns(asset) or self._graph.columns.get(asset, ())
-                    yield from (Reference(asset, c) for c in columns if glob_matches(pattern, c))
+                    yield from (Reference(asset, c) for c in columns if _matches(pattern, c))
             for note in self._graph.annotations.get(asset, ()):
                 tagged = (column for column, given in note.tags if given.casefold() == tag)
                 yield from (Reference(asset, column) for column in sorted(tagged))

@@ -10,6 +10,7 @@ from observer.diagnose.effects import folded, places
 from observer.diagnose.fit import judges
 from observer.diagnose.inspector import Inspector
 from observer.diagnose.links import Link
+from observer.diagnose.rewritten import inherited
 from observer.diagnose.scene import Scene
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Incident, Status
@@ -19,7 +20,12 @@ from observer.model.watches import Watch
 BUDGET = 60  # tables measured out of turn in one cycle
 _REACH = 6  # tables in a row that say nothing, before a search gives up
 
-_FOUND_BY = {Kind.JOB_FAILURE: Kind.SCHEMA, Kind.DURATION: Kind.VOLUME}
+# The monitor of an input that would find the cause of a symptom, where it is of another kind.
+_FOUND_BY = {
+    Kind.JOB_FAILURE: Kind.SCHEMA,
+    Kind.DURATION: Kind.VOLUME,
+    Kind.DUPLICATES: Kind.VOLUME,
+}
 
 
 class Lead(NamedTuple):
@@ -28,6 +34,7 @@ class Lead(NamedTuple):
     symptom: Anomaly
     columns: frozenset[str] | None  # those that matter. None: its rows, and so any column
     distance: int = 0
+    link: Link | None = None  # the last hop back
 
 
 @dataclass
@@ -49,9 +56,21 @@ class Inquiry:
 
     def checked_since(self, asset: str, moment: datetime, kind: Kind | None = None) -> bool:
         """A check may look at the schema alone, and then says nothing of the data."""
-        watch = self.watch(asset)
-        last = watch and (watch.checked_at if kind is Kind.SCHEMA else watch.scanned_at)
+        watch = self.watch(asset) or Watch()
+        last = watch.checked_at if kind is Kind.SCHEMA else watch.scanned_at
         return last is not None and last >= moment
+
+    def has_past(self, scene: Scene, asset: str) -> bool:
+        """Whether it is judged by what it held at the time, not by what it says of that now."""
+        watch = self.watch(asset)
+        return asset in scene.monitored or watch is None or watch.timestamp is None
+
+    def judged(self, scene: Scene, asset: str, kind: Kind, since: datetime) -> bool:
+        """Whether a monitor of that kind has given its verdict on the table since then."""
+        watch = self.watch(asset)
+        if watch is None or not self.checked_since(asset, since, kind):
+            return False
+        return judges(scene.monitors(asset), watch, kind)
 
 
 def look_upstream(
@@ -104,7 +123,7 @@ class _Search:
             for asset, lead in layer:
                 for source, link in self.scene.links.entering(asset).items():
                     if source != asset and (further := _through(link, lead)):
-                        leads[source].append(further)
+                        leads[source].append(further._replace(link=link))
             self._measure(leads)
             layer = [
                 entry for asset, found in leads.items() for entry in self._onward(asset, found)
@@ -143,8 +162,9 @@ class _Search:
         if asset not in self.scene.catalog.tables:
             self.inquiry.unseen.add(asset)
             return False
-        since = max(lead.symptom.bad_at for lead in leads)
-        return not self.inquiry.checked_since(asset, since)
+        symptoms = [lead.symptom for lead in leads]
+        closed = (s.bucket[1] for s in symptoms if s.bucket and s.bucket[1] <= self.now)
+        return not self.inquiry.checked_since(asset, max([*closed, *(s.bad_at for s in symptoms)]))
 
     def _is_news(self, lead: Lead) -> bool:
         """An old anomaly is worth queries only in a cycle that has measured it again."""
@@ -163,10 +183,12 @@ class _Search:
         return promise
 
     def _onward(self, asset: str, leads: Sequence[Lead]) -> Iterator[tuple[str, Lead]]:
+        has_past = self.inquiry.has_past(self.scene, asset)
+        if not has_past:
+            self._infer(asset, leads)
         anomalies = self.of_tables.get(asset, ())
         for anomaly in anomalies:
             yield from self._follow(anomaly)
-        watch = None if asset in self.inquiry.unseen else self.inquiry.watch(asset)
         for lead in leads:
             symptom = lead.symptom
             if (asset, symptom.key) in self.seen:
@@ -174,12 +196,23 @@ class _Search:
             self.seen.add((asset, symptom.key))
             self.inquiry.visited[symptom.key].append(asset)
             kind = _FOUND_BY.get(symptom.kind, symptom.kind)
-            kind = Kind.VOLUME if kind is Kind.DUPLICATES else kind
-            blind = watch is None or not judges(self.scene.monitors(asset), watch, kind)
+            blind = not self.inquiry.judged(self.scene, asset, kind, symptom.bad_at)
             if blind and not anomalies:
                 self.inquiry.blind[symptom.key].append(asset)
-            if lead.distance < _REACH and (blind or self._may_hide(asset, lead)):
+            if lead.distance < _REACH and (
+                blind or not (has_past or anomalies) or self._may_hide(asset, lead)
+            ):
                 yield asset, lead
+
+    def _infer(self, asset: str, leads: Sequence[Lead]) -> None:
+        own, watch = self.of_tables[asset], self.inquiry.watch(asset)
+        for lead in sorted(leads, key=lambda lead: lead.symptom.bad_at):
+            symptom = lead.symptom
+            fresh = self.inquiry.checked_since(asset, symptom.bad_at)
+            if watch and fresh and lead.link and lead.distance == 1 and not symptom.job:
+                for suspect in inherited(symptom, lead.link, watch.health):
+                    if all(each.key != suspect.key for each in own):
+                        own.append(suspect)
 
     def _may_hide(self, asset: str, lead: Lead) -> bool:
         """Whether a fault can pass through a table that looks sound."""
@@ -192,7 +225,7 @@ class _Search:
 
 def _through(link: Link, lead: Lead) -> Lead | None:
     """The lead as it applies to an input, or None if that cannot be to blame."""
-    symptom, columns, distance = lead
+    symptom, columns, distance, _ = lead
     if symptom.aspect is Aspect.SLOW or columns is None or link.read.partial:
         return Lead(symptom, None, distance + 1)
     if symptom.kind is Kind.SCHEMA:

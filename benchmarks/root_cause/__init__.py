@@ -1,0 +1,1 @@
+"""Random pipelines, broken in known ways and diagnosed by the real cycle."""

@@ -1,0 +1,198 @@
+"""A small warehouse on paper: real SQL for its lineage, and anomalies that a test states."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from observer.config.rules import Rules
+from observer.config.settings import Settings
+from observer.diagnose.investigate import investigate
+from observer.diagnose.owners import Ownership
+from observer.diagnose.scene import Scene
+from observer.diagnose.tags import Tags
+from observer.lineage.graph import Graph
+from observer.lineage.sql import derive, parse_script
+from observer.model.catalog import Catalog
+from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.lineage import ColumnEdge, Derivation, Exposure, Input, Role
+from observer.model.names import TableName
+from observer.model.tables import Column, Defaults, Family, Table
+from observer.model.watches import Health, Watch
+
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+MIDNIGHT = datetime(2026, 3, 11, tzinfo=UTC)
+NOW = MIDNIGHT + 2 * HOUR
+PREFIX = "w:db.s."
+
+SOURCES = {
+    "trips": "trip_id rider_id station_id fare app note began_at",
+    "stations": "station_id district docks",
+    "ratings": "trip_id stars rated_at",
+    "riders": "rider_id email plan",
+}
+_FAMILIES = {"id": Family.INTEGER, "at": Family.TIMESTAMP, "fare": Family.NUMBER}
+
+
+def asset(name):
+    return PREFIX + name
+
+
+def short(asset_id):
+    return asset_id.removeprefix(PREFIX).removeprefix("exposure:")
+
+
+def label(anomaly):
+    """`trips.fare` for a column, `trips:volume` for a table, and a job by its name."""
+    if anomaly.job:
+        return anomaly.job
+    return short(anomaly.asset) + (f".{anomaly.column}" if anomaly.column else f":{anomaly.kind}")
+
+
+class World:
+    """Models are `name="SELECT ..."`, in the order of building. It is its own inspector."""
+
+    def __init__(self, unmonitored=(), views=(), boards=None, edits=None, config=None, **models):
+        self.columns = {name: columns.split() for name, columns in SOURCES.items()}
+        derivations = [self._derive(name, sql) for name, sql in models.items()]
+        for index, each in enumerate(derivations):
+            if edit := (edits or {}).get(short(each.target)):
+                old = f"CREATE TABLE {short(each.target)} AS {edit[0]}"
+                derivations[index] = replace(each, previous_sql=old, changed_at=edit[1])
+        exposures = [Exposure(f"exposure:{name}", name, "dashboard") for name in boards or {}]
+        derivations += [_board(name, reads) for name, reads in (boards or {}).items()]
+        tables = [_table(name, columns, name in views) for name, columns in self.columns.items()]
+        settings = Settings.model_validate(
+            {"connections": {"w": {"url": "duckdb:///db"}}} | (config or {})
+        )
+        rules, graph = Rules(settings), Graph(derivations, exposures)
+        catalog = Catalog(tables, {"w": Defaults("db", "s", "duckdb")})
+        entries = {t.id: rules.table(t.name) for t in tables if t.name.table not in unmonitored}
+        self.scene = Scene(
+            graph,
+            catalog,
+            Ownership(settings, graph),
+            Tags(rules, catalog, graph),
+            {name: entry for name, entry in entries.items() if entry},
+            rules,
+            settings.evidence.values,
+            {f"build_{name}": (asset(name),) for name in models if name not in views},
+        )
+        self.watches, self.job_runs, self.health = {}, {}, {}
+        self.unmeasurable, self.inspected, self.probed = set(), [], []
+        self.readings, self.segmented = [], []
+        self._truth, self._now = [], NOW
+
+    def _derive(self, name, sql):
+        script = parse_script(
+            sql if sql.startswith("UPDATE") else f"CREATE TABLE {name} AS {sql}", "duckdb"
+        )
+        (found,) = derive(script, columns_of=self.columns.get).derivations
+        self.columns.setdefault(name, list(found.columns) or ["anything"])
+        inputs = tuple(replace(read, source=asset(read.source)) for read in found.inputs)
+        if sql.endswith("-- dark"):
+            inputs = tuple(Input(read.source, partial=True) for read in inputs)
+        return replace(found, target=asset(name), inputs=inputs)
+
+    def diagnose(self, *anomalies, due=None, previous=(), now=NOW, silences=()):
+        """A cycle in which these are true. It measures `due`, or all monitored tables."""
+        self._truth, self._now = anomalies, now
+        for name in self.scene.monitored if due is None else map(asset, due):
+            self._measure(name)
+        stored = [each for watch in self.watches.values() for each in watch.anomalies]
+        known = [*stored, *(each for each in anomalies if each.job)]
+        return investigate(self.scene, known, self, previous, now, silences)
+
+    def grouping(self, *anomalies, **options):
+        """Each root, with its symptoms."""
+        diagnoses = self.diagnose(*anomalies, **options)
+        return {label(d.root): {label(each) for each in d.symptoms} for d in diagnoses}
+
+    def _measure(self, name):
+        found = tuple(each for each in self._truth if each.asset == name and not each.job)
+        clock = next((c for c in self.columns[short(name)] if c.endswith("_at")), None)
+        health = self.health.get(short(name), Health())
+        self.watches[name] = Watch(
+            self._now, found, health=health, timestamp=clock, scanned_at=self._now
+        )
+        return self.watches[name]
+
+    def watch(self, name):
+        return self.watches.get(name)
+
+    def runs(self, job):
+        return self.job_runs.get(job, [])
+
+    def inspect(self, names):
+        self.inspected += map(short, names)
+        return {n: None if short(n) in self.unmeasurable else self._measure(n) for n in names}
+
+    def read(self, name, edges, metric):
+        self.probed.append(metric)
+        return self.readings
+
+    def segments(self, name, edges, metric, columns):
+        self.probed.append(tuple(columns))
+        return [segment for segment in self.segmented if segment.column in columns]
+
+
+def _table(name, columns, is_view):
+    typed = (Column(c, "", _FAMILIES.get(c.rpartition("_")[2], Family.TEXT)) for c in columns)
+    return Table(TableName("w", "db", "s", name), tuple(typed), is_view)
+
+
+def _board(name, reads):
+    table, _, column = reads.partition(".")
+    edges = frozenset([ColumnEdge(column, None, Role.VALUE)] if column else [])
+    return Derivation(f"exposure:{name}", (Input(asset(table), edges),))
+
+
+def found(name, kind, aspect, observed=None, expected=None, day=0, **details):
+    """An anomaly in the bucket that ended last, first seen at the check `day` days from NOW."""
+    table, _, column = name.partition(".")
+    start, seen = MIDNIGHT + (day - 1) * DAY, NOW + day * DAY
+    fields = {
+        "since": start,
+        "bad_at": seen,
+        "sound_at": seen - DAY,
+        "bucket": (start, start + DAY),
+    }
+    fields |= {"column": column or None, "observed": observed, "expected": expected}
+    return Anomaly(asset(table), kind, aspect, f"{kind} {aspect}", **(fields | details))
+
+
+def rows(name, factor, **details):
+    aspect = Aspect.LOW if factor < 1 else Aspect.HIGH
+    return found(name, Kind.VOLUME, aspect, 1000 * factor, 1000, **details)
+
+
+def stale(name, **details):
+    return found(name, Kind.FRESHNESS, Aspect.STALE, **details)
+
+
+def repeats(name, **details):
+    return found(name, Kind.DUPLICATES, Aspect.HIGH, 0.5, 0, size=0.5, **details)
+
+
+def nulls(name, rate=0.4, usually=0.0, **details):
+    return found(name, Kind.NULLS, Aspect.HIGH, rate, usually, **details)
+
+
+def wrong(name, aspect=Aspect.NEGATIVES, rate=0.3, **details):
+    return found(name, Kind.VALUES, aspect, rate, 0, **details)
+
+
+def scaled(name, factor, **details):
+    aspect = Aspect.LOW if factor < 1 else Aspect.HIGH
+    return found(name, Kind.VALUES, aspect, 50 * factor, 50, **details)
+
+
+def dropped(name, aspect=Aspect.DROPPED, **details):
+    return found(name, Kind.SCHEMA, aspect, bucket=None, **details)
+
+
+def job(name, aspect=Aspect.FAILED, error=None, day=0, **details):
+    """An anomaly of the job that builds the table."""
+    kind = Kind.JOB_FAILURE if aspect in (Aspect.FAILED, Aspect.MISSED) else Kind.DURATION
+    fields = {"job": f"build_{name}", "outputs": (asset(name),), "bucket": None}
+    fields |= {"since": MIDNIGHT + day * DAY + HOUR, "evidence": (error,) if error else ()}
+    figures = (600, 300) if kind is Kind.DURATION else (None, None)
+    return found(name, kind, aspect, *figures, day=day, **(fields | details))
