@@ -14,7 +14,9 @@ from observer.detect.trailing import Flags, Floats, Trailing, delayed, known_or,
 _USUAL_WEEKS = 3
 _HABIT_WEEKS = 3
 _STAY_OPEN = 0.75  # of the width, so that a fault near the edge does not flap
-_NEVER_EMPTY = np.log1p(15)
+_NEVER_EMPTY = np.log1p(4)
+_PLENTY = np.log1p(35)
+_TELLING_ROWS = np.log1p(20)
 _HALF_A_ROW = np.log1p(0.5)
 
 
@@ -36,8 +38,7 @@ def draw_band(
     logs: Floats, skip: Flags, levels: Levels, grid: Grid, first: int, tolerance: float
 ) -> Band:
     """Draw the band from cell `first` on. `tolerance` scales the learned widths."""
-    # The quiet hours between a fault's alarms are part of it, though too noisy to show it.
-    held = skip | (recent_sum(skip, grid.day) >= grid.day / 4) if grid.day > 4 else skip
+    held = _held(logs, skip, grid)
     plain = np.where(logs > 0, logs - levels.after, logs)
     sound = np.where(held, np.nan, plain)
     ordinary = np.where(grid.holiday, np.nan, sound)
@@ -57,6 +58,10 @@ def draw_band(
             np.where(young, (theirs + offset)[:, first:], ours)
             for theirs, ours in zip(early, (expected, low, high), strict=True)
         )
+        # The mean of an erratic young series, or a large offset, can leave the band behind.
+        expected = np.fmax(np.maximum(expected, 0), low)
+        high = np.maximum(high, expected + STRICT * young)
+        low = np.minimum(low, expected - STRICT * young)
     judged = np.s_[:, first:]
     if skip.any():
         same_level = (levels.after == delayed(levels.after, 1, 0))[judged]
@@ -76,6 +81,15 @@ def draw_band(
     return Band(expected, low, high, young, gaps, held)
 
 
+def _held(logs: Floats, skip: Flags, grid: Grid) -> Flags:
+    """Alarms, and the hours after them that may be part of the fault but too noisy to show it."""
+    if grid.day <= 4:
+        return skip
+    long_fault = recent_sum(skip, grid.day) >= grid.day / 4
+    too_few = (recent_sum(skip, grid.day // 2) > 0) & (logs < _TELLING_ROWS)
+    return np.asarray(skip | long_fault | too_few)
+
+
 def _learned(
     logs: Floats, ahead: Forecast, offset: Floats, grid: Grid, first: int, tolerance: float
 ) -> tuple[Floats, Floats, Floats]:
@@ -86,8 +100,8 @@ def _learned(
     least, most = allowances.by_chance(expected, widths.dispersion, doubt)
     low = np.minimum(expected - tolerance * widths.below, least)
     high = np.maximum(expected + tolerance * widths.above, most)
-    # However wild a series is, no rows at all is news at a time that has always had plenty.
-    never_empty = np.minimum((ahead.lowest + offset)[:, first:], expected - 1) >= _NEVER_EMPTY
+    # However wild a series is, no rows is news where there were always some and should be plenty.
+    never_empty = ((ahead.lowest + offset)[:, first:] >= _NEVER_EMPTY) & (expected >= _PLENTY)
     return expected, np.where(never_empty, np.maximum(low, _HALF_A_ROW), low), high
 
 

@@ -16,7 +16,7 @@ _LEVEL_POINTS = 14
 _LEVEL_POINTS_WITHIN_DAY = 48
 _MOST_CARRY = 0.9
 _CARRY_CAP = 0.3
-_FEW_ROWS = np.log(10)
+_FEW_ROWS = np.log(50)
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Forecast:
 
     expected: Floats  # NaN until the cell's time of the week has been seen
     carry: Floats  # the part of `expected` that the previous cell brought
-    busy: Flags  # False at times that are nearly empty as a rule, which say little of the level
+    busy: Flags  # False at times with few rows as a rule, which say little of the level
     weeks: Floats  # how often this time of the week has been seen
     lowest: Floats  # the least of the recent counts at this time of the week
 

@@ -8,7 +8,7 @@ import pytest
 
 import observer
 from observer.model.errors import InputError
-from tests.detect.test_counts import MONDAY, daily, index_of, judge, scaled
+from tests.detect.volume_series import MONDAY, daily, index_of, judge, scaled
 
 
 def days(count, zone=None):

@@ -1,70 +1,28 @@
 """The volume band, as an engineer on call would expect it to behave."""
 
-from dataclasses import fields
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from observer.detect.calendar import DAY, HOUR, WEEK, Calendar
-from observer.detect.counts import UNBOUNDED, Bands, judge_counts
-
-UTC = Calendar(ZoneInfo("UTC"))
-MONDAY = datetime(2025, 1, 6)
-WEEK_SHAPE = np.array([1.0, 1.1, 1.05, 1.0, 0.9, 0.5, 0.4])
-DAY_SHAPE = 1.1 - np.cos((np.arange(24) - 5) / 24 * 2 * np.pi)  # quiet at 05:00, busy at 17:00
-
-
-def starts_of(count, step=DAY, first=MONDAY, calendar=UTC):
-    start = first.replace(tzinfo=calendar.zone)
-    if step <= HOUR:
-        return int(start.timestamp()) + step * np.arange(count)
-    return np.array([int((start + timedelta(seconds=step * i)).timestamp()) for i in range(count)])
-
-
-def judge(rows, step=DAY, first=MONDAY, calendar=UTC, starts=None, **options):
-    """Judge one series, and drop the series axis from the answer."""
-    starts = starts_of(len(rows), step, first, calendar) if starts is None else starts
-    options = {k: v[None, :] if isinstance(v, np.ndarray) else v for k, v in options.items()}
-    rows = np.array([rows], dtype=float)
-    bands = judge_counts(starts, rows, calendar, step_seconds=step, **options)
-    return Bands(*(getattr(bands, field.name)[0] for field in fields(Bands)))
-
-
-def alarms(rows, **options):
-    return np.flatnonzero(judge(rows, **options).anomalous).tolist()
-
-
-def noise(count, size=0.06, seed=0):
-    return np.random.default_rng(seed).uniform(1 - size, 1 + size, count)
-
-
-def daily(days=120, seed=0):
-    return np.round(5000 * np.resize(WEEK_SHAPE, days) * noise(days, seed=seed))
-
-
-def hourly(days=35, seed=0):
-    shape = np.outer(np.resize(WEEK_SHAPE, days), DAY_SHAPE).ravel()
-    return np.random.default_rng(seed).poisson(400 * shape * noise(len(shape))).astype(float)
-
-
-def scaled(rows, where, factor):
-    rows = np.array(rows, dtype=float)
-    rows[where] = np.round(rows[where] * factor)
-    return rows
-
-
-def marks(count, where):
-    marked = np.zeros(count, dtype=bool)
-    marked[where] = True
-    return marked
-
-
-def index_of(*date):
-    return (datetime(*date) - MONDAY).days
+from observer.detect.counts import UNBOUNDED, judge_counts
+from tests.detect.volume_series import (
+    DAY_SHAPE,
+    MONDAY,
+    UTC,
+    WEEK_SHAPE,
+    alarms,
+    daily,
+    hourly,
+    index_of,
+    judge,
+    marks,
+    noise,
+    scaled,
+    starts_of,
+)
 
 
 class TestRhythm:
@@ -287,55 +245,3 @@ class TestAccepted:
     def test_empty_weekends_stay_empty_at_the_new_level(self):
         rows = scaled(daily() * np.resize([1, 1, 1, 1, 1, 0, 0], 120), np.s_[78:], 50)
         assert alarms(rows, accepted=marks(120, 78)) == []
-
-
-def troubled(rows, per_day):
-    for start, days, factor in [(16, 1, 0), (18, 10, 0.4), (31, 2, 3)]:
-        rows = scaled(rows, np.s_[start * per_day : (start + days) * per_day], factor)
-    return rows
-
-
-@pytest.mark.parametrize(("step", "last"), [(DAY, 1), (DAY, 3), (HOUR, 3)])
-def test_the_daemon_and_the_backtest_agree(step, last):
-    rows = troubled(daily(70), 1) if step == DAY else troubled(hourly(), 24)
-    calendar = Calendar(ZoneInfo("America/Chicago"), "US")
-    whole = judge(rows, step=step, calendar=calendar)
-    assert whole.anomalous.sum() > 8
-    skip = np.zeros(len(rows), dtype=bool)
-    for end in range(last, len(rows) + 1, last):
-        newest = judge(rows[:end], step=step, calendar=calendar, skip=skip[:end], last=last)
-        skip[end - last : end] = newest.anomalous
-        for field in fields(Bands):
-            expected = getattr(whole, field.name)[end - last : end]
-            assert getattr(newest, field.name) == pytest.approx(expected), (field.name, end)
-
-
-def test_series_judged_together_do_not_affect_each_other():
-    rows = np.array([daily(), troubled(daily(), 1), np.full(120, np.nan)] * 60)
-    skip = np.random.default_rng(0).random(rows.shape) < 0.05
-    together = judge_counts(starts_of(120), rows, UTC, step_seconds=DAY, skip=skip)
-    for series in (0, 1, 2, 178):
-        assert np.array_equal(together.low[series], judge(rows[series], skip=skip[series]).low)
-
-
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(
-    runs=st.lists(
-        st.tuples(st.sampled_from([0, 1, 7, 900, 1000, 1e12, np.nan, np.inf]), st.integers(1, 20)),
-        max_size=12,
-    ),
-    step=st.sampled_from([1, HOUR, 6 * HOUR, DAY, WEEK]),
-    accept=st.integers(2, 90),
-)
-def test_any_series_gets_finite_ordered_bands_from_its_past_alone(runs, step, accept):
-    rows = np.array([value for value, length in runs for _ in range(length)], dtype=float)
-    options = {"step": step, "calendar": Calendar(ZoneInfo("Europe/Berlin"), "DE")}
-    accepted = np.arange(1, len(rows) + 1) % accept == 0
-    bands = judge(rows, accepted=accepted, **options)
-    assert all(np.isfinite(getattr(bands, field.name)).all() for field in fields(Bands))
-    assert ((bands.low >= 0) & (bands.low <= bands.expected) & (bands.expected <= bands.high)).all()
-    assert not (bands.anomalous & bands.learning).any()
-    half = len(rows) // 2
-    assert judge(rows[:half], accepted=accepted[:half], **options).high == pytest.approx(
-        bands.high[:half]
-    )

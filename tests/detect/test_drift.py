@@ -3,7 +3,7 @@ import pytest
 
 from observer.detect.calendar import HOUR
 from observer.detect.drift import judge_drift
-from tests.detect.test_counts import daily, hourly, judge, noise
+from tests.detect.volume_series import daily, hourly, judge, noise
 
 
 def ramp(flat, moving, factor):
