@@ -6,11 +6,13 @@ Every table has just been measured, so no probe is needed. Each run starts from 
 nothing cached, and ends with the incidents.
 """
 
+import gc
 import sys
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from random import Random
+from statistics import mean
 
 from observer.config.rules import Rules
 from observer.config.settings import Settings
@@ -127,7 +129,7 @@ class Measured:
         return ()
 
 
-def measure(size, seed=1):
+def measure(size, seed):
     random = Random(seed)
     tables, graph = warehouse(random, size)
     found = anomalies(random, graph, size // 10)
@@ -135,6 +137,7 @@ def measure(size, seed=1):
     monitored, inspector = {t.id: rules.table(t.name) for t in tables}, Measured(tables, found)
     seconds = []
     for _ in range(3):
+        gc.collect()
         start = time.process_time()
         tags = Tags(rules, catalog, graph)
         scene = Scene(graph, catalog, Ownership(SETTINGS, graph), tags, monitored, rules)
@@ -150,8 +153,8 @@ def measure(size, seed=1):
 
 
 def main():
-    small, large = measure(1_000), measure(10_000)
-    print(f"ten times the size takes {large / small:.1f} times as long")
+    small, large = (mean(measure(size, seed) for seed in (1, 2, 3)) for size in (1_000, 10_000))
+    print(f"mean {large:.2f} s: ten times the size takes {large / small:.1f} times as long")
     return 0 if large < 2 else 1
 
 

@@ -1,17 +1,11 @@
 """What a change of SQL says, and what it can have done to its table."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
-
-from sqlglot import ErrorLevel, exp, parse
-from sqlglot.errors import SqlglotError
 
 from observer.diagnose.effects import FEWER, Effect, Harm, places
 from observer.diagnose.fit import shortly_before
 from observer.diagnose.scene import Scene
 from observer.diagnose.upstream import Inquiry
-from observer.lineage.sql.diff import sql_diff
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.lineage import Derivation
 from observer.model.names import table_name
@@ -20,6 +14,8 @@ _LONGEST_CHANGE = 120
 
 
 def describe(scene: Scene, derivation: Derivation, literals: bool) -> str:
+    from observer.lineage.sql.diff import sql_diff  # slow to import, and seldom needed
+
     old, new = derivation.previous_sql or "", derivation.sql or ""
     changes = sql_diff(old, new, _dialect(scene, derivation), literals=literals)
     return "; ".join(shorten(change, _LONGEST_CHANGE) for change in changes)
@@ -59,37 +55,12 @@ def unseen_edits(scene: Scene, inquiry: Inquiry) -> Iterator[Anomaly]:
 
 def _touched(scene: Scene, derivation: Derivation) -> list[str | None]:
     """The columns that are computed anew, and None if other rows may be selected."""
+    from observer.diagnose.sql_changes import compare  # slow to import, and seldom needed
+
     old, new = derivation.previous_sql or "", derivation.sql or ""
-    rows, names = _compare(old, new, _dialect(scene, derivation))
+    rows, names = compare(old, new, _dialect(scene, derivation))
     columns = (column for column in derivation.columns if column.casefold() in names)
     return [*([None] if rows else []), *columns]
-
-
-@lru_cache(maxsize=256)
-def _compare(old_sql: str, new_sql: str, dialect: str | None) -> tuple[bool, frozenset[str]]:
-    try:
-        (old_frame, old), (new_frame, new) = (_taken_apart(s, dialect) for s in (old_sql, new_sql))
-    except SqlglotError:
-        return False, frozenset()  # what the monitors saw is then all that is known
-    return old_frame != new_frame, frozenset(n for n in old.keys() & new.keys() if old[n] != new[n])
-
-
-def _taken_apart(sql: str, dialect: str | None) -> tuple[list[str], dict[str, list[str]]]:
-    """All that decides which rows there are, and the expressions behind each column name."""
-    frame, columns = [], defaultdict(list)
-    for tree in parse(sql, dialect=dialect):
-        if tree is None or (query := tree.find(exp.Query)) is None:
-            continue
-        for select in list(query.find_all(exp.Select)):
-            for column in select.expressions:
-                columns[column.alias_or_name.casefold()].append(_text(column, dialect))
-            select.set("expressions", [])
-        frame.append(_text(query, dialect))
-    return frame, columns
-
-
-def _text(node: exp.Expr, dialect: str | None) -> str:
-    return node.sql(dialect, comments=False, normalize=True, unsupported_level=ErrorLevel.IGNORE)
 
 
 def _dialect(scene: Scene, derivation: Derivation) -> str | None:

@@ -250,6 +250,7 @@ class Links:
         self._graph = graph
         self._catalog = catalog
         self._readers: dict[str, Reader] = {}
+        self._incoming: dict[str, dict[str, Link]] = {}
         self._outgoing: dict[str, dict[str, Link]] = {}
 
     def reader(self, asset: str) -> Reader:
@@ -259,14 +260,17 @@ class Links:
 
     def leaving(self, source: str) -> Mapping[str, Link]:
         if source not in self._outgoing:
-            self._outgoing[source] = {
-                target: Link(read, self.reader(target))
-                for target, read in sorted(self._graph.readers(source).items())
-            }
+            readers = sorted(self._graph.network.succ.get(source, ()))
+            self._outgoing[source] = {name: self.entering(name)[source] for name in readers}
         return self._outgoing[source]
 
     def entering(self, target: str) -> Mapping[str, Link]:
-        return {name: self.leaving(name)[target] for name in sorted(self.reader(target).inputs)}
+        if target not in self._incoming:
+            reader = self.reader(target)
+            self._incoming[target] = {
+                s: Link(reader.inputs[s], reader) for s in sorted(reader.inputs)
+            }
+        return self._incoming[target]
 
 
 def _scaled(steps: Iterable[Step], weight: float, gain: Gain) -> Iterator[Step]:
