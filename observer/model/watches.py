@@ -30,6 +30,7 @@ class Health:
     newest_at: datetime | None = None  # the newest row, or the last change seen
     due_at: datetime | None = None  # when it counts as stale if nothing more arrives
     null_rates: tuple[tuple[str, float], ...] = ()  # by column
+    value_shares: tuple[tuple[str, str, float], ...] = ()  # column, aspect, share; none of zero
     learning: tuple[str, ...] = ()  # kinds of monitor with too little history
 
 

@@ -13,7 +13,7 @@ from observer.model.findings import Anomaly
 from observer.model.names import glob_matches
 from observer.model.scans import Metric
 from observer.model.tables import Column
-from observer.monitors.ledger import ROWS, series_of
+from observer.monitors.ledger import CHANGED, ROWS, series_of
 from observer.monitors.subject import Subject
 from observer.monitors.survey import Report, Survey
 from observer.monitors.timestamps import named_column
@@ -95,7 +95,7 @@ def judge_shares(
     rows = float(survey.ledger.get(ROWS)[index])
     if survey.dated and not survey.complete[index]:
         strictness *= _OPEN_STRICTNESS
-    if not survey.dated and len(past_rows) and (past_rows[past_rows > 0] == rows).all():
+    if _is_static(survey, index) and (past_rows[past_rows > 0] == rows).all():
         rows, past_rows = max(rows, _STATIC_ROWS), np.maximum(past_rows, _STATIC_ROWS)
     holiday = survey.subject.calendar.holiday(survey.ledger.starts[index : index + 1])[0]
     verdict = judge_rates(
@@ -109,6 +109,10 @@ def judge_shares(
         strictness=strictness,
     )
     return shares, verdict
+
+
+def _is_static(survey: Survey, index: int) -> bool:
+    return not survey.dated and np.count_nonzero(survey.ledger.get(CHANGED)[:index][-14:] == 1) < 2
 
 
 def _buckets(

@@ -39,47 +39,63 @@ def survey_dated(
     readings: Sequence[Reading],
     now: datetime,
 ) -> Survey:
-    seconds, first_read = now.timestamp(), window.edges[0].timestamp()
+    seconds, watch = now.timestamp(), subject.watch
+    series = [ROWS, NEWEST, *map(series_of, scan.metrics)]
+    ledger, read, first = _lay_out(subject, layout, scan, window, readings, seconds)
+    before, stored = ledger.values.copy(), ledger.values[:, ledger.positions(series)]
+    _note_losses(ledger, read[:, 0], first)
+    if not watch.keeps_past and _was_reloaded(stored[:, 0], read[:, 0]):
+        read[-2], ledger.get(LEFT)[-2] = stored[-2], 0
+
+    begun, whole = (Timetable(subject, ledger, layout.step, stage) for stage in (BEGUN, WHOLE))
+    complete = _complete(ledger, whole, read[:, 0], first, seconds, layout)
+    if watch.scanned_at and (ledger.get(PEAK) > 0).any():
+        totals = [name.startswith(f"{Stat.MAGNITUDE}:") for name in series]
+        topped_up = _topped_up(stored[:, totals], read[:, totals], first)
+        between = (watch.scanned_at.timestamp(), seconds)
+        _note_arrivals(ledger, begun, whole, read[:, 0], topped_up, between)
+    else:
+        _note_first_sight(ledger, (begun, whole), read[:, 0], seconds, layout)
+
+    newly = complete & (ledger.get(COMPLETE) != 1)
+    fresh = _file(ledger, series, read, first, complete)
+    if not (stored[:, 0] > 0).any():
+        fresh = 0  # the faults in a history that is read for the first time must not train
+    ledger.get(COMPLETE)[first:] = complete[first:]
+    mark_silenced(subject, ledger, before, seconds)
+    return Survey(
+        subject, layout, now, scan.metrics, ledger, before, complete, newly, fresh, begun, whole
+    )
+
+
+def _lay_out(
+    subject: Subject,
+    layout: Layout,
+    scan: Scan,
+    window: Window,
+    readings: Sequence[Reading],
+    now: float,
+) -> tuple[Ledger, Floats, int]:
+    """The history, the readings on the same buckets, and the first bucket that was read.
+
+    A row of readings holds the rows, the newest of them, and then each metric.
+    """
+    first_read = window.edges[0].timestamp()
     oldest = min([first_read, *subject.history.starts[:1]])
-    grid = edges(oldest, seconds, layout.step, subject.calendar.zone)
-    series = [series_of(metric) for metric in scan.metrics]
-    ledger = Ledger(subject.history, grid, (*_OWN_SERIES, *series))
+    grid = edges(oldest, now, layout.step, subject.calendar.zone)
+    ledger = Ledger(subject.history, grid, (*_OWN_SERIES, *map(series_of, scan.metrics)))
     first = int(np.searchsorted(ledger.starts, first_read))
-    read = np.full((len(ledger), len(series) + 2), np.nan)
+    read = np.full((len(ledger), len(scan.metrics) + 2), np.nan)
     read[first:, 0] = 0  # a bucket that opens this very second was not asked for
     for index, reading in enumerate(readings, first):
         newest = reading.newest.timestamp() - grid[index] if reading.newest else np.nan
         read[index] = [reading.rows, newest, *figures(reading, scan.metrics)]
-
-    start = _birth(np.fmax(read[:, 0], ledger.get(ROWS)), layout.step)
-    start = max(start, len(ledger) - layout.kept)
     # An unfinished bucket that is now beyond the history will never be whole.
     ledger.values[:first][ledger.get(COMPLETE)[:first] == 0] = np.nan
+    start = _birth(np.fmax(read[:, 0], ledger.get(ROWS)), layout.step)
+    start = max(start, len(ledger) - layout.kept)
     ledger.drop_before(start)
-    read, first, before = read[start:], max(first - start, 0), ledger.values.copy()
-
-    begun, whole = (Timetable(subject, ledger, layout.step, stage) for stage in (BEGUN, WHOLE))
-    was_complete = ledger.get(COMPLETE) == 1
-    complete = _complete(ledger, whole, read[:, 0], first, seconds, layout)
-    totals = [i + 2 for i, metric in enumerate(scan.metrics) if metric.stat is Stat.MAGNITUDE]
-    topped_up = _topped_up(
-        before[:, ledger.positions([series[i - 2] for i in totals])], read[:, totals], first
-    )
-    if subject.watch.scanned_at and (ledger.get(PEAK) > 0).any():
-        between = (subject.watch.scanned_at.timestamp(), seconds)
-        _note_arrivals(ledger, begun, whole, read[:, 0], topped_up, between)
-    else:
-        _note_first_sight(ledger, (begun, whole), read[:, 0], seconds, layout)
-    _note_losses(ledger, read[:, 0], first)
-    fresh = _file(ledger, [ROWS, NEWEST, *series], read, first, complete)
-    ledger.get(COMPLETE)[first:] = complete[first:]
-    mark_silenced(subject, ledger, before, seconds)
-    if not subject.history.starts.size or not (before[:, ledger.positions([ROWS])] > 0).any():
-        fresh = 0  # the faults in a history that is read for the first time must not train
-    newly = complete & ~was_complete
-    return Survey(
-        subject, layout, now, scan.metrics, ledger, before, complete, newly, fresh, begun, whole
-    )
+    return ledger, read[start:], max(first - start, 0)
 
 
 def figures(reading: Reading, metrics: Sequence[Metric]) -> Floats:
@@ -122,6 +138,11 @@ def _topped_up(stored: Floats, read: Floats, first: int) -> Flags:
     return np.asarray(grown.any(axis=1))
 
 
+def _was_reloaded(stored: Floats, read: Floats) -> bool:
+    """Whether the last bucket's rows have all moved on, because each load stamps them anew."""
+    return len(read) > 1 and 0 < stored[-2] < 2 * read[-1] and not (read[:-1] > 0).any()
+
+
 def _note_losses(ledger: Ledger, rows: Floats, first: int) -> None:
     stored = ledger.get(ROWS)[first:]
     lost = (rows[first:] < stored / 10) & (ledger.get(COMPLETE)[first:] == 1)
@@ -139,8 +160,8 @@ def _complete(
     """A bucket is complete once it has closed and its rows have had their usual time to land."""
     complete = np.asarray(ledger.get(COMPLETE) == 1)
     filled = np.flatnonzero(rows > 0)
-    # Until a load has been watched, rows in a later bucket are the best sign that it is over.
-    overtaken = filled[-1] if len(filled) and not (whole.bracketed or layout.refined) else 0
+    # Unless rows are known to land late, those in a later bucket show that this one is over.
+    overtaken = filled[-1] if len(filled) and not (whole.lands_late or layout.refined) else 0
     for index in np.flatnonzero(~complete & (ledger.ends <= now)).tolist():
         lag = whole.lag(index) if index >= max(first, overtaken) else 0
         complete[index] = now >= ledger.ends[index] + (layout.patience if lag is None else lag)

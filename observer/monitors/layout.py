@@ -127,6 +127,8 @@ def dates_too_few_rows(subject: Subject, layout: Layout, ledger: Ledger) -> bool
     active = np.flatnonzero(rows > 0)
     if not len(active) or len(rows) - active[-1] > 30:
         return True
+    if len(rows) > 1 and ledger.get(LEFT)[-2] == 0 and not subject.watch.keeps_past:
+        return True  # every load dates all rows anew
     if len(rows) <= 7:
         return False
     in_batches = len(active) >= 3 and np.median(rows[active]) >= 50

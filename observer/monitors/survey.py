@@ -120,7 +120,7 @@ class Survey:
         values = ledger.values[:index, positions]
         faulty = ledger.faulty[:index, positions]
         if faulty.any():
-            faulty &= ~self._habitual(faulty, values == values)
+            faulty &= ~self.habitual(faulty, values == values)
         values[faulty | unfit[:, None]] = np.nan
         if self.accepted and honour_accepted:
             self._begin_at_accepted(values, series, index)
@@ -193,7 +193,7 @@ class Survey:
             notices.append(self.notice(topic, f"on {when}, and not since: {what}", _NOTICE_LIFE))
         return notices
 
-    def _habitual(self, faulty: Flags, measured: Flags) -> Flags:
+    def habitual(self, faulty: Flags, measured: Flags) -> Flags:
         """Faults that have passed, in series that keep having them: that is their nature."""
         sound = measured & ~faulty
         passed = np.logical_or.accumulate(sound[::-1])[::-1]

@@ -35,9 +35,9 @@ class Timetable:
         return deadline(earlier, int(self._phases[index]), self._step, self._strictness)
 
     @property
-    def bracketed(self) -> bool:
-        """Whether an arrival was seen to happen, rather than found on the first run."""
-        return any(arrival.after == arrival.after for arrival in self._arrivals)
+    def lands_late(self) -> bool:
+        """Whether rows have been seen to arrive after their bucket had closed."""
+        return any(arrival.after >= 0 and not arrival.late for arrival in self._arrivals)
 
     def is_overdue(self, index: int, now: float) -> bool:
         """Whether the bucket has closed, and longer ago than any was ever seen to be missing.

@@ -51,7 +51,15 @@ def judge(survey: Survey) -> Report:
         return Report()
     strictness, deciding = STRICTNESS[settings.sensitivity], deciding_bucket(survey)
     report = follow(survey, [*shares, *scales], partial(_judge, survey, shares, scales, strictness))
-    return replace(report, learning=deciding is None or survey.is_young(deciding))
+    if deciding is None:
+        return replace(report, learning=True)
+    latest = survey.ledger.values[deciding, survey.ledger.positions(list(map(series_of, shares)))]
+    seen = tuple(
+        (metric.columns[0], SHARES[metric.stat][0].value, share)
+        for metric, share in zip(shares, latest.tolist(), strict=True)
+        if share > 0
+    )
+    return replace(report, learning=survey.is_young(deciding), health={"value_shares": seen})
 
 
 def _stats(column: Column) -> tuple[Stat, ...]:

@@ -14,6 +14,8 @@ from observer.monitors.ledger import GROWTH, LEFT, ROWS
 from observer.monitors.survey import Monitor, Report, Survey
 
 _SUSPECT_CHANGE = 0.1  # the least that could explain anything downstream
+_AFTER_WEEKEND_DAYS = (5, 6, 0)  # on which a snapshot may hold a weekend's data
+_FIRST_WEEKEND = 4.0
 _STEADY_GROWTH = 20  # rows a bucket
 
 
@@ -144,10 +146,17 @@ def _judge_whole(survey: Survey, settings: VolumeSettings) -> Report:
 def expected_total(survey: Survey, index: int, base: float) -> Range:
     """The range for a whole table whose last sound size was `base`."""
     ledger, settings = survey.ledger, survey.subject.settings.monitors.volume
-    past = np.where(ledger.flags(ROWS) | survey.silenced, np.nan, ledger.get(ROWS))[:index]
+    past, faulty = ledger.get(ROWS)[:index], ledger.flags(ROWS)[:index]
+    if faulty.any():
+        faulty = faulty & ~survey.habitual(faulty[:, None], past[:, None] >= 0)[:, 0]
+    past = np.where(faulty | survey.silenced[:index], np.nan, past)
     past[ledger.starts[:index] < survey.accepted.get(ROWS, 0)] = np.nan
     elapsed = index - max(np.flatnonzero(past == past), default=index)
     strictness = STRICTNESS[settings.sensitivity if settings else "medium"]
+    weekday = survey.subject.calendar.weekday(ledger.starts[: index + 1])
+    first_weekend = weekday[-1] in _AFTER_WEEKEND_DAYS and weekday[-1] not in weekday[:-1]
+    if first_weekend and (np.diff(past) < 0).any():  # it is rebuilt, perhaps from one day's data
+        strictness *= _FIRST_WEEKEND
     return expect_total(past, base, int(elapsed), strictness)
 
 

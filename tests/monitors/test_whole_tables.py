@@ -113,3 +113,23 @@ def test_a_stated_age_counts_from_the_last_change():
     sim.add(at(-9), 1, lands=at(0, 8), nulls=0)
     assert sim.watch_over(at(0), at(0, 7)) == {"freshness stale": at(0, 6)}
     assert sim.watch_over(at(0, 8), at(0, 20)) == {"freshness stale": at(0, 14)}
+
+
+def test_a_table_rebuilt_from_one_day_learns_its_weekends():
+    sim, found = Sim(timestamp=False), []
+    for day in range(30):
+        sim.keep(sim.rows["id"] < 0)
+        sim.days(day, day, 0 if day == 29 else 450 if day % 7 >= 5 else 1000)
+        found.append(sim.check(at(day + 1, 2)))
+    assert found == [[]] * 29 + [["volume low"]]
+
+
+@pytest.mark.parametrize("stated", [None, "sold_at"])
+def test_a_table_whose_every_load_dates_all_rows_anew_is_still_watched(stated):
+    sim = Sim(timestamp=stated)
+    for day in range(12):
+        sim.keep(sim.rows["id"] < 0)
+        sim.add(at(day, 5), 1000 + day, MINUTE)
+        assert sim.watch_over(at(day, 6), at(day + 1), 6 * HOUR) == {}
+    assert sim.watch.timestamp == stated
+    assert sim.check(at(12, 12)) == ["freshness stale"]
