@@ -11,7 +11,7 @@ from benchmarks.root_cause.pipelines import generate
 from benchmarks.root_cause.scores import OBSERVER, RULES, Scores, told
 from benchmarks.root_cause.trials import run_trials
 
-NIGHTS = 32  # broken ones, for each pipeline
+NIGHTS = 40  # broken ones, for each pipeline
 
 
 def main():
@@ -32,7 +32,7 @@ def main():
                 mistakes = scores.add(trial)
                 if (mistakes and options.verbose) or (trial.faults and options.only):
                     show(trial, mistakes)
-        print(f"pipeline {seed}: {sizes[-1]} tables, {scores.noticed} faults so far", flush=True)
+        print(f"pipeline {seed}: {sizes[-1]} tables; so far {scores}", flush=True)
         if options.only or scores.noticed >= options.faults:
             break
     report(scores, sizes)

@@ -33,6 +33,10 @@ class Scores:
     healthy_table_days: int = 0
     false_incidents: int = 0
 
+    def __str__(self):
+        right, incidents = self.right[OBSERVER], self.incidents[OBSERVER]
+        return f"{right} of {self.noticed} faults right, in {incidents} incidents"
+
     def add(self, trial):
         """Returns a line for each mistake."""
         if not trial.faults:

@@ -43,6 +43,13 @@ class Trial:
         return any(_part(a) in self.faults[fault].get(table_of(a.asset), ()) for a in self.alerts)
 
 
+class _Only(Scope):
+    """Tables that no fault reaches are as in the healthy control, so they are not due."""
+
+    def assets(self, landscape):
+        return {landscape.catalog.resolve(name).asset for name in self.names}
+
+
 def table_of(asset):
     return asset.partition(".")[2]
 
@@ -93,7 +100,6 @@ def _break(site, trial, faults, healthy):
         if fault.select:
             site.write_model(site.pipeline.tables[fault.table], fault.select)
     trial.changed = set(_differences(state, {}, healthy, {}))
-    # What is neither upstream nor downstream of a fault is as in the healthy control.
     return _check(site, trial, FAULT_DAY, runs, names)
 
 
@@ -127,7 +133,7 @@ def _check(site, trial, day, runs, names=()):
     with site.runtime() as runtime:
         site.report_runs(runtime, day, runs)
         for hour in HOURS:
-            scope = Scope(names=names, due_only=True)
+            scope = (_Only if names else Scope)(names=names, due_only=True)
             run_cycle(runtime, at(day, hour), scope, notify=False, on_concluded=record)
         landscape = runtime.landscape()
         with runtime.store.read() as db:

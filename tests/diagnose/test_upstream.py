@@ -3,7 +3,7 @@ import pytest
 from observer.diagnose.lifecycle import track
 from observer.diagnose.upstream import BUDGET
 from observer.model.watches import Health
-from tests.diagnose.world import HOUR, NOW, World, asset, label, nulls, rows, scaled
+from tests.diagnose.world import HOUR, NOW, World, asset, label, nulls, rows, scaled, wrong
 
 CHAIN = {"a": "SELECT * FROM trips", "b": "SELECT * FROM a"}
 JOINED = """SELECT fare, district, stars FROM trips
@@ -83,6 +83,8 @@ class TestARewrittenPast:
         [
             (nulls("b.note", 0.4), Health(null_rates=(("note", 0.4),)), "trips.note"),
             (nulls("b.note", 0.4), Health(null_rates=(("note", 0.0), ("app", 0.4))), "b.note"),
+            (wrong("b.fare"), Health(value_shares=(("fare", "negatives", 0.3),)), "trips.fare"),
+            (wrong("b.fare"), Health(value_shares=(("fare", "zeros", 0.3),)), "b.fare"),
             (rows("b", 2), Health(rows=2000), "trips:volume"),
             (rows("b", 2), Health(rows=1000), "b:volume"),
         ],
