@@ -15,6 +15,7 @@ from observer.monitors.ledger import (
     LEFT,
     NEWEST,
     PAUSE,
+    PEAK,
     ROWS,
     SILENCED,
     Ledger,
@@ -24,10 +25,9 @@ from observer.monitors.subject import Subject
 from observer.monitors.survey import Survey
 from observer.monitors.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetable
 
-PEAK = "peak_rows"  # a bucket's rows when it last grew by much
-MUCH = 1.05
+MUCH = 1.05  # growth that counts as an arrival; less is stragglers
 _LATE_ROWS = 1.5  # a settled bucket that grows by more than this was rewritten
-_TOPPED_UP = 1.25
+_TOPPED_UP = 1.25  # the same as MUCH, for a summary's figures
 _OWN_SERIES = (ROWS, COMPLETE, LEFT, NEWEST, PAUSE, SILENCED, PEAK, *TIMETABLE_SERIES)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from observer.config.monitors import FreshnessSettings
 from observer.detect.calendar import DAY, WEEK
-from observer.detect.robust import STRICTNESS, Flags
+from observer.detect.robust import STRICTNESS, Flags, Floats
 from observer.model.durations import format_duration
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.monitors.buckets import moment
@@ -52,10 +52,8 @@ def judge(survey: Survey) -> Report:
             due = ongoing
     report = Report(health=health, remember=remember)
     if due is None:
-        notices = []
-        if survey.dated and newest is None:
-            summary = f"has no rows dated in the last {format_duration(survey.layout.span)}"
-            notices.append(survey.notice("no rows", summary))
+        summary = f"has no rows dated in the last {format_duration(survey.layout.span)}"
+        notices = [survey.notice("no rows", summary)] if survey.dated and newest is None else []
         return replace(report, notices=notices, learning=_is_learning(survey))
     health["due_at"] = moment(due.at)
     if now >= due.at:
@@ -83,17 +81,14 @@ def _stale(survey: Survey, newest: float | None, due: Due, *, suspect: bool) -> 
     return replace(anomaly, since=moment(min(start, now)))
 
 
-def _newest(survey: Survey, values: np.ndarray) -> float | None:
+def _newest(survey: Survey, values: Floats) -> float | None:
     times = survey.ledger.starts + values[:, survey.ledger.positions([NEWEST])[0]]
     known = times[times == times]
     if len(known):
         return float(known[-1])
-    last_known = survey.subject.watch.health.newest_at  # older than the history, perhaps
-    return (
-        last_known.timestamp()
-        if last_known and last_known < moment(survey.ledger.starts[0])
-        else None
-    )
+    remembered = survey.subject.watch.health.newest_at
+    before_history = remembered and remembered.timestamp() < survey.ledger.starts[0]
+    return remembered.timestamp() if remembered and before_history else None
 
 
 def _stated_age(survey: Survey, settings: FreshnessSettings) -> float | None:
@@ -225,16 +220,16 @@ def _is_overdue(survey: Survey, due: Due) -> bool:
 
 
 def _mark_missing(survey: Survey, first: int) -> None:
+    """So that the outage does not teach that such buckets may be empty."""
     ledger = survey.ledger
     series = ROWS if survey.dated else CHANGED
     if survey.first_run:  # what it found says nothing of when data usually comes
         for name in TIMETABLE_SERIES:
             ledger.get(name)[:] = np.nan
-    ledger.flags(series)[first:] |= ledger.get(series)[first:] == 0
+    missing = ledger.get(series) == 0
     if not survey.dated:
-        ledger.flags(CHANGED)[first:] &= (
-            _change_expected(survey)[first:] if (ledger.get(CHANGED) == 1).any() else False
-        )
+        missing &= (ledger.get(CHANGED) == 1).any() and _change_expected(survey)
+    ledger.flags(series)[first:] |= missing[first:]
 
 
 def _is_learning(survey: Survey) -> bool:

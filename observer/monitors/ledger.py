@@ -1,6 +1,7 @@
 """A table's history as one check works on it, and the names of its series."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,11 +15,13 @@ GROWTH = "growth"  # of a table that is measured whole: rows gained since the bu
 CHANGED = "changed"  # of such a table: 1 if any figure changed in the bucket
 COMPLETE = "complete"  # 1 once the bucket has been judged as whole
 NEWEST = "newest"  # seconds from the bucket's start to its newest row
+PEAK = "peak_rows"  # its rows when it last grew by much
 PAUSE = "pause"  # the longest wait for new data that ended in the bucket
 LEFT = "left"  # the rows that remain, if those of a settled bucket have vanished
 SILENCED = "silenced"  # 1 if its data changed during a silence
 
 
+@lru_cache(maxsize=4096)
 def series_of(metric: Metric) -> str:
     """Counts are kept as shares of the bucket's rows."""
     return f"{metric.stat}:{','.join(metric.columns)}"

@@ -43,8 +43,9 @@ def judge_schema(subject: Subject, now: datetime) -> Report:
         change = None if old.type == _ADOPT else _change(old, column)
         if change:
             found.append(_anomaly(table.id, watch, now, *change, column=old.name))
-        if change or column:
-            kept.append(old if change or not column else column)
+            kept.append(old)
+        elif column:
+            kept.append(column)
     added = [column for column in new if column not in renames.values()]
     notices = [
         Notice(table.id, f"added:{c.name}", f"column {c.name} was added", until=now + _NOTICE_LIFE)

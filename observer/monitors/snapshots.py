@@ -6,7 +6,7 @@ import numpy as np
 
 from observer.model.scans import Reading, Scan
 from observer.monitors.buckets import edges
-from observer.monitors.dated import MUCH, PEAK, figures, mark_silenced
+from observer.monitors.dated import MUCH, figures, mark_silenced
 from observer.monitors.layout import Layout
 from observer.monitors.ledger import (
     CHANGED,
@@ -14,6 +14,7 @@ from observer.monitors.ledger import (
     GROWTH,
     NEWEST,
     PAUSE,
+    PEAK,
     ROWS,
     SILENCED,
     Ledger,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -62,6 +62,7 @@ def judge(survey: Survey) -> Report:
     return replace(report, learning=survey.is_young(deciding), health={"value_shares": seen})
 
 
+@lru_cache(maxsize=4096)
 def _stats(column: Column) -> tuple[Stat, ...]:
     if column.family is Family.TEXT:
         return Stat.EMPTIES, Stat.CORRUPTED
