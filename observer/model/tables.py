@@ -35,7 +35,7 @@ class Table:
     name: TableName
     columns: tuple[Column, ...]
     is_view: bool = False
-    definition: str | None = None  # of a view or a materialized view
+    definition: str | None = None  # of a view or a materialized view; empty if unreadable now
     row_estimate: int | None = None
     partition_column: str | None = None  # set when every query must filter on it
 

@@ -23,7 +23,7 @@ def read_tables(
             TableName(connection, catalog, row.schema, row.table),
             tuple(columns[row.schema, row.table]),
             is_view=bool(row.is_view),
-            definition=row.definition or None,
+            definition=row.definition,
             row_estimate=None if row.is_view or row.row_estimate is None else int(row.row_estimate),
             partition_column=row.partition_column,
         )

@@ -54,8 +54,33 @@ def test_a_broken_view_stays_listed_and_hides_nothing(site):
     view = f"CREATE VIEW {site.path('v')} AS SELECT n FROM {site.path('source')}"
     site.execute(view, f"DROP TABLE {site.path('source')}")
     assert site.create({"renamed": "int"}, name="source").columns[0].name == "renamed"
+    site.execute(f"CREATE VIEW {site.path('sound')} AS SELECT * FROM {site.path('source')}")
+    assert [column.name for column in site.table("sound").columns] == ["renamed"]
     with pytest.raises(WarehouseError):
         measure(site.warehouse, site.table("v"))
+
+
+@on("duckdb", "sqlite")
+def test_a_view_follows_the_columns_of_its_input(site):
+    site.create({"kept": "int", "old": "int"}, [(1, 2)])
+    site.execute('CREATE VIEW "it\'s" AS SELECT * FROM t', "ALTER TABLE t RENAME old TO new")
+    view = site.table("it's")
+    assert view.columns == site.table("t").columns
+    assert measure(site.warehouse, view)["magnitude", "new"] == 2
+
+
+@on("postgres")
+def test_a_table_that_is_being_reloaded_does_not_hold_up_the_catalog(site):
+    site.execute(
+        f"SET search_path = {site.schema}",
+        "CREATE TABLE t (n int) PARTITION BY LIST (n); CREATE TABLE p PARTITION OF t DEFAULT",
+        "CREATE VIEW near AS SELECT n FROM t; CREATE VIEW far AS SELECT n FROM near",
+    )
+    with site.writer.begin() as writer:
+        writer.exec_driver_sql(f"TRUNCATE {site.path('t')}")
+        far, near, table = site.connect(timeout="5s").tables(schemas=[site.schema])
+    assert ("near" in far.definition, near.definition, table.definition) == (True, "", None)
+    assert site.table("near").definition
 
 
 @but("generic")

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 from sqlalchemy.engine import URL, Inspector
 from sqlglot import exp
 
-from observer.model.errors import WarehouseError
+from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.names import glob_matches
 from observer.model.scans import LoggedQuery
 from observer.model.tables import Defaults, Family
@@ -28,6 +28,7 @@ _TYPE_NAMES = {
     Family.TIMESTAMP: r"datetime2?|timestamp(_ntz|_s|_ms|_ns| without time zone)?",
     Family.TIMESTAMPTZ: r"timestamp(tz|_tz|_ltz| with (local )?time zone)|datetimeoffset",
 }
+_UNION_SIZE = 50
 _TYPE_DETAILS = re.compile(r"\(.*\)| unsigned| zerofill| collate .*", re.DOTALL)
 
 
@@ -205,6 +206,21 @@ class Engine:
             LoggedQuery(*row)
             for row in session.ask(self.log_sql.format(since=self.instant(since - self.log_lag)))
         ]
+
+
+def ask_each(session: Session, selects: Sequence[str]) -> list[Row]:
+    """The rows of those that work, in few queries. For views, any of which may be broken."""
+    rows: list[Row] = []
+    for start in range(0, len(selects), _UNION_SIZE):
+        some = selects[start : start + _UNION_SIZE]
+        try:
+            rows += session.ask(" UNION ALL ".join(some))
+        except UnreachableError:
+            raise
+        except WarehouseError:  # a scan of the broken view reports the reason
+            for select in some if len(some) > 1 else ():
+                rows += ask_each(session, [select])
+    return rows
 
 
 @lru_cache(maxsize=16_384)

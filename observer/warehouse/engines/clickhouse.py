@@ -41,7 +41,8 @@ class ClickHouse(Engine):
     system_schemas = frozenset({"information_schema", "system"})
     # Reading from a queue would consume its messages.
     tables_sql = """
-        SELECT database, name, engine = 'View', as_select, total_rows FROM system.tables
+        SELECT database, name, engine = 'View', nullIf(as_select, ''), total_rows
+        FROM system.tables
         WHERE NOT is_temporary AND NOT startsWith(name, '.inner') AND {schemas}
           AND engine NOT IN ('Kafka', 'RabbitMQ', 'NATS', 'S3Queue', 'AzureQueue', 'FileLog')
     """

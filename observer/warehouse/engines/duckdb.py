@@ -1,10 +1,11 @@
 """DuckDB files."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from observer.model.tables import Defaults
-from observer.warehouse.engines.base import Engine
+from observer.warehouse.engines.base import Engine, Row, Schemas, Session, ask_each
 
 
 class DuckDB(Engine):
@@ -48,6 +49,21 @@ class DuckDB(Engine):
         # Views over Parquet or CSV files often name them relative to the database.
         folder = self.string(str(Path(self._path).parent))
         connection.execute(f"SET TimeZone = 'UTC'; SET file_search_path = {folder}")
+
+    def list_tables(
+        self, session: Session, catalog: str, schemas: Schemas
+    ) -> tuple[Iterable[Row], Iterable[Row]]:
+        """A view's listed columns go stale when its inputs change, so it is bound afresh."""
+        tables, columns = map(list, super().list_tables(session, catalog, schemas))
+        selects = [
+            f"SELECT {self.string(schema)}, {self.string(name)}, column_name, column_type"
+            f" FROM (DESCRIBE {self.quote(catalog, schema, name)})"
+            for schema, name, is_view, *_ in tables
+            if is_view
+        ]
+        fresh = ask_each(session, selects)
+        bound = {row[:2] for row in fresh}
+        return tables, [*fresh, *(row for row in columns if row[:2] not in bound)]
 
     def is_locked(self, error: Exception) -> bool:
         signs = ("Could not set lock", "already open", "with a different configuration")

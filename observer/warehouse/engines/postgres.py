@@ -48,18 +48,35 @@ class Postgres(Engine):
 
     defaults_sql = "SELECT current_database(), current_schema()"
     schema_column = "LOWER(n.nspname)"
-    # With an empty search path, definitions name the schema of every table.
+    # This must not wait for a table that is being reloaded. So it avoids pg_partition_tree, and
+    # leaves out the definitions that such a lock guards. With an empty search path, the others
+    # name the schema of every table.
     tables_sql = f"""
+        WITH RECURSIVE part(root, relation) AS (
+          SELECT oid, oid FROM pg_catalog.pg_class WHERE relkind = 'p' AND NOT relispartition
+          UNION ALL
+          SELECT root, inhrelid FROM part JOIN pg_catalog.pg_inherits ON inhparent = relation
+        ), partitioned AS (
+          SELECT root, SUM(CAST(reltuples AS bigint)) AS estimate
+          FROM part JOIN pg_catalog.pg_class ON oid = relation
+          WHERE relkind <> 'p' AND reltuples > 0 GROUP BY root
+        ), locked AS (
+          SELECT relation FROM pg_catalog.pg_locks
+          WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
+        ), guarded AS (
+          SELECT relation FROM locked
+          UNION
+          SELECT ev_class FROM locked JOIN pg_catalog.pg_depend ON refobjid = relation
+          JOIN pg_catalog.pg_rewrite r ON r.oid = objid
+        )
         SELECT n.nspname, c.relname, c.relkind = 'v',
-          CASE WHEN c.relkind IN ('v', 'm') THEN
-            CASE WHEN set_config('search_path', '', true) IS NOT NULL THEN pg_get_viewdef(c.oid) END
+          CASE WHEN c.relkind NOT IN ('v', 'm') THEN NULL
+            WHEN c.oid IN (SELECT relation FROM guarded) THEN ''
+            WHEN set_config('search_path', '', true) IS NOT NULL THEN pg_get_viewdef(c.oid)
           END,
-          CASE WHEN c.relkind = 'p' THEN (
-            SELECT SUM(CAST(leaf.reltuples AS bigint))
-            FROM pg_partition_tree(c.oid) tree JOIN pg_catalog.pg_class leaf ON leaf.oid = relid
-            WHERE tree.isleaf AND leaf.reltuples > 0
-          ) WHEN c.reltuples > 0 THEN CAST(c.reltuples AS bigint) END
+          COALESCE(estimate, CASE WHEN c.reltuples > 0 THEN CAST(c.reltuples AS bigint) END)
         FROM {_RELATIONS}
+        LEFT JOIN partitioned ON root = c.oid
         WHERE c.oid NOT IN (
           SELECT objid FROM pg_catalog.pg_depend
           WHERE deptype = 'e' AND classid = CAST('pg_catalog.pg_class' AS regclass)

@@ -8,15 +8,15 @@ from urllib.parse import quote
 
 from sqlalchemy.engine import URL
 
-from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine, Row, Schemas, Session, identifier
+from observer.warehouse.engines.base import Engine, Row, Schemas, Session, ask_each, identifier
 
 _OURS = r"m.name NOT LIKE 'sqlite\_%' ESCAPE '\'"
 _COLUMNS = """
     SELECT 'main', m.name, c.name, c.type FROM sqlite_master m, pragma_table_xinfo(m.name) c
-    WHERE {which} AND c.hidden <> 1 ORDER BY c.cid
+    WHERE m.type = 'table' AND m.rootpage > 0 ORDER BY c.cid
 """
+_COLUMNS_OF = "SELECT 'main', {0}, name, type FROM pragma_table_xinfo({0}) WHERE hidden <> 1"
 
 
 class SQLite(Engine):
@@ -82,16 +82,11 @@ class SQLite(Engine):
             "SELECT 'main', name, type = 'view', CASE type WHEN 'view' THEN sql END"
             f" FROM sqlite_master m WHERE type IN ('table', 'view') AND {_OURS}"
         )
-        columns = list(session.ask(_COLUMNS.format(which="m.type = 'table' AND m.rootpage > 0")))
-        # One by one, since a broken view or a virtual table that lacks its module would fail all.
-        for name in {row[1] for row in tables} - {row[1] for row in columns}:
-            try:
-                columns += session.ask(_COLUMNS.format(which=f"m.name = {self.string(name)}"))
-            except UnreachableError:
-                raise
-            except WarehouseError:
-                continue  # it is listed without columns, and a scan of it reports the reason
-        return tables, columns
+        columns = list(session.ask(_COLUMNS))
+        # A broken view, or a virtual table that lacks its module, would have failed that query.
+        others = sorted({row[1] for row in tables} - {row[1] for row in columns})
+        selects = [_COLUMNS_OF.format(self.string(name)) for name in others]
+        return tables, columns + ask_each(session, selects)
 
 
 ENGINE = SQLite
