@@ -1,8 +1,10 @@
 """One configuration, with the store and the warehouses that it names."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
+from time import monotonic
 
 import sqlalchemy as sa
 
@@ -34,8 +36,10 @@ class Runtime:
         self.store = store or Store(settings.store)
         # They change all the time, so they are kept out of the stored catalog.
         self.row_estimates: dict[str, int | None] = {}
+        self.unasked = set(settings.connections)  # whose stored listing may be old, or missing
         self._warehouses: dict[str, Warehouse] = {}
         self._retired = False
+        self._queried: dict[object, tuple[str, float]] = {}  # a table, and since when
         self._lock = threading.Lock()
         self._catalog: tuple[object, Catalog] | None = None
         self._landscape: tuple[object, Landscape] | None = None
@@ -43,7 +47,21 @@ class Runtime:
     def warehouse(self, name: str) -> Warehouse:
         if name not in self._warehouses:
             self._warehouses.setdefault(name, connect(name, self.settings.connections[name]))
+        self.raise_if_retired()  # or one made just now would escape being cancelled
         return self._warehouses[name]
+
+    @contextmanager
+    def querying(self, asset: str) -> Iterator[None]:
+        self._queried[token := object()] = asset, monotonic()
+        try:
+            yield
+        finally:
+            del self._queried[token]
+
+    def stragglers(self, seconds: float) -> set[str]:
+        """The tables that some cycle has been querying for that long."""
+        latest = monotonic() - seconds
+        return {asset for asset, since in self._queried.copy().values() if since <= latest}
 
     def query_stats(self) -> Mapping[str, Stats]:
         return {name: warehouse.stats for name, warehouse in list(self._warehouses.items())}

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import partial
@@ -17,11 +18,14 @@ import typer
 
 from observer.cli.common import Config, read_settings
 from observer.logs import start_logging
+from observer.model.background import in_background
 
 if TYPE_CHECKING:
     from observer.config.settings import Settings
 
 log = logging.getLogger(__name__)
+
+_STOP_SECONDS = 7.5
 
 
 def run(
@@ -75,17 +79,24 @@ def demo(
 
 
 def _serve(load: Callable[[], "Settings"], announce: Callable[[str], None]) -> None:
-    stop = threading.Event()
+    """This thread only waits, so a signal ends the daemon in time whatever it is stuck on."""
+    signals: list[int] = []  # a handler must take no lock
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    from observer.daemon.service import Daemon
+        signal.signal(number, lambda received, _: signals.append(received))
+    stop = threading.Event()
 
-    daemon = Daemon(load)
-    with daemon.running() as address:
-        announce(address)
-        # Housekeeping may be stuck on a locked store. The signal must not have to wait for it.
-        threading.Thread(target=daemon.keep_house, args=(stop,), daemon=True).start()
-        stop.wait()
+    def serve() -> None:
+        from observer.daemon.service import Daemon
+
+        Daemon(load).run(stop, announce)
+
+    daemon = in_background(serve)
+    # In short waits, since a signal that lands on another thread does not wake this one.
+    while not signals and not daemon.done():
+        wait([daemon], 0.1)
+    stop.set()
+    if wait([daemon], _STOP_SECONDS).done:
+        daemon.result()
 
 
 def _exit_now() -> NoReturn:

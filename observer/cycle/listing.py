@@ -1,16 +1,16 @@
 """Brings the stored catalog and lineage up to date."""
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
 from observer.config.settings import Settings
 from observer.landscape import Landscape
+from observer.model.background import in_background
 from observer.model.errors import ObserverError, WarehouseError
 from observer.model.findings import Trouble
-from observer.model.names import Pattern
+from observer.model.tables import Table
 from observer.runtime import Runtime
 from observer.sources.refresh import refresh_lineage
 from observer.store.catalog import load_defaults, save_listing
@@ -28,8 +28,8 @@ def look_around(
 ) -> View:
     """Lists those connections, or all. For the others, the stored catalog stands."""
     names = list(runtime.settings.connections if connections is None else connections)
-    with ThreadPoolExecutor() as pool:
-        outages = tuple(filter(None, pool.map(partial(_list, runtime, now), names)))
+    listings = [in_background(partial(_list, runtime, now, name)) for name in names]
+    outages = tuple(filter(None, (listing.result() for listing in listings)))
     reachable = frozenset(names).difference(outage.connection for outage in outages)
     logs = {name: runtime.warehouse(name).query_log for name in reachable}
     refresh_lineage(runtime.settings, runtime.store, runtime.catalog(), now, logs)
@@ -47,15 +47,24 @@ def _list(runtime: Runtime, now: datetime, name: str) -> Trouble | None:
         if len(known) > 1 and not tables:
             raise WarehouseError(f"it lists none of its {len(known)} tables; has access been lost?")
     except ObserverError as error:
+        runtime.raise_if_retired()
         return Trouble(None, str(error), name)
     runtime.row_estimates.update((table.id, table.row_estimate) for table in tables)
-    listed = {table.id: replace(table, row_estimate=None) for table in tables}
+    listed = {table.id: _to_keep(table, known.get(table.id)) for table in tables}
     changed = [table for asset, table in listed.items() if known.get(asset) != table]
     dropped = [table for asset, table in known.items() if asset not in listed]
+    for table in dropped:
+        runtime.row_estimates.pop(table.id, None)
     with runtime.store.write() as db:
         if changed or dropped or load_defaults(db).get(name) != defaults:
             save_listing(db, name, defaults, changed, dropped, now)
     return None
+
+
+def _to_keep(table: Table, known: Table | None) -> Table:
+    """An empty definition could not be read just now. Dropping it would drop the view's lineage."""
+    definition = known.definition if known and table.definition == "" else table.definition
+    return replace(table, row_estimate=None, definition=definition)
 
 
 def _catalogs_named(settings: Settings, connection: str) -> set[str]:
@@ -63,7 +72,5 @@ def _catalogs_named(settings: Settings, connection: str) -> set[str]:
     return {
         pattern.parts[0]
         for pattern in (entry.pattern for entry in settings.tables if entry.enabled)
-        if len(pattern.parts) == 3
-        and pattern.connection in (None, connection)
-        and not Pattern(None, pattern.parts[:1]).is_glob
+        if len(pattern.parts) == 3 and pattern.connection in (None, connection)
     }

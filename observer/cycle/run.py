@@ -5,11 +5,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from observer.cycle.backlog import due_tables
+from observer.cycle.agenda import due_tables
 from observer.cycle.concluding import conclude
 from observer.cycle.investigation import LiveInspector
 from observer.cycle.listing import View, look_around
 from observer.cycle.measuring import Measurer
+from observer.cycle.patience import BriefInspector
 from observer.cycle.reviewing import review_jobs
 from observer.cycle.survey import Progress, Survey
 from observer.landscape import Landscape
@@ -60,21 +61,19 @@ def run_cycle(
         record_outages(db, view.reachable, view.outages)
         measurer = Measurer(runtime, landscape, all_silences(db), now)
         due = due_tables(landscape, leases.attempts(db), now) if scope.due_only else {}
+    runtime.unasked -= {*view.reachable, *(outage.connection for outage in view.outages)}
     with closing(Survey(runtime, landscape, measurer, now, progress)) as survey:
         if scope.due_only:
             survey.start_shared({asset: due[asset] for asset in wanted if asset in due})
         else:
             survey.start(wanted)
-        while True:  # a slow table delays no other: what is known is concluded without it
-            survey.wait()
-            finished = not survey.busy
+        for _ in survey.rounds():  # a slow table delays no other: it gets a round of its own
             with runtime.store.exclusive("diagnosis", wait=True):
                 moment, latest = _advance(runtime, now), runtime.landscape()
                 review_jobs(runtime, latest, moment)
-                inspector = LiveInspector(runtime, landscape, measurer, survey, moment)
+                live = LiveInspector(runtime, landscape, measurer, survey, moment)
+                inspector = BriefInspector(live, survey)
                 on_concluded(conclude(runtime, latest, inspector, moment, notify))
-            if finished and not survey.busy:
-                return
 
 
 def tables_to_measure(view: View, scope: Scope) -> list[str]:
@@ -90,6 +89,7 @@ def last_cycle_at(runtime: Runtime) -> datetime | None:
 
 def _advance(runtime: Runtime, now: datetime) -> datetime:
     """The time to conclude at. A cycle that began later may have concluded first."""
+    runtime.raise_if_retired()
     with runtime.store.write() as db:
         last = get_moment(db, _LAST_CYCLE)
         moment = last if last and now < last < now + _LONGEST_CYCLE else now

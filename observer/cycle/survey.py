@@ -1,44 +1,38 @@
-"""Measures tables side by side, each connection within its own limit, and stores the results."""
+"""Measures tables side by side, each connection within its own limit."""
 
 import logging
-import threading
-import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from datetime import datetime
-from queue import Empty, Queue
-from uuid import uuid4
+from functools import partial
+from time import monotonic
+from typing import Any, TypeVar
 
 from observer.cycle.backlog import Backlog, Task
+from observer.cycle.clerk import Clerk, Outcome
 from observer.cycle.measuring import Measurer
+from observer.cycle.tally import Tally
 from observer.landscape import Landscape
+from observer.model.background import in_background
 from observer.model.errors import ObserverError, StoreError, UnreachableError
 from observer.model.findings import Trouble
-from observer.model.watches import Watch
-from observer.runtime import Runtime
-from observer.store import leases, watches
-from observer.store.troubles import connection_scope, replace_troubles
+from observer.runtime import Retired, Runtime
+from observer.store.leases import Attempt
+from observer.store.troubles import connection_scope, troubled_scopes
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Progress = Callable[[int, int], None]  # tables done, and in all
 
 PATIENCE_SECONDS = 10.0  # how long news waits for the slower tables of its cycle
-_SAVED_AT_ONCE = 100
-_SAVE_SECONDS = 0.5
-
-
-@dataclass(frozen=True, slots=True)
-class _Outcome:
-    task: Task
-    revision: watches.Revision | None = None
-    thorough: bool = False
-    trouble: Trouble | None = None
+# In all, for the questions of one conclusion. Every other cycle may be waiting for its turn.
+INQUIRY_SECONDS = 30.0
 
 
 class Survey:
-    """The measuring of one cycle. Workers only read; the cycle's own thread does all the saving."""
+    """The queries of one cycle. Its methods are for the cycle's own thread."""
 
     def __init__(
         self,
@@ -51,152 +45,154 @@ class Survey:
         self._runtime = runtime
         self._landscape = landscape
         self._measurer = measurer
-        self._now = now
         self._progress = progress
-        self._holder = uuid4().hex
-        self._last_attempts: Mapping[str, datetime | None] | None = None
-        self._backlogs: dict[str, Backlog] = defaultdict(lambda: Backlog(self._claim))
-        self._results: Queue[_Outcome | ObserverError | None] = Queue()  # None: a worker has ended
-        self._workers = 0
-        self._running: set[str] = set()
+        self._tally = Tally()
+        self._clerk = Clerk(runtime, now)
+        self._backlogs = {
+            name: Backlog(self._claim, connection.concurrency)
+            for name, connection in runtime.settings.connections.items()
+        }
+        self._due: Mapping[str, Attempt] | None = None
+        self._total = 0
         self._unreachable: set[str] = set()
         self._thorough: dict[str, bool] = {}  # of every table that has had its turn
+        self._answers: dict[Hashable, Future[Any]] = {}
         self._demanded: set[str] = set()
-        self._total = 0
-        self._has_news = False
-        self._renewed = time.monotonic()
-
-    @property
-    def busy(self) -> bool:
-        return self._workers > 0
+        self._inquiry_seconds = INQUIRY_SECONDS
+        self._spawn(partial(self._clerk.work, self._on_saved))
 
     def start(self, assets: Collection[str]) -> None:
-        self._total += len(assets)
-        self._dispatch(map(Task, assets))
+        self._total = len(assets)
+        self._dispatch(assets)
 
-    def start_shared(self, last_attempts: Mapping[str, datetime | None]) -> None:
+    def start_shared(self, due: Mapping[str, Attempt]) -> None:
         """Measures only those that no other cycle or replica gets to first."""
-        self._last_attempts = last_attempts
-        self.start(last_attempts)
+        self._due = due
+        self.start(due)
 
-    def wait(self) -> None:
-        """Returns when all is done, or when something found has waited long enough."""
-        self._collect(lambda: self._has_news)
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        self._collect(lambda: time.monotonic() > deadline)
-        self._has_news = False
+    def rounds(self) -> Iterator[None]:
+        """Yields when it is time to conclude: all is done, or news has waited long enough."""
+        tally = self._tally
+        while True:
+            tally.wait(lambda: tally.news or not tally.open)
+            # Only a daemon delivers during the cycle, so for a command there is no hurry.
+            tally.wait(lambda: not tally.open, None if self._due is None else PATIENCE_SECONDS)
+            tally.see()
+            self._inquiry_seconds = INQUIRY_SECONDS
+            yield
+            if not tally.open and not tally.unseen:
+                return
 
     def demand(self, assets: Collection[str]) -> set[str]:
         """Measures these ahead of the rest, unless this cycle has. Returns those that are done."""
-        wanted = {
-            asset
-            for asset in assets
-            if asset in self._landscape.watched and not self._thorough.get(asset)
-        }
-        again = wanted - self._demanded - (self._running & self._landscape.monitored.keys())
-        # A monitored table that has had its turn and failed would only fail again.
-        again -= self._thorough.keys() & self._landscape.monitored.keys()
-        self._demanded |= again
-        for asset in again:
-            self._thorough.pop(asset, None)
-        self._dispatch(Task(asset, on_demand=True) for asset in sorted(again))
-        deadline = time.monotonic() + 3 * PATIENCE_SECONDS
-        self._collect(lambda: wanted <= self._thorough.keys() or time.monotonic() > deadline)
+        wanted = {a for a in assets if a in self._landscape.watched} - self._demanded
+        # Twice: one may be under way only to have its schema looked at, or be lost to a replica.
+        for _ in range(2):
+            under_way = {asset for asset in wanted if asset in self._tally.open}
+            new = self._worth_asking(
+                {a for a in wanted - under_way - self._demanded if not self._thorough.get(a)}
+            )
+            self._demanded |= new
+            self._dispatch(new, urgent=new | under_way)
+            late = self._await(new | under_way)
+        self._demanded |= {asset for asset in wanted if asset in late}
         return {asset for asset in assets if self._thorough.get(asset)}
 
+    def ask(self, asset: str, question: Hashable, query: Callable[[], T]) -> T | None:
+        """The answer, or None if it takes too long. A later round finds it under `question`."""
+        if question not in self._answers:
+            if not self._inquiry_seconds or not self._worth_asking({asset}):
+                return None
+            self._tally.expect([question])
+            answer = self._answers[question] = in_background(partial(self._query, asset, query))
+            answer.add_done_callback(lambda _: self._tally.settle([question], [question]))
+            self._await({question})
+        answer = self._answers[question]
+        return answer.result() if answer.done() else None
+
     def close(self) -> None:
-        for backlog in self._backlogs.values():
-            backlog.abandon()
-        if self._last_attempts:
-            with self._runtime.store.write() as db:
-                leases.release(db, self._holder)
+        self._clerk.close()
 
-    def _dispatch(self, tasks: Iterable[Task]) -> None:
-        by_connection = defaultdict(list)
-        for task in tasks:
-            by_connection[self._landscape.tables[task.asset].name.connection].append(task)
-        for name, own in by_connection.items():
-            backlog = self._backlogs[name]
-            for _ in range(backlog.add(own, self._runtime.settings.connections[name].concurrency)):
-                self._workers += 1
-                # A daemon thread, so that a hung warehouse cannot keep the process from ending.
-                threading.Thread(target=self._work, args=(name, backlog), daemon=True).start()
+    def _worth_asking(self, assets: set[str]) -> set[str]:
+        """Asking again what is failing or slow would only take up the connection's other places."""
+        if not assets:
+            return set()
+        with self._runtime.store.read() as db:
+            hopeless = troubled_scopes(db) | self._runtime.stragglers(PATIENCE_SECONDS)
+        tables = assets & self._landscape.tables.keys() - hopeless
+        return {a for a in tables if connection_scope(self._connection(a)) not in hopeless}
 
-    def _claim(self, assets: Collection[str]) -> Iterable[str]:
-        if self._last_attempts is None:
+    def _await(self, keys: Collection[Hashable]) -> set[Hashable]:
+        """Returns those that are late."""
+        began = monotonic()
+        self._tally.wait(lambda: self._tally.open.isdisjoint(keys), self._inquiry_seconds)
+        self._inquiry_seconds = max(0, self._inquiry_seconds - (monotonic() - began))
+        return self._tally.see(keys)
+
+    def _dispatch(self, assets: Collection[str], urgent: Collection[str] = ()) -> None:
+        self._tally.expect(assets)
+        by_connection: dict[str, list[str]] = defaultdict(list)
+        for asset in assets:
+            by_connection[self._connection(asset)].append(asset)
+        for name in {*by_connection, *map(self._connection, urgent)}:
+            for _ in range(self._backlogs[name].add(by_connection[name], urgent)):
+                self._spawn(partial(self._work, name))
+
+    def _connection(self, asset: str) -> str:
+        return self._landscape.tables[asset].name.connection
+
+    def _spawn(self, work: Callable[[], None]) -> None:
+        """A thread that fails ends the cycle, or its tables would be waited for in vain."""
+
+        def check(thread: Future[None]) -> None:
+            if error := thread.exception():
+                self._tally.fail(error)
+
+        in_background(work).add_done_callback(check)
+
+    # What follows runs on the other threads.
+
+    def _work(self, connection: str) -> None:
+        with self._runtime.warehouse(connection).batch():
+            while not self._clerk.closed and (task := self._backlogs[connection].take()):
+                self._clerk.file(self._attempt(task, connection))
+        self._clerk.flush()
+
+    def _claim(self, assets: Collection[str]) -> Collection[str]:
+        if self._due is None:
             return assets
-        with self._runtime.store.write() as db:
-            return leases.claim(db, {a: self._last_attempts[a] for a in assets}, self._holder)
+        won = self._clerk.claim({asset: self._due[asset].at for asset in assets})
+        self._tally.settle(set(assets).difference(won))
+        return won
 
-    def _work(self, connection: str, backlog: Backlog) -> None:
-        try:
-            with self._runtime.warehouse(connection).batch():
-                while task := backlog.take():
-                    self._running.add(task.asset)
-                    self._results.put(self._attempt(task, connection))
-        except ObserverError as error:
-            self._results.put(error)
-        finally:
-            self._results.put(None)
-
-    def _attempt(self, task: Task, connection: str) -> _Outcome:
+    def _attempt(self, task: Task, connection: str) -> Outcome:
+        asset, is_missing = task.asset, task.asset in self._landscape.dropped
         if connection in self._unreachable:
-            return _Outcome(task)
+            return Outcome(asset)
+        if is_missing and self._due and not task.on_demand and not self._due[asset].setbacks:
+            return Outcome(asset, setback=True)  # it is believed at the second try
         try:
-            return _Outcome(task, *self._measurer.measure(*task))
+            revision, thorough = self._query(asset, partial(self._measurer.measure, *task))
         except UnreachableError as error:
             self._unreachable.add(connection)
-            return _Outcome(task, trouble=Trouble(None, str(error), connection))
-        except StoreError:
+            return Outcome(asset, trouble=Trouble(None, str(error), connection))
+        except (StoreError, Retired):
             raise
         except ObserverError as error:
-            return _Outcome(task, trouble=Trouble(task.asset, str(error), connection))
+            message = str(error)
         except Exception as error:  # one table must never stop the others, even through our own bug
-            log.exception("checking %s failed", task.asset)
+            log.exception("checking %s failed", asset)
             message = f"internal error ({type(error).__name__}); the log has the details"
-            return _Outcome(task, trouble=Trouble(task.asset, message, connection))
+        else:
+            return Outcome(asset, revision, thorough, setback=is_missing)
+        return Outcome(asset, trouble=Trouble(asset, message, connection), setback=True)
 
-    def _collect(self, enough: Callable[[], bool]) -> None:
-        while self.busy and not enough():
-            outcomes = self._next_outcomes()
-            self._runtime.raise_if_retired()
-            if outcomes or time.monotonic() > self._renewed + leases.LEASE_SECONDS / 3:
-                self._save(outcomes)
-            if self._progress:
-                self._progress(min(len(self._thorough), self._total), self._total)
+    def _query(self, asset: str, query: Callable[[], T]) -> T:
+        with self._runtime.querying(asset):
+            return query()
 
-    def _next_outcomes(self) -> list[_Outcome]:
-        outcomes: list[_Outcome] = []
-        deadline = time.monotonic() + _SAVE_SECONDS
-        while self.busy and len(outcomes) < _SAVED_AT_ONCE:
-            try:
-                result = self._results.get(timeout=max(0, deadline - time.monotonic()))
-            except Empty:
-                break
-            if isinstance(result, ObserverError):
-                raise result
-            if result is None:
-                self._workers -= 1
-            else:
-                outcomes.append(result)
-        return outcomes
-
-    def _save(self, outcomes: list[_Outcome]) -> None:
-        revisions = [outcome.revision for outcome in outcomes if outcome.revision]
-        troubles: dict[str, list[Trouble]] = {r.stored.asset: [] for r in revisions}
-        for trouble in (outcome.trouble for outcome in outcomes if outcome.trouble):
-            troubles[trouble.asset or connection_scope(str(trouble.connection))] = [trouble]
-        with self._runtime.store.write() as db:
-            saved = watches.save(db, revisions, self._now)
-            replace_troubles(db, troubles)
-            # A table that was out of reach stays due, so it is caught up with as soon as can be.
-            failed = {o.task.asset for o in outcomes if o.trouble and o.trouble.asset}
-            leases.finish(db, saved | failed, self._now)
-            leases.renew(db, self._holder)
-        self._renewed = time.monotonic()
-        self._thorough |= {outcome.task.asset: outcome.thorough for outcome in outcomes}
-        self._has_news |= any(_alarms(r.watch) != _alarms(r.stored.watch) for r in revisions)
-
-
-def _alarms(watch: Watch) -> set[str]:
-    return {anomaly.key for anomaly in watch.anomalies if not anomaly.suspect}
+    def _on_saved(self, outcomes: Sequence[Outcome]) -> None:
+        self._thorough |= {outcome.asset: outcome.thorough for outcome in outcomes}
+        if self._progress:
+            self._progress(min(len(self._thorough), self._total), self._total)
+        self._tally.settle((o.asset for o in outcomes), (o.asset for o in outcomes if o.is_news))

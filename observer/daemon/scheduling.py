@@ -2,10 +2,11 @@
 
 import logging
 import threading
-import time
-from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
+from time import monotonic
 from zoneinfo import ZoneInfo
 
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -13,21 +14,21 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from observer.config.schedule import Schedule
-from observer.cycle.backlog import due_tables
+from observer.cycle.agenda import agenda
 from observer.cycle.run import Scope, run_cycle
-from observer.model.errors import ObserverError
-from observer.model.incidents import Change
+from observer.cycle.survey import PATIENCE_SECONDS
+from observer.daemon.journal import Journal
+from observer.model.background import in_background
+from observer.model.errors import StoreError
 from observer.runtime import Retired, Runtime
-from observer.store import jobs, leases
-from observer.store.troubles import all_troubles, connection_scope
+from observer.store.conclusions import latest_conclusion
+from observer.store.troubles import connection_scope, troubled_scopes
 from observer.web.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-_OVERLAP = 4  # cycles of one connection at once: a slow table must not cost the rest their turn
-_RETRY_SECONDS = 20  # after a connection or a cycle has failed
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 4, 120
 _REST_FACTOR = 4  # a steady stream of events may keep the daemon busy a fifth of the time
-_JOBS_ONLY = ""  # stands in for a connection, in a cycle that measures no table
 
 
 class Timetable(BaseTrigger):  # type: ignore[misc]
@@ -45,95 +46,128 @@ class Timetable(BaseTrigger):  # type: ignore[misc]
         return min(schedule.after(moment, self._zone) for schedule in self._schedules)
 
 
+@dataclass(slots=True)
+class _Lane:
+    """The cycles of one connection or, without one, those that measure no table."""
+
+    connection: str | None
+    running: int = 0
+    began: float = 0  # the latest of them
+    setbacks: int = 0  # cycles in a row that failed, or found the connection down
+    rests_until: float = 0
+    error: Exception | None = None  # that ended its last cycle
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.running and monotonic() >= self.rests_until
+
+    def rest(self, seconds: float, went_well: bool) -> None:
+        self.setbacks = 0 if went_well else self.setbacks + 1
+        if went_well:
+            pause = 0 if self.connection else _REST_FACTOR * seconds
+        else:
+            doubled = _FIRST_RETRY_SECONDS * 2 ** min(self.setbacks - 1, 10)
+            pause = min(doubled, _LONGEST_RETRY_SECONDS)
+        self.rests_until = monotonic() + pause
+
+
 class Cycles:
     """The cycles of one configuration. Each connection has its own, so none delays another."""
 
-    def __init__(self, runtime: Runtime, metrics: Metrics) -> None:
+    def __init__(self, runtime: Runtime, metrics: Metrics, journal: Journal) -> None:
         self._runtime = runtime
         self._metrics = metrics
+        self._journal = journal
         self._lock = threading.Lock()
-        self._running: Counter[str] = Counter()
-        self._rests_until: dict[str, float] = {}
-        self._failed: set[str] = set()
-        threads = _OVERLAP * len(runtime.settings.connections) + 1
+        self._lanes = {name: _Lane(name) for name in (None, *runtime.settings.connections)}
+        self._reported: str | None = None  # the conclusion that the metrics are as of
+        # Its jobs only start threads, so none is ever late or skipped.
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
-            executors={"default": ThreadPoolExecutor(threads)},
-            job_defaults={"misfire_grace_time": None, "max_instances": _OVERLAP},
+            executors={"default": ThreadPoolExecutor(1)},
+            job_defaults={"misfire_grace_time": None},
         )
+
+    @property
+    def store_fails(self) -> bool:
+        return any(isinstance(lane.error, StoreError) for lane in self._lanes.values())
 
     def start(self) -> None:
         settings = self._runtime.settings
         for name, connection in settings.connections.items():
             entries = (e for e in settings.tables if e.pattern.connection in (None, name))
             schedules = {connection.schedule, *(e.schedule for e in entries if e.schedule)}
-            timetable = Timetable(schedules, settings.timezone)
-            self._scheduler.add_job(self._cycle, timetable, [name], next_run_time=datetime.now(UTC))
+            # Each slow table keeps a cycle waiting. While a query can run, so can one more cycle.
+            launch = partial(self._launch, self._lanes[name], connection.concurrency)
+            self._scheduler.add_job(launch, Timetable(schedules, settings.timezone))
+            launch()
         self._scheduler.start()
 
     def stop(self) -> None:
         self._scheduler.shutdown(wait=False)
 
     def sweep(self) -> None:
-        """Picks up a dead replica's tables, a connection that is back, and newly reported runs."""
-        idle = [name for name in self._runtime.settings.connections if self._is_idle(name)]
-        if not idle and not self._is_idle(_JOBS_ONLY):
+        """Starts what no schedule will: a retry, a dead replica's work, new runs, a reminder."""
+        if not any(lane.is_idle for lane in self._lanes.values()):
             return
-        landscape, now = self._runtime.landscape(), datetime.now(UTC)
-        with self._runtime.store.read() as db:
-            due = due_tables(landscape, leases.attempts(db), now) if idle else {}
-            runs_wait = jobs.review_due(db, now)
-        wanted = {landscape.tables[asset].name.connection for asset in due} | self._failed
-        if runs_wait and not wanted.intersection(idle):
-            wanted.add(_JOBS_ONLY)
-        for name in filter(self._is_idle, wanted):
-            self._rests_until[name] = time.monotonic() + _RETRY_SECONDS  # until it has begun
-            self._scheduler.add_job(self._cycle, args=[name])
+        owed = agenda(self._runtime, datetime.now(UTC))
+        names = (name for name, lane in self._lanes.items() if lane.error)
+        wanted = [self._lanes[name] for name in {*owed.connections, *names}]
+        for lane in wanted:
+            if lane.is_idle:
+                self._launch(lane, most_at_once=1)
+        if owed.conclusion and self._lanes[None].is_idle and not self._will_conclude_soon():
+            self._launch(self._lanes[None], most_at_once=1)
+        if not any(lane.running for lane in self._lanes.values()):
+            self._report()  # on the work of another replica, or of `observer check`
 
-    def _is_idle(self, name: str) -> bool:
-        return not self._running[name] and time.monotonic() >= self._rests_until.get(name, 0)
+    def _will_conclude_soon(self) -> bool:
+        recently = monotonic() - PATIENCE_SECONDS
+        lanes = self._lanes.values()
+        return any(lane.running and lane.began > recently and not lane.setbacks for lane in lanes)
 
-    def _cycle(self, name: str) -> None:
+    def _launch(self, lane: _Lane, most_at_once: int) -> None:
         with self._lock:
-            self._running[name] += 1
-        began, ok = time.monotonic(), False
-        try:
-            ok = self._attempt(name)
-        finally:
-            seconds = time.monotonic() - began
-            with self._lock:
-                self._running[name] -= 1
-                self._failed = self._failed - {name} if ok else self._failed | {name}
-                rest = _REST_FACTOR * seconds if name == _JOBS_ONLY else 0
-                self._rests_until[name] = time.monotonic() + (rest if ok else _RETRY_SECONDS)
+            if lane.running < most_at_once:
+                lane.running, lane.began = lane.running + 1, monotonic()
+                in_background(partial(self._cycle, lane))
 
-    def _attempt(self, name: str) -> bool:
-        """Whether the cycle ran and its connection answered."""
-        began, ran = time.monotonic(), False
-        scope = Scope(connections=[] if name == _JOBS_ONLY else [name], due_only=True)
+    def _cycle(self, lane: _Lane) -> None:
+        name, began = lane.connection or "jobs", monotonic()
+        went_well = False
         try:
-            run_cycle(self._runtime, datetime.now(UTC), scope, on_concluded=self._log_changes)
-            self._metrics.refresh(self._runtime)
-            with self._runtime.store.read() as db:
-                troubles = all_troubles(db, [connection_scope(name)])
-            ran = True
+            went_well = self._run(lane.connection)
+            lane.error = None
+            self._journal.worked(f"checking {name}")
         except Retired:
-            return True
-        except ObserverError as error:
-            log.error("the cycle failed: %s", error)
-            return False
+            return
+        except Exception as error:  # noqa: BLE001 - logged, and tried again
+            lane.error = error
+            self._journal.failed(f"checking {name}", error)
         finally:
-            self._metrics.cycle_finished(time.monotonic() - began, ran, datetime.now(UTC))
-        for trouble in troubles:
-            log.warning("%s: %s", name, trouble.message)
-        log.debug("cycle of %s took %.2fs", name or "jobs", time.monotonic() - began)
-        return not troubles
+            seconds = monotonic() - began
+            with self._lock:
+                lane.rest(seconds, went_well)
+                lane.running -= 1
+        all_work = not any(each.error for each in self._lanes.values())
+        self._metrics.cycle_finished(seconds, all_work, datetime.now(UTC))
+        if lane.error is None:
+            log.debug("cycle of %s took %.2fs", name, seconds)
 
-    def _log_changes(self, changes: list[Change]) -> None:
-        for change in changes:
-            root = change.after.diagnosis.root
-            subject = root.job or self._runtime.catalog().display(str(root.asset), root.column)
-            for event in change.events:
-                log.info(
-                    "incident %d %s: %s: %s", change.after.id, event.news, subject, root.summary
-                )
+    def _run(self, connection: str | None) -> bool:
+        """Whether the connection answered."""
+        runtime = self._runtime
+        scope = Scope(connections=[connection] if connection else [], due_only=True)
+        on_concluded = partial(self._journal.incidents, runtime)
+        run_cycle(runtime, datetime.now(UTC), scope, on_concluded=on_concluded)
+        self._report()
+        with runtime.store.read() as db:
+            return connection is None or connection_scope(connection) not in troubled_scopes(db)
+
+    def _report(self) -> None:
+        self._journal.troubles(self._runtime)
+        with self._runtime.store.read() as db:
+            conclusion = latest_conclusion(db)
+        if conclusion != self._reported:
+            self._metrics.refresh(self._runtime)
+            self._reported = conclusion

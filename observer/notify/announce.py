@@ -43,6 +43,24 @@ def announce(
         _prune(db, current, now)
 
 
+def reminder_due(db: sa.Connection, settings: Settings, now: datetime) -> bool:
+    if not (settings.slack.enabled and settings.slack.reminder):
+        return False
+    live = {incident.id: incident for incident in incidents.unresolved(db)}
+    members = (Member(a, live[a.incident]) for a in announcements.load(db) if a.incident in live)
+    return any(_is_forgotten(db, member, settings, now) for member in members)
+
+
+def _is_forgotten(db: sa.Connection, member: Member, settings: Settings, now: datetime) -> bool:
+    """Reminders do not pile up behind a message that Slack has yet to take."""
+    announcement, incident = member
+    return (
+        announcement.role is Role.LEAD
+        and news.needs_reminder(incident, announcement, settings, now)
+        and not outbox.is_waiting(db, announcement.storm or announcement.post)
+    )
+
+
 def _live_incidents(
     db: sa.Connection, known: Sequence[Announcement], only: int | None
 ) -> dict[int, Incident]:
@@ -139,15 +157,10 @@ class _Turn:
             desk.say(announcement.channel, message, under=announcement.post, link_to=link_to)
 
     def _remind(self, member: Member) -> bool:
-        """Reminders do not pile up behind a message that Slack has yet to take."""
-        desk, (announcement, incident) = self._desk, member
-        if (
-            announcement.role is Role.LEAD
-            and news.needs_reminder(incident, announcement, desk.settings, desk.now)
-            and not outbox.is_waiting(desk.db, announcement.storm or announcement.post)
-        ):
-            self._reminded.add(announcement)
-        return announcement in self._reminded
+        desk = self._desk
+        if _is_forgotten(desk.db, member, desk.settings, desk.now):
+            self._reminded.add(member.announcement)
+        return member.announcement in self._reminded
 
     def _successor(self, announcement: Announcement, incident: Incident) -> str | None:
         """The post in which the story goes on."""

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from time import monotonic
 from typing import TypeAlias
 
 from observer.config.settings import Settings
+from observer.model.background import in_background
 from observer.notify.courier import Courier, Errand
 from observer.notify.transport import TIMEOUT_SECONDS, Refusal, Transport
 from observer.store import outbox
@@ -36,7 +38,7 @@ class Timing:
     longest_retry_after: float = 3_600
     timeout: int = TIMEOUT_SECONDS
     overtime: float = 60  # how long a drain that is making progress may outlast its patience
-    grace: float = 3  # for calls under way when the sender is stopped
+    grace: float = 5  # for calls under way when the sender is stopped
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +62,16 @@ class Sender:
 
     def __init__(self, store: Store, settings: Settings, timing: Timing | None = None) -> None:
         self._store = store
-        self._enabled = settings.slack.enabled
         self._timing = timing or Timing()
-        self._courier = Courier(settings.slack, Transport(settings.slack, self._timing.timeout))
-        self._lanes: dict[tuple[str, bool], _Lane] = defaultdict(_Lane)
+        self.use(settings)
         # Outlives a drain, so that a store that fails for a while makes nothing go out twice.
         self._calls: dict[_Call, Letter] = {}
+
+    def use(self, settings: Settings) -> None:
+        """Takes effect at once, from any thread. Calls under way are seen to their end."""
+        self._enabled = settings.slack.enabled
+        self._courier = Courier(settings.slack, Transport(settings.slack, self._timing.timeout))
+        self._lanes: dict[tuple[str, bool], _Lane] = defaultdict(_Lane)
 
     def drain(
         self, clock: Clock, stop: threading.Event | None = None, patience: float = 0
@@ -87,7 +93,7 @@ class Sender:
     def _work(self, clock: Clock, stop: threading.Event, deadline: float) -> int:
         sent = self._record(clock)
         while not stop.is_set():
-            in_time = monotonic() < deadline + self._timing.overtime
+            in_time = self._enabled and monotonic() < deadline + self._timing.overtime
             turns = self._start_calls(clock, deadline) if in_time else []
             if not turns and not self._calls:
                 break
@@ -119,21 +125,8 @@ class Sender:
                     keys = letter.post, letter.under, letter.link_to
                     due.append(Errand(letter, *(outbox.address_of(db, key) for key in keys)))
         for errand in due:
-            self._calls[self._dispatch(errand)] = errand.letter
+            self._calls[in_background(partial(self._courier.deliver, errand))] = errand.letter
         return turns
-
-    def _dispatch(self, errand: Errand) -> _Call:
-        """On a daemon thread, since an executor would hold up the exit for a hanging call."""
-        call: _Call = Future()
-
-        def deliver() -> None:
-            try:
-                call.set_result(self._courier.deliver(errand))
-            except Exception as error:  # noqa: BLE001 - handed to the draining thread
-                call.set_exception(error)
-
-        threading.Thread(target=deliver, name="slack", daemon=True).start()
-        return call
 
     def _record(self, clock: Clock) -> int:
         """Stores the outcomes of the calls that have ended, and counts the deliveries."""

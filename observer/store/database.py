@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,13 +13,19 @@ from observer.model.errors import StoreError
 from observer.store import locks
 from observer.store.upgrade import is_current, upgrade
 
-BUSY_SECONDS = 20  # how long a writer waits for another
+BUSY_SECONDS = 20  # how long a writer to SQLite waits for another
 _POSTGRES_DEFAULTS = {
     "connect_timeout": "10",
     "keepalives_idle": "10",
     "keepalives_interval": "5",
     "keepalives_count": "3",
+    "tcp_user_timeout": "30000",
 }
+# Left to itself, the server would keep the locks of a replica whose host has died for two hours.
+_POSTGRES_SESSION = """
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+    SET tcp_user_timeout = '30s'; SET lock_timeout = '1min'
+"""
 
 
 class Store:
@@ -38,8 +45,11 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
+        """All its queries see the store as it was at one moment."""
         with self._explained(), self._engine.connect() as db:
-            if not self.is_shared:
+            if self.is_shared:
+                db.execution_options(isolation_level="REPEATABLE READ")
+            else:
                 db.exec_driver_sql("BEGIN")
             yield db
 
@@ -87,8 +97,15 @@ class Store:
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
-    url = url.set(query={**_POSTGRES_DEFAULTS, **url.query})
-    return sa.create_engine(url, pool_pre_ping=True, max_overflow=-1)
+    url = url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query})
+    engine = sa.create_engine(url, pool_pre_ping=True, max_overflow=-1, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def set_up(connection: Any, _: object) -> None:
+        connection.execute(_POSTGRES_SESSION)
+        connection.commit()
+
+    return engine
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
@@ -104,4 +121,4 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
         # Transactions are begun by hand: the driver would leave reads and DDL outside them.
         return sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
-    return sa.create_engine(url, creator=connect, max_overflow=-1)
+    return sa.create_engine(url, creator=connect, max_overflow=-1, hide_parameters=True)

@@ -1,7 +1,7 @@
 """Runs as they are reported, and each job's state."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -71,7 +71,7 @@ def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
         for run in chunk:
             merged[run.job, run.id] = _combine(merged.get((run.job, run.id), run), run)
         changed = [run for key, run in merged.items() if stored.get(key) != run]
-        upsert(db, runs, [asdict(r) | {"first_at": r.started_at or r.ended_at} for r in changed])
+        upsert(db, runs, [_row(run) for run in changed])
         _ask_for_review(db, changed)
 
 
@@ -101,7 +101,7 @@ def all_job_watches(db: sa.Connection) -> dict[str, JobWatch]:
 
 
 def save_jobs(db: sa.Connection, records: Sequence[JobRecord], now: datetime) -> None:
-    """A job stays due if it was reported on meanwhile, or has runs that were hidden at `now`."""
+    """A job stays due if it was reported on meanwhile."""
     if not records:
         return
     lock_until_commit(db, "runs")
@@ -111,7 +111,7 @@ def save_jobs(db: sa.Connection, records: Sequence[JobRecord], now: datetime) ->
         {
             "job": record.name,
             "seen": record.reports,
-            "next": now if record.latest_at > now else record.watch.review_at,
+            "next": _next_review(db, record, now),
             "state": record.watch,
         }
         for record in records
@@ -127,6 +127,17 @@ def prune(db: sa.Connection, before: datetime) -> None:
     db.execute(jobs.delete().where(~sa.exists().where(runs.c.job == jobs.c.name)))
 
 
+def _next_review(db: sa.Connection, record: JobRecord, now: datetime) -> datetime | None:
+    """What is dated after `now` was hidden, and calls for a review when its time comes."""
+    moments = [record.watch.review_at]
+    if record.latest_at > now:
+        moments += [
+            db.scalar(sa.select(sa.func.min(time)).where(runs.c.job == record.name, time > now))
+            for time in (runs.c.started_at, runs.c.ended_at)
+        ]
+    return min(filter(None, moments), default=None)
+
+
 def _ask_for_review(db: sa.Connection, changed: Sequence[Run]) -> None:
     stored = db.execute(_JOBS_BY_NAME, {"jobs": [run.job for run in changed]})
     known = {name: (reports, latest_at) for name, reports, latest_at in stored}
@@ -138,6 +149,11 @@ def _ask_for_review(db: sa.Connection, changed: Sequence[Run]) -> None:
         for name, (reports, latest_at) in known.items()
     ]
     upsert(db, jobs, rows)
+
+
+def _row(run: Run) -> dict[str, object]:
+    row = {field.name: getattr(run, field.name) for field in fields(run)}
+    return row | {"first_at": run.started_at or run.ended_at}
 
 
 def _run(row: sa.Row[tuple[object, ...]]) -> Run:

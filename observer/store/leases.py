@@ -19,6 +19,7 @@ leases = sa.Table(
     metadata,
     sa.Column("asset", sa.Text, primary_key=True),
     sa.Column("attempted_at", Moment),
+    sa.Column("setbacks", sa.Integer),  # attempts in a row that failed, or found no table
     sa.Column("holder", sa.Text, index=True),
     sa.Column("expires", sa.Double),  # epoch seconds
 )
@@ -27,12 +28,13 @@ leases = sa.Table(
 class Attempt(NamedTuple):
     at: datetime | None = None
     held: bool = False
+    setbacks: int = 0
 
 
 def attempts(db: sa.Connection) -> dict[str, Attempt]:
     clock = _clock(db)
     rows = db.execute(sa.select(leases))
-    return {row.asset: Attempt(row.attempted_at, _is_held(row, clock)) for row in rows}
+    return {r.asset: Attempt(r.attempted_at, _is_held(r, clock), r.setbacks or 0) for r in rows}
 
 
 def claim(db: sa.Connection, wanted: Mapping[str, datetime | None], holder: str) -> list[str]:
@@ -63,10 +65,19 @@ def release(db: sa.Connection, holder: str | None = None) -> None:
     db.execute(leases.update().where(held).values(holder=None))
 
 
-def finish(db: sa.Connection, assets: Collection[str], now: datetime | None) -> None:
-    """Records the attempt and frees the lease. With no time, the tables are due at once."""
+def finish(
+    db: sa.Connection, assets: Collection[str], now: datetime | None, setbacks: Collection[str] = ()
+) -> None:
+    """Records the attempts and frees the leases. With no time, the tables are due at once."""
     lock_until_commit(db, "leases")
-    upsert(db, leases, [{"asset": asset, "attempted_at": now, "holder": None} for asset in assets])
+    so_far = sa.select(leases.c.asset, leases.c.setbacks).where(leases.c.asset.in_(setbacks))
+    before = dict(db.execute(so_far).all()) if setbacks else {}
+    counts = {asset: (before.get(asset) or 0) + 1 for asset in setbacks}
+    rows = [
+        {"asset": asset, "attempted_at": now, "setbacks": counts.get(asset, 0), "holder": None}
+        for asset in assets
+    ]
+    upsert(db, leases, rows)
 
 
 def prune(db: sa.Connection, before: datetime) -> None:

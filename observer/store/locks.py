@@ -1,5 +1,6 @@
 """Locks between threads, processes and replicas. None outlives its holder."""
 
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from observer.model.errors import StoreError
+
+_POLL_SECONDS = 0.05
 
 
 @contextmanager
@@ -28,14 +31,23 @@ def file_lock(path: Path, wait: bool) -> Iterator[bool]:
 
 @contextmanager
 def session_lock(engine: sa.Engine, name: str, wait: bool) -> Iterator[bool]:
-    take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
+    take = sa.select(sa.func.pg_try_advisory_lock(_number(name)))
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
-        held = bool(db.scalar(sa.select(take(_number(name))))) or wait
+        # Asking again and again, since one long wait would run into the session's `lock_timeout`.
+        while not (held := bool(db.scalar(take))) and wait:
+            time.sleep(_POLL_SECONDS)
         try:
             yield held
         finally:
             if held:
-                db.execute(sa.select(sa.func.pg_advisory_unlock(_number(name))))
+                _unlock(db, name)
+
+
+def _unlock(db: sa.Connection, name: str) -> None:
+    try:
+        db.execute(sa.select(sa.func.pg_advisory_unlock(_number(name))))
+    except sa.exc.DBAPIError:
+        db.invalidate()  # the server has restarted, say; the end of a session frees its locks too
 
 
 def lock_until_commit(db: sa.Connection, name: str) -> None:

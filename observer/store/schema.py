@@ -57,14 +57,15 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
 
 def upsert(db: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
     """Inserts the rows. Where the primary key exists, overwrites just the columns given."""
-    if not rows:
-        return
-    insert = (postgresql if db.dialect.name == "postgresql" else sqlite).insert(table)
+    if rows:
+        db.execute(_upsert(db.dialect.name, table, tuple(rows[0])), rows)
+
+
+@cache
+def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Executable:
+    insert = (postgresql if dialect == "postgresql" else sqlite).insert(table)
     keys = [column.name for column in table.primary_key]
-    changes = {name: insert.excluded[name] for name in rows[0] if name not in keys}
-    db.execute(
-        insert.on_conflict_do_update(index_elements=keys, set_=changes)
-        if changes
-        else insert.on_conflict_do_nothing(),
-        rows,
-    )
+    changes = {name: insert.excluded[name] for name in columns if name not in keys}
+    if changes:
+        return insert.on_conflict_do_update(index_elements=keys, set_=changes)
+    return insert.on_conflict_do_nothing()

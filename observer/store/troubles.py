@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import sqlalchemy as sa
 
 from observer.model.findings import Trouble
+from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, metadata, upsert
 
 troubles = sa.Table(
@@ -27,6 +28,10 @@ def all_troubles(db: sa.Connection, scopes: Iterable[str] | None = None) -> list
     return [trouble for scope in stored for trouble in scope]
 
 
+def troubled_scopes(db: sa.Connection) -> set[str]:
+    return set(db.scalars(sa.select(troubles.c.scope)))
+
+
 def replace_troubles(db: sa.Connection, found: Mapping[str, Sequence[Trouble]]) -> None:
     """An empty sequence clears its scope."""
     clear_troubles(db, lambda scope: scope in found and not found[scope])
@@ -36,8 +41,8 @@ def replace_troubles(db: sa.Connection, found: Mapping[str, Sequence[Trouble]]) 
 
 
 def clear_troubles(db: sa.Connection, is_over: Callable[[str], bool]) -> None:
-    scopes = db.scalars(sa.select(troubles.c.scope)).all()
-    if rows := [{"over": scope} for scope in scopes if is_over(scope)]:
+    lock_until_commit(db, "troubles")
+    if rows := [{"over": scope} for scope in troubled_scopes(db) if is_over(scope)]:
         db.execute(troubles.delete().where(troubles.c.scope == sa.bindparam("over")), rows)
 
 

@@ -37,7 +37,7 @@ def roots(slack, channel=None):
 def test_a_failure_is_visible_and_messages_wait_in_order(office, slack, error, status, reported):
     slack.fail(error, status=status)
     office.queue(*numbered(3))
-    result = office.drain()
+    result = office.drain(office.sender(Timing(first_retry=60)))
     assert (result.sent, result.waiting, result.error) == (0, 3, reported)
     assert office.backlog() == outbox.Backlog(3, START, reported)
     assert len(slack.calls) == 1  # slack-sdk did not resend by itself

@@ -1,0 +1,84 @@
+"""What is due. It follows from the store alone, so a restart or another replica misses nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+
+from observer.config.monitors import TableSettings
+from observer.config.schedule import Schedule
+from observer.landscape import Landscape
+from observer.notify.announce import reminder_due
+from observer.notify.digest import digest_due
+from observer.runtime import Runtime
+from observer.store import incidents, jobs, leases
+from observer.store.conclusions import has_unseen_news
+from observer.store.leases import Attempt
+from observer.store.troubles import connection_scope, troubled_scopes
+
+# A table that fails or is missing may only be in the middle of a rebuild.
+SECOND_TRY = timedelta(minutes=5)
+_CLOCK_SLACK = timedelta(minutes=5)
+
+
+@dataclass(frozen=True, slots=True)
+class Agenda:
+    connections: frozenset[str]  # those with tables that are due, and those that were down
+    conclusion: bool  # there is something to say even if no table is measured
+
+
+def agenda(runtime: Runtime, now: datetime) -> Agenda:
+    landscape, settings = runtime.landscape(), runtime.settings
+    with runtime.store.read() as db:
+        attempts, troubled = leases.attempts(db), troubled_scopes(db)
+        conclusion = (
+            # While tables are held, the cycle that holds them is alive, and will conclude.
+            (has_unseen_news(db) and not any(attempt.held for attempt in attempts.values()))
+            or jobs.review_due(db, now)
+            or digest_due(db, settings, now)
+            or reminder_due(db, settings, now)
+            or any(i.muted_until and i.muted_until <= now for i in incidents.unresolved(db))
+        )
+    due = {landscape.tables[a].name.connection for a in due_tables(landscape, attempts, now)}
+    down = {name for name in settings.connections if connection_scope(name) in troubled}
+    return Agenda(frozenset(due | down), conclusion)
+
+
+def due_tables(
+    landscape: Landscape, attempts: Mapping[str, Attempt], now: datetime
+) -> dict[str, Attempt]:
+    """Each table that is due and that nobody is working on, with its last attempt."""
+
+    @cache
+    def is_due(schedule: Schedule, last: Attempt) -> bool:
+        # An attempt in the future means that the clock has stepped back since.
+        if last.at is None or last.at > now + _CLOCK_SLACK:
+            return True
+        if last.setbacks == 1 and last.at + SECOND_TRY <= now:
+            return True
+        return schedule.after(last.at, landscape.settings.timezone) <= now
+
+    due = {}
+    for asset, entry in landscape.watched.items():
+        last = attempts.get(asset, Attempt())
+        connection = landscape.settings.connections[landscape.tables[asset].name.connection]
+        if not last.held and is_due(entry.schedule or connection.schedule, last):
+            due[asset] = last
+    return due
+
+
+def bring_forward(runtime: Runtime, before: Landscape | None = None) -> None:
+    """Someone who has mended the configuration should not have to wait for the schedule.
+
+    Makes due the tables in trouble, and those whose settings differ from those `before`.
+    """
+    watched = runtime.landscape().watched
+    earlier = before.watched if before else {}
+    changed = {a for a in watched.keys() & earlier.keys() if _differ(watched[a], earlier[a])}
+    with runtime.store.write() as db:
+        leases.finish(db, changed | (troubled_scopes(db) & watched.keys()), None)
+
+
+def _differ(one: TableSettings, other: TableSettings) -> bool:
+    """An entry that has only moved to another line is the same."""
+    return dict(one, source=None) != dict(other, source=None)

@@ -1,0 +1,32 @@
+"""Whether diagnosis has seen all that was found. A replica may die between the two."""
+
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from observer.store.state import get_value, set_value
+
+_NEWS, _NEWS_SEEN, _CONCLUSION = "news", "news_seen", "conclusion"
+
+
+def record_news(db: sa.Connection) -> None:
+    set_value(db, _NEWS, uuid4().hex)
+
+
+def latest_news(db: sa.Connection) -> str:
+    return get_value(db, _NEWS) or ""
+
+
+def record_conclusion(db: sa.Connection, news: str) -> None:
+    """`news` is the latest as of reading the findings."""
+    set_value(db, _NEWS_SEEN, news)
+    set_value(db, _CONCLUSION, uuid4().hex)
+
+
+def latest_conclusion(db: sa.Connection) -> str | None:
+    """Changes with every conclusion, whichever process drew it."""
+    return get_value(db, _CONCLUSION)
+
+
+def has_unseen_news(db: sa.Connection) -> bool:
+    return latest_news(db) != (get_value(db, _NEWS_SEEN) or "")
