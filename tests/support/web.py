@@ -6,7 +6,8 @@ from uuid import uuid4
 from starlette.testclient import TestClient
 
 from observer.config.settings import Settings
-from observer.diagnose.blast import blast_radius, removed
+from observer.diagnose.blast import Origin, blast_radius
+from observer.diagnose.effects import Effect, Harm
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Diagnosis, Event, Incident, News, Severity, Status
 from observer.model.names import TableName
@@ -76,10 +77,11 @@ class Site:
 
     def incident(self, root, merged_into=None, **fields):
         landscape = self.runtime.landscape()
+        origin = Origin(root.asset, Effect(Harm.NULLS, root.column.casefold()))
         fields = {
             "severity": Severity.HIGH,
             "owners": landscape.ownership.of_asset(root.asset),
-            "blast_radius": blast_radius(landscape.scene, [removed(root.asset, root.column)]),
+            "blast_radius": blast_radius(landscape.scene, [origin]),
             **fields,
         }
         with self.store.write() as db:

@@ -8,7 +8,7 @@ from observer.model.findings import Notice, Trouble
 from observer.model.incidents import Severity, Status
 from observer.model.watches import Health
 from observer.store.troubles import replace_troubles
-from observer.web.pages.selection import NEIGHBOURHOOD
+from observer.web.pages.selection import MOST_EDGES, NEIGHBOURHOOD
 from tests.support.web import Site, anomaly, asset, table
 
 BROWSER = {"Accept": "text/html"}
@@ -148,7 +148,19 @@ def test_a_large_graph_opens_on_the_root_cause_and_counts_what_it_leaves_out(sto
     assert len(page.nodes()) <= NEIGHBOURHOOD
     assert f"{151 - len(page.nodes())} more downstream" in page.text
     site.incident(anomaly("raw.lonely"))
-    assert Page(site, "/lineage").nodes() == {"raw.lonely"}
+    page = Page(site, "/lineage")
+    assert page.nodes() == {"raw.lonely"}
+    assert "the busiest raw.lonely root cause mart.t99 anomalous raw.hub" in page.text
+
+
+def test_a_dense_graph_draws_a_bounded_number_of_edges_and_counts_the_rest(store):
+    union = " union all ".join(f"select id from raw.t{n}" for n in range(20))
+    tables = [table(f"raw.t{n}") for n in range(20)]
+    page = Page(
+        Site(store, tables + [table(f"mart.t{n}", sql=union) for n in range(20)]), "/lineage"
+    )
+    assert page.html.count('class="wire') == MOST_EDGES
+    assert sum(map(int, re.findall(r"(\d+) more upstream", page.text))) == 400 - MOST_EDGES
 
 
 def test_the_map_copes_with_cycles_and_with_nothing(store):

@@ -1,5 +1,6 @@
 """A map that is ready for its template: places, labels, health, and what is lit."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,7 +8,7 @@ from itertools import pairwise
 from observer.landscape import Landscape
 from observer.web.pages.conditions import Condition, Situation, State
 from observer.web.pages.layout import Box, Layout, Wire, lay_out
-from observer.web.pages.selection import Trail
+from observer.web.pages.selection import Trail, edges_among
 
 _WIRE_KINDS = ("plain", "harmed", "lit")  # in the order of painting
 _LONGEST_LABEL = 36
@@ -43,11 +44,13 @@ def draw(
 ) -> Drawing:
     graph, trail = landscape.graph, trail or Trail()
     labels = {a: _shortened(landscape.catalog.display(a), _LONGEST_LABEL) for a in assets}
-    layout = lay_out(graph, labels)
-    states = situation.states(assets)
+    kinds = dict.fromkeys(_harmed(situation, labels), "harmed") | dict.fromkeys(trail.edges, "lit")
+    edges = edges_among(graph, labels, favoured=kinds)
+    layout, states = lay_out(labels, edges), situation.states(assets)
+    readers_drawn, inputs_drawn = (Counter(edge[end] for edge in edges) for end in (0, 1))
 
-    def hidden(neighbours: Collection[str]) -> int:
-        return sum(other not in labels for other in neighbours) if count_hidden else 0
+    def hidden(asset: str, neighbours: Collection[str], drawn: Counter[str]) -> int:
+        return len(neighbours) - (asset in neighbours) - drawn[asset] if count_hidden else 0
 
     def node(box: Box) -> Node:
         columns = ", ".join(sorted(filter(None, trail.columns.get(box.asset, ()))))
@@ -59,21 +62,24 @@ def draw(
             note=_shortened(note, int((box.width - _NOTE_PADDING) / _NOTE_LETTER_WIDTH)),
             lit=box.asset in trail.columns,
             is_exposure=box.asset in graph.exposures,
-            more_inputs=hidden(graph.inputs(box.asset)),
-            more_readers=hidden(graph.readers(box.asset)),
+            more_inputs=hidden(box.asset, graph.inputs(box.asset), inputs_drawn),
+            more_readers=hidden(box.asset, graph.readers(box.asset), readers_drawn),
         )
 
-    paths = (
-        affected.path
-        for incident in situation.incidents
-        for affected in incident.diagnosis.blast_radius
-        if affected.asset in labels
-    )
-    harmed = {edge for path in paths for edge in pairwise(path)}
-    kinds = dict.fromkeys(harmed, "harmed") | dict.fromkeys(trail.edges, "lit")
     wires = [(wire, kinds.get((wire.source, wire.target), "plain")) for wire in layout.wires]
     wires.sort(key=lambda pair: _WIRE_KINDS.index(pair[1]))
     return Drawing(layout, tuple(map(node, layout.boxes)), tuple(wires))
+
+
+def _harmed(situation: Situation, assets: Collection[str]) -> set[tuple[str, str]]:
+    """The edges that a fault travels along."""
+    return {
+        edge
+        for incident in situation.incidents
+        for affected in incident.diagnosis.blast_radius
+        if affected.asset in assets
+        for edge in pairwise(affected.path)
+    }
 
 
 def _note(landscape: Landscape, asset: str, state: State) -> str:

@@ -1,22 +1,22 @@
 """Places assets in layers from left to right, and routes the edges between them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import dist
 
 import graphlay
 from rich.cells import cell_len
 
-from observer.lineage.graph import Graph
-
 NODE_HEIGHT = 48
 _LETTER_WIDTH = 7.6  # of the map's monospaced labels
 _CHROME_WIDTH = 50  # the icon and the padding
 _NARROWEST = 168
 _MARGIN = 28
+_GAP = 20
+_GRID_COLUMNS = 5
 _CORNER = 9
-_MANY_EDGES = 150
+_MANY_EDGES = 80
 
 Point = tuple[float, float]
 
@@ -50,11 +50,31 @@ class Layout:
         return hash(self.boxes)
 
 
-def lay_out(graph: Graph, labels: Mapping[str, str]) -> Layout:
+def lay_out(labels: Mapping[str, str], edges: Collection[tuple[str, str]]) -> Layout:
     """The same assets always get the same places, so a map holds still while its colours change."""
-    widths = {asset: _width(label) for asset, label in sorted(labels.items())}
-    edges = ((s, t) for t in widths for s in graph.inputs(t) if s in widths and s != t)
-    return _solve(tuple(widths.items()), tuple(sorted(edges))) if widths else Layout()
+    linked = {asset for edge in edges for asset in edge}
+    widths = [(asset, _width(label)) for asset, label in sorted(labels.items())]
+    nodes = tuple(each for each in widths if each[0] in linked)
+    layout = _solve(nodes, tuple(sorted(edges))) if nodes else Layout()
+    loose = [each for each in widths if each[0] not in linked]
+    return _with_grid(layout, loose) if loose else layout
+
+
+def _with_grid(layout: Layout, loose: Sequence[tuple[str, int]]) -> Layout:
+    """Assets with no edge go in rows underneath. The library would stack them in one column."""
+    width = max(each for _, each in loose)
+    across = min(len(loose), max(_GRID_COLUMNS, layout.width // (width + _GAP)))
+    top, row_height = layout.height + _MARGIN, NODE_HEIGHT + _GAP
+    boxes = [
+        Box(asset, _MARGIN + n % across * (width + _GAP), top + n // across * row_height, width)
+        for n, (asset, _) in enumerate(loose)
+    ]
+    return replace(
+        layout,
+        boxes=(*layout.boxes, *boxes),
+        width=max(layout.width, across * (width + _GAP) - _GAP + 2 * _MARGIN),
+        height=round(boxes[-1].y) + NODE_HEIGHT + _MARGIN,
+    )
 
 
 def _width(label: str) -> int:
@@ -72,9 +92,8 @@ def _solve(nodes: tuple[tuple[str, int], ...], edges: tuple[tuple[str, str], ...
         "effort": "fast" if len(edges) > _MANY_EDGES else "balanced",
         "spacing": {
             "layer_gap": 52,
-            "node_gap": 20,
+            "node_gap": _GAP,
             "dummy_gap": 16,
-            "isolated_gap": 20,
             "stub": 20,
         },
         "routing": {"port_sides": "facing_only", "merge_edges": "forks"},

@@ -1,7 +1,7 @@
 """The lineage map, with its search."""
 
 from collections.abc import Collection, Iterator
-from heapq import nsmallest
+from heapq import nlargest, nsmallest
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -20,6 +20,7 @@ from observer.web.pages.rendering import render
 from observer.web.pages.selection import WHOLE_MAP, Trail, neighbourhood, trail
 
 _MATCHES = 40
+_STARTS = 25
 
 
 def explorer(runtime: Runtime, request: Request) -> Response:
@@ -38,15 +39,18 @@ def explorer(runtime: Runtime, request: Request) -> Response:
         def urgency(asset: str) -> int:
             return situation.urgency(asset) + 10 * (asset in lit.columns)
 
-        around = None
+        around, starts = None, []
         shown: Collection[str] = everything
         if len(everything) > WHOLE_MAP:
             kept = given.get("around") if given.get("around") in everything else None
-            around = (
-                kept or chosen or max(everything, key=lambda a: _weight(landscape, urgency(a), a))
-            )
+            if not chosen:
+                starts = nlargest(
+                    _STARTS, everything, key=lambda a: _weight(landscape, urgency(a), a)
+                )
+            around = kept or chosen or starts[0]
             shown = {*neighbourhood(graph, around, urgency), chosen or around}
         drawing = draw(landscape, situation, shown, lit)
+        start_states = situation.states(starts)
         histories = Histories(runtime, landscape, db)
         details = chosen and not query and describe(landscape, situation, histories, chosen, column)
     return render(
@@ -60,6 +64,7 @@ def explorer(runtime: Runtime, request: Request) -> Response:
         column=column,
         around=around,
         details=details,
+        starts=start_states,
         query=query,
         match_count=len(matches),
         matches=[(each, _home(landscape, each)) for *_, each in nsmallest(_MATCHES, matches)],
@@ -77,7 +82,7 @@ def _find(landscape: Landscape, name: str) -> Reference:
 
 
 def _weight(landscape: Landscape, urgency: int, asset: str) -> tuple[int, int, str]:
-    """With nothing chosen, the map opens on a root cause, or else on the busiest asset."""
+    """With nothing chosen, a large map offers root causes first, and then the busiest assets."""
     network = landscape.graph.network
     return urgency, len(network.pred.get(asset, ())) + len(network.succ.get(asset, ())), asset
 

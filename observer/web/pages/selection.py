@@ -11,6 +11,7 @@ from observer.questions.steps import NAMED, Step, steps_down, steps_up
 
 WHOLE_MAP = 80  # assets. Past this nobody can read the picture, so a neighbourhood is drawn
 NEIGHBOURHOOD = 40
+MOST_EDGES = 200  # the layout's time soars with them, and many more would be a blur anyway
 FAN = 10  # neighbours on one side of one asset, so that a hub leaves room for depth
 
 
@@ -33,6 +34,19 @@ def neighbourhood(graph: Graph, centre: str, urgency: Callable[[str], int]) -> t
             shown[other] = None
             queue.append((other, side))
     return tuple(shown)
+
+
+def edges_among(
+    graph: Graph, assets: Collection[str], favoured: Collection[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Of too many: the favoured, then every asset's first input, every asset's second, and on."""
+    ranked = (
+        ((source, target) not in favoured, rank, (source, target))
+        for target in assets
+        for rank, source in enumerate(sorted(graph.inputs(target).keys() & assets))
+        if source != target
+    )
+    return [edge for *_, edge in nsmallest(MOST_EDGES, ranked)]
 
 
 def trail(graph: Graph, start: Reference) -> Trail:
