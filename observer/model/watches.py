@@ -35,6 +35,16 @@ class Health:
 
 
 @dataclass(frozen=True, slots=True)
+class Outlook:
+    """The rows expected in a table's latest buckets. It holds until what it rests on changes."""
+
+    basis: str = ""  # a digest of that
+    buckets: tuple[tuple[float, float, float] | None, ...] = ()  # expected, low, high
+    learning: bool = True
+    drift: tuple[float, int] | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Watch:
     """A table's state. Stored as JSON, so a new field needs a default."""
 
@@ -57,6 +67,7 @@ class Watch:
     arrived_at: datetime | None = None  # the last check that saw new data
     snapshots: int = 0  # how often it was measured whole
     baseline: tuple[tuple[str, float], ...] = ()  # the last sound figures of such a table
+    outlook: Outlook = Outlook()  # kept only to save working it out again
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,7 @@ def survey_dated(
     if watch.scanned_at and (ledger.get(PEAK) > 0).any():
         totals = [name.startswith(f"{Stat.MAGNITUDE}:") for name in series]
         topped_up = _topped_up(stored[:, totals], read[:, totals], first)
-        between = (watch.scanned_at.timestamp(), seconds)
+        between = (min(watch.scanned_at.timestamp(), seconds), seconds)
         _note_arrivals(ledger, begun, whole, read[:, 0], topped_up, between)
     else:
         _note_first_sight(ledger, (begun, whole), read[:, 0], seconds, layout)
@@ -92,6 +92,8 @@ def _lay_out(
         read[index] = [reading.rows, newest, *figures(reading, scan.metrics)]
     # An unfinished bucket that is now beyond the history will never be whole.
     ledger.values[:first][ledger.get(COMPLETE)[:first] == 0] = np.nan
+    if ledger.get(COMPLETE)[-1] == 1:  # the clock has stepped back into it
+        ledger.values[-1], ledger.faulty[-1] = np.nan, False
     start = _birth(np.fmax(read[:, 0], ledger.get(ROWS)), layout.step)
     start = max(start, len(ledger) - layout.kept)
     ledger.drop_before(start)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from observer.detect.counts import UNBOUNDED, judge_counts
 from observer.detect.robust import Flags, Floats
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.scans import Metric, Stat
-from observer.model.watches import Watch
+from observer.model.watches import Outlook, Watch
 from observer.monitors.buckets import moment
 from observer.monitors.layout import Layout
 from observer.monitors.ledger import GROWTH, ROWS, SILENCED, Ledger, series_of
@@ -83,14 +84,29 @@ class Survey:
     @cached_property
     def band(self) -> Band:
         """Of each bucket's rows or, for a table that is measured whole, of its growth."""
+        edges = np.full((len(self.ledger), 3), np.nan)
+        for index, bucket in enumerate(self.outlook.buckets, self.fresh):
+            edges[index] = bucket or np.nan
+        expected, low, high = edges.T
+        return Band(expected, low, high, self.outlook.learning, self.outlook.drift)
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        """Rows that arrive in an open bucket change none of it, so most checks keep the last."""
         ledger, series = self.ledger, ROWS if self.dated else GROWTH
         volume = self.subject.settings.monitors.volume
         rows = np.where(self.complete & ~self.silenced, np.maximum(ledger.get(series), 0), np.nan)
-        expected, low, high = np.full((3, len(ledger)), np.nan)
         if not (rows > 0).any():
-            return Band(expected, low, high)
+            return Outlook()
         skip = ledger.flags(series) & (np.arange(len(ledger)) < self.fresh)
         accepted = ledger.starts == self.accepted.get(series, -1)
+        sensitivity = volume.sensitivity if volume else "medium"
+        basis = _digest(
+            (ledger.starts, rows, skip, accepted, self.complete),
+            (self.subject.calendar, self.layout.step, self.fresh, sensitivity),
+        )
+        if basis == self.subject.watch.outlook.basis:
+            return self.subject.watch.outlook
         bands = judge_counts(
             ledger.starts,
             rows[None, :],
@@ -99,14 +115,14 @@ class Survey:
             skip=skip[None, :],
             accepted=accepted[None, :] if accepted.any() else None,
             last=len(ledger) - self.fresh,
-            sensitivity=volume.sensitivity if volume else "medium",
+            sensitivity=sensitivity,
         )
-        for ours, theirs in ((expected, bands.expected), (low, bands.low), (high, bands.high)):
-            ours[self.fresh :] = np.where(bands.high[0] >= UNBOUNDED, np.nan, theirs[0])
+        edges = np.concatenate([bands.expected, bands.low, bands.high]).T.tolist()
+        buckets = tuple((mid, low, high) if high < UNBOUNDED else None for mid, low, high in edges)
         judged = np.flatnonzero(self.complete[self.fresh :])[-1:]
         drifts = [i for i in judged if bands.drifting[0, i]]
         drift = [(float(bands.drift_change[0, i]), int(bands.drift_points[0, i])) for i in drifts]
-        return Band(expected, low, high, bool(bands.learning[0, -1]), drift[0] if drift else None)
+        return Outlook(basis, buckets, bool(bands.learning[0, -1]), drift[0] if drift else None)
 
     def past(
         self, series: Sequence[str], index: int, *, honour_accepted: bool = True
@@ -234,6 +250,11 @@ class Survey:
         copies = np.where(np.arange(counts.max())[:, None] < counts, latest, np.nan)
         sizes = np.append(rows, np.full(len(copies), baseline.get(ROWS, 0.0)))
         return np.concatenate([values, copies]), np.where(sizes > 0, sizes, 0.0)
+
+
+def _digest(arrays: Iterable[np.ndarray], settings: object) -> str:
+    content = b"".join([repr(settings).encode(), *(array.tobytes() for array in arrays)])
+    return blake2b(content, digest_size=8).hexdigest()
 
 
 class Monitor(NamedTuple):

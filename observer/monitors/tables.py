@@ -6,7 +6,7 @@ from datetime import datetime
 
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.scans import Reading, Scan
-from observer.model.watches import Health, History, Watch
+from observer.model.watches import Health, History, Outlook, Watch
 from observer.monitors import duplicates, freshness, nulls, values, volume
 from observer.monitors.amend import accept, forget
 from observer.monitors.dated import survey_dated
@@ -22,6 +22,7 @@ __all__ = ["accept", "assess", "assess_missing", "forget", "plan_scan"]
 
 # In this order: each sees the buckets that those before it have marked as faulty.
 MONITORS = (volume.MONITOR, freshness.MONITOR, nulls.MONITOR, values.MONITOR, duplicates.MONITOR)
+_KEPT_OUTLOOK = 8  # buckets; a longer one comes of reading a history, and is not asked for again
 
 
 def plan_scan(subject: Subject, now: datetime) -> Scan | None:
@@ -54,6 +55,8 @@ def assess(
         kept = [a for a in previous.anomalies if a.kind is not Kind.SCHEMA]
         found = tuple(each for each in kept if getattr(monitors, each.kind))
         watch, history = replace(previous, anomalies=found), subject.history
+        if monitors.freshness is None:  # nothing else would notice that a dropped table is back
+            watch = replace(watch, resting=False)
     else:
         subject = on_basis(subject, layout)
         if scan.window:
@@ -96,6 +99,7 @@ def _judge(survey: Survey) -> tuple[Watch, History]:
         notices=tuple(notice for report in reports.values() for notice in report.notices),
         health=Health(learning=tuple(k.value for k, r in reports.items() if r.learning), **health),
         accepted=tuple(mark for mark in watch.accepted if mark[1] >= ledger.starts[0]),
+        outlook=survey.outlook if len(survey.outlook.buckets) <= _KEPT_OUTLOOK else Outlook(),
         **remember,
     )
     return watch, ledger.history()

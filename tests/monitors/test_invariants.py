@@ -1,13 +1,14 @@
 """What must hold whatever happens to a table, in whatever order."""
 
 import re
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from observer.model.watches import Watch
+from observer.model.watches import Outlook, Watch
 from observer.monitors.charts import all_charts
 from observer.monitors.tables import forget
 from tests.monitors.simulation import COLUMNS, DAY, HOUR, MINUTE, NULL, Sim, at
@@ -68,3 +69,23 @@ def test_any_history_gives_finite_figures_and_a_second_check_agrees(seed):
         now = disturb(sim, now)
     for chart in all_charts(sim.subject()):
         assert all(np.isfinite(point.value) for point in chart.points)
+
+
+def test_a_kept_outlook_is_the_one_that_would_be_worked_out():
+    sim = Sim().days(0, 39).days(40, 41, count=300)
+    sim.check(at(39, 1))
+    changes = {
+        at(39, 12): lambda: sim.configure(monitors={"volume": {"sensitivity": "low"}}),
+        at(40, 9): lambda: sim.add(at(39), 200),
+        at(41, 6): lambda: sim.accept(at(41, 6)),
+        at(41, 15): lambda: sim.silences.append((at(41), at(41, 20))),
+    }
+    kept = 0
+    for now in (at(39, hour) for hour in range(3, 80, 3)):
+        changes.get(now, lambda: None)()
+        afresh, before = copy(sim), sim.watch.outlook
+        afresh.watch = replace(sim.watch, outlook=Outlook())
+        assert sim.check(now) == afresh.check(now)
+        assert sim.watch.outlook == afresh.watch.outlook
+        kept += sim.watch.outlook is before
+    assert kept > 12

@@ -144,3 +144,8 @@ def test_slow_growth_is_a_notice():
     sim = Sim().days(-80, -1, lambda day: 300 * 1.02 ** max(day + 30, 0))
     assert sim.check(at(0, 2)) == []
     assert [notice.summary[:19] for notice in sim.watch.notices] == ["volume has risen by"]
+
+
+def test_a_clock_that_steps_back_reopens_its_bucket():
+    sim = Sim().days(-40, 1)
+    assert sim.check(at(1, 2)) == sim.check(at(0, 12)) == sim.check(at(1, 3)) == []
