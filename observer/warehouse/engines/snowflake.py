@@ -32,9 +32,10 @@ class Snowflake(Engine):
         WHERE database_name <> 'SNOWFLAKE'
     """
     tables_sql = """
-        SELECT table_schema, table_name, table_type = 'VIEW', view_definition, row_count
+        SELECT table_schema, table_name, COALESCE(table_type, 'VIEW') = 'VIEW',
+          view_definition, row_count
         FROM {catalog}.information_schema.tables
-        LEFT JOIN {catalog}.information_schema.views USING (table_catalog, table_schema, table_name)
+        FULL JOIN {catalog}.information_schema.views USING (table_catalog, table_schema, table_name)
         WHERE table_catalog = {name} AND {schemas}
     """
     columns_sql = """
