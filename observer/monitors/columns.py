@@ -112,7 +112,7 @@ def judge_shares(
 
 
 def _is_static(survey: Survey, index: int) -> bool:
-    return not survey.dated and np.count_nonzero(survey.ledger.get(CHANGED)[:index][-14:] == 1) < 2
+    return not survey.dated and int((survey.ledger.get(CHANGED)[:index][-14:] == 1).sum()) < 2
 
 
 def _buckets(
