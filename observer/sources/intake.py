@@ -14,9 +14,8 @@ from observer.model.text import find_files
 from observer.sources.dbt.artifacts import FILES, artifact_kind, record_artifact
 from observer.sources.documents import Document, read_documents
 from observer.sources.openlineage.events import Event, parse_event
-from observer.sources.openlineage.jobs import record_lineage
+from observer.sources.openlineage.jobs import record_events
 from observer.store.database import Store
-from observer.store.jobs import record_runs
 
 _EVENTS_PER_TRANSACTION = 1_000  # so that a large file never keeps other writers waiting
 
@@ -96,5 +95,4 @@ def _ingest(
 def _record(store: Store, events: Sequence[Event], now: datetime) -> None:
     if events:
         with store.write() as db:
-            record_runs(db, [event.run for event in events if event.run])
-            record_lineage(db, events, now)
+            record_events(db, events, now)

@@ -7,8 +7,6 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-import networkx as nx
-
 from observer.model.claims import Facts, Unit
 from observer.sources.facts import facts_of
 from observer.sources.memory import remember
@@ -141,6 +139,10 @@ def _in_dependency_order(
     keys: Iterable[Key], facts: Mapping[Key, Facts], listed: Container[str]
 ) -> list[Key]:
     """Writers before their readers, as far as cycles allow. Listed tables wait for no writer."""
+    if not facts:
+        return list(keys)
+    import networkx as nx  # slow to import
+
     needs: nx.DiGraph[Key | str] = nx.DiGraph()
     for key, each in facts.items():
         written = [asset for asset, _ in each.layouts] + [d.target for d in each.derivations]

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from itertools import permutations
 
@@ -48,6 +49,14 @@ def test_on_either_store(tmp_path, any_store):
     assert site.refresh().edges() == {"raw.a > core.out?", "core.out > mart.m"}
     (tmp_path / "models/m.sql").unlink()
     assert site.refresh().edges() == {"raw.a > core.out?"}
+
+
+def test_senders_at_the_same_moment_lose_none_of_each_others_datasets(tmp_path, any_store):
+    site = Site(tmp_path, any_store)
+    events = [event("OTHER", inputs=[f"shop.raw.t{n}"], outputs=[OUT]) for n in range(24)]
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(site.send, events))
+    assert len(site.refresh().edges()) == len(events)
 
 
 def test_only_a_later_run_that_completes_replaces_lineage(site):

@@ -47,7 +47,9 @@ def with_datasets(
             closed.append(target)
     # dbt lists only the columns that someone has documented.
     whole_schemas = (text(job_facets, "jobType", "integration") or "").upper() != "DBT"
-    notes = (_note(dataset, whole_schemas) for dataset in (*inputs, *outputs))
+    notes = (
+        _note(dataset, whole_schemas) for dataset in (*inputs, *outputs) if dataset.get("facets")
+    )
     return replace(
         report,
         inputs=tuple(dict.fromkeys(filter(None, map(place, inputs)))),

@@ -18,7 +18,7 @@ from observer.model.names import join_name, split_name
 from observer.sources.openlineage.events import Event
 from observer.sources.source import new_unit
 from observer.store import lineage as stored
-from observer.store.locks import lock_until_commit
+from observer.store.jobs import record_runs
 
 SOURCE = "openlineage"
 RETIREMENT = timedelta(days=100)  # longer than a quarter
@@ -26,11 +26,12 @@ _OTHER_RUNS = 3  # kept beside those that completed
 _SIBLING_RUNS = 50
 
 
-def record_lineage(db: sa.Connection, events: Iterable[Event], now: datetime) -> None:
+def record_events(db: sa.Connection, events: Sequence[Event], now: datetime) -> None:
+    # Its lock lasts until the commit, and so guards the reports too.
+    record_runs(db, [event.run for event in events if event.run])
     by_key: dict[str, list[Event]] = defaultdict(list)
     for event in events:
         by_key[event.key].append(event)
-    lock_until_commit(db, SOURCE)
     for key, group in by_key.items():
         before = stored.load_reports(db, (SOURCE, key))
         after = reduce(_added, (event.report for event in group), before)
