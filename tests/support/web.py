@@ -77,13 +77,11 @@ class Site:
 
     def incident(self, root, merged_into=None, **fields):
         landscape = self.runtime.landscape()
-        origin = Origin(root.asset, Effect(Harm.NULLS, root.column.casefold()))
-        fields = {
-            "severity": Severity.HIGH,
-            "owners": landscape.ownership.of_asset(root.asset),
-            "blast_radius": blast_radius(landscape.scene, [origin]),
-            **fields,
-        }
+        fields.setdefault("severity", Severity.HIGH)
+        if root.asset:
+            origin = Origin(root.asset, Effect(Harm.NULLS, root.column.casefold()))
+            fields["owners"] = landscape.ownership.of_asset(root.asset)
+            fields["blast_radius"] = blast_radius(landscape.scene, [origin])
         with self.store.write() as db:
             incident = Incident(
                 id=incidents.next_id(db),

@@ -1,14 +1,24 @@
 import asyncio
 import gzip
 import json
+from uuid import uuid4
 
 import httpx
 import pytest
+from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
+from openlineage.client.transport.http import (
+    ApiKeyTokenProvider,
+    HttpCompression,
+    HttpConfig,
+    HttpTransport,
+)
 
+from observer.config.settings import ServerSettings
+from observer.daemon.server import serving
 from observer.report import incidents_report
 from observer.store.jobs import runs_of
 from observer.web import bodies
-from tests.support.web import NOW, Site, anomaly, event
+from tests.support.web import NOW, TOKENS, Site, anomaly, event
 
 SINGLE, BATCH, IMPACT = "/api/v1/lineage", "/api/v1/lineage/batch", "/api/v1/impact"
 ZIPPED = {"Content-Encoding": "gzip"}
@@ -140,3 +150,17 @@ def test_a_failing_store_asks_the_sender_to_retry(site):
     rename("away", "observer_runs")
     assert site.client.post(SINGLE, json=event(run="r1")).status_code == 200
     assert stored_runs(site) == {"r1"}
+
+
+@pytest.mark.parametrize("compression", [None, HttpCompression.GZIP])
+def test_the_openlineage_client_is_served_over_a_real_socket(site, compression):
+    site.configure(server=TOKENS)
+    run = Run(str(uuid4()))
+    with serving(site.app, ServerSettings(listen="127.0.0.1:0")) as address:
+        auth = ApiKeyTokenProvider({"api_key": TOKENS["ingest_token"]})
+        transport = HttpTransport(HttpConfig(address, auth=auth, compression=compression))
+        job = Job("scheduler", "load")
+        transport.emit(
+            RunEvent(eventType=RunState.START, eventTime=NOW.isoformat(), run=run, job=job)
+        )
+    assert stored_runs(site) == {run.runId}

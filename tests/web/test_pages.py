@@ -1,15 +1,19 @@
 import re
+from datetime import timedelta
 from html import unescape
 from html.parser import HTMLParser
+from urllib.parse import urldefrag, urljoin
 
 import pytest
 
-from observer.model.findings import Notice, Trouble
+from observer.model.findings import Anomaly, Aspect, Kind, Notice, Trouble
 from observer.model.incidents import Severity, Status
 from observer.model.watches import Health
+from observer.monitors.charts import Chart, Point
 from observer.store.troubles import replace_troubles
+from observer.web.pages import histories
 from observer.web.pages.selection import MOST_EDGES, NEIGHBOURHOOD
-from tests.support.web import Site, anomaly, asset, table
+from tests.support.web import NOW, Site, anomaly, asset, table
 
 BROWSER = {"Accept": "text/html"}
 
@@ -59,6 +63,17 @@ def test_an_incident_shows_its_evidence_path_and_who_is_affected(site):
     assert ("a", {"href": "https://bi.example.com/revenue", "rel": "noreferrer"}) in page.elements
     assert page.nodes() >= {"raw.orders", "stg.orders", "mart.sales", "exposure:revenue"}
     assert "raw.refunds" not in page.nodes()
+
+
+def test_a_job_that_writes_no_table_has_a_page_and_is_named_once_in_its_title(site):
+    failure = Anomaly(
+        None, Kind.JOB_FAILURE, Aspect.FAILED, "export failed", NOW, NOW, job="export"
+    )
+    site.incident(failure)
+    for path in ("/", "/incidents/1"):
+        text = Page(site, path).text
+        assert "export failed" in text
+        assert "export export" not in text
 
 
 def test_a_merged_incidents_address_still_works(site):
@@ -226,3 +241,31 @@ def test_names_and_values_stay_text_on_every_page(store):
         "<marquee"
         not in site.client.get("/lineage", params={"asset": markup * 2}, headers=BROWSER).text
     )
+
+
+@pytest.mark.parametrize(
+    ("settings", "charted"),
+    [
+        ({}, True),
+        ({"evidence": {"values": False}}, False),
+        ({"tables": [{"name": "raw.orders", "column_tags": {"amount": ["pii"]}}]}, False),
+    ],
+)
+def test_a_mean_is_charted_only_where_values_may_be_shown(site, monkeypatch, settings, charted):
+    points = (Point(NOW - timedelta(days=1), 4_321), Point(NOW, 8_765))
+    monkeypatch.setattr(histories, "chart", lambda *_: Chart("mean", "mean", points))
+    site.configure(**settings)
+    site.incident(anomaly("raw.orders"))
+    assert ("8,765" in Page(site, "/incidents/1").text) == charted
+
+
+@pytest.mark.parametrize("path", ["/", "/incidents/1", "/lineage?asset=raw.orders", "/coverage"])
+def test_every_link_stays_under_a_proxys_prefix_and_leads_somewhere(site, path):
+    site.incident(anomaly("raw.orders"))
+    proxy = "https://proxy.example.com/observer"
+    links = re.findall(r'(?:href|src|action)="([^"]*)"', site.client.get(path).text)
+    own = {urljoin(proxy + path, unescape(link)) for link in links if "://" not in link}
+    assert len(own) > 5
+    for link in {urldefrag(link).url for link in own}:
+        assert link.startswith(f"{proxy}/")
+        assert site.client.get(link.removeprefix(proxy)).status_code == 200, link

@@ -30,6 +30,8 @@ class Histories:
     def of_anomaly(self, anomaly: Anomaly) -> Plot | None:
         if anomaly.job:
             return self._of_job(anomaly.job)
+        if anomaly.kind is Kind.SCHEMA:
+            return None
         return self._of_series(anomaly.asset or "", anomaly.kind, anomaly.column, anomaly.aspect)
 
     def of_table(self, asset: str, anomalies: Sequence[Anomaly]) -> list[Plot]:

@@ -87,7 +87,8 @@ def plot(chart: Chart, title: str, zone: ZoneInfo) -> Plot | None:
 def _levels(points: Sequence[Point], unit: Unit) -> list[float]:
     """Round figures from zero to just above the highest that is drawn."""
     highest = max(point.value for point in points)
-    limit = max(point.high or point.low or 0 for point in points)
+    # The first limits are loose, having little to go by, so the later ones decide.
+    limit = max(point.high or point.low or 0 for point in points[len(points) // 2 :])
     top = max(highest, min(limit, highest * _HEADROOM)) or limit or 1
     rough = max(top / _LEVELS, 1 if unit in ("rows", "seconds") else 1e-9)
     power = 10.0 ** floor(log10(rough))
