@@ -82,7 +82,9 @@ def _masked(scene: Scene, anomaly: Anomaly, line: str) -> str:
 
 def _edits(scene: Scene, root: Anomaly) -> Iterator[str]:
     for asset in places(root):
-        for derivation in scene.changes(asset, root):
+        # A view's edit is reported by its file and again, reworded, by the catalog.
+        changes = scene.changes(asset, root)
+        for derivation in (each for each in changes if each.origin == changes[0].origin):
             literals = scene.show_values and not touches_pii(scene, asset)
             if change := describe(scene, derivation, literals):
                 whose = "Its SQL" if root.asset else f"The SQL of {scene.catalog.display(asset)}"

@@ -9,8 +9,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
-import networkx as nx
-
 from observer.diagnose import fit
 from observer.diagnose.effects import (
     HELD,
@@ -36,6 +34,7 @@ from observer.model.incidents import Incident, Status
 
 ENOUGH = 0.3  # the least fit that explains an anomaly
 _ENOUGH_DESPITE_CHANGE = 0.5  # on a table whose own SQL has just changed
+_CONTRIBUTES = 0.5  # the fit by which a second cause has a share in a symptom
 _NEGLIGIBLE = 0.1
 _SUSPECT = 0.7  # belief in the effects of an anomaly that is under its threshold
 _SILENCED = 0.9
@@ -207,7 +206,7 @@ class _Sweep:
         found = next((cause for cause in own if self._silences(cause, anomaly)), None)
         if found is None and best:
             found = best.flow.cause.leader
-            if rival and rival.fit >= ENOUGH:
+            if rival and rival.fit >= _CONTRIBUTES:
                 rival.flow.cause.leader.shares.append(Finding(anomaly, rival))
         if found is None:
             found = next((c.leader for c in own if self._same_fault(asset, c, anomaly)), None)
@@ -274,11 +273,13 @@ class _Sweep:
 
 def _ranks(graph: Graph, assets: set[str]) -> Mapping[str, int]:
     """The tables between the assets, inputs before readers. Those of one cycle share a rank."""
+    import networkx as nx  # slow to import, and a quiet cycle never gets here
+
     between = graph.downstream(assets) & graph.upstream(assets)
     part: nx.DiGraph[str] = nx.DiGraph()
     part.add_nodes_from(sorted(between))
     for source in sorted(between):
-        readers = graph.network.succ.get(source, ())
+        readers = graph.readers(source)
         part.add_edges_from((source, reader) for reader in sorted(readers) if reader in between)
     # Tarjan's algorithm gives a component only after all those that it leads to.
     components = list(nx.strongly_connected_components(part))[::-1]

@@ -16,6 +16,7 @@ from observer.model.watches import Health, Watch
 _SLACK_FACTOR, _SLACK = 1.3, 0.12
 _HIDDEN_ROWS, _HIDDEN_NULLS = 0.2, 0.05  # the most that a monitor is taken to overlook
 _REBUILD = timedelta(hours=26)  # within this, a daily table shows what was done to it
+_LANDING = timedelta(hours=3)
 _REPORTED_LATE = timedelta(hours=1)  # a query log or a manifest may tell of a change this late
 
 _WATCHED_BY = {
@@ -163,7 +164,9 @@ def _unnoticed(cause: Anomaly, symptom: Anomaly) -> bool:
     """Whether the cause was under way, with no monitor able to tell yet, when it looked sound."""
     if cause.kind is Kind.FRESHNESS:
         return cause.since <= symptom.since + _width(symptom) / 2
-    return cause.since <= symptom.since and symptom.bad_at < cause.since + _width(cause) * 1.05
+    # A bucket is judged once it has closed and its rows have had their usual time to land.
+    judged_by = cause.since + _width(cause) + max(_width(cause), _LANDING)
+    return bool(cause.bucket) and cause.since <= symptom.since and symptom.bad_at < judged_by
 
 
 def _width(anomaly: Anomaly) -> timedelta:

@@ -7,7 +7,7 @@ from datetime import datetime
 from observer.diagnose.blast import Origin, blast_radius
 from observer.diagnose.doubts import doubt_about, inputs_are_sound
 from observer.diagnose.edits import edited, unseen_edits
-from observer.diagnose.effects import Effect, effects_of, places
+from observer.diagnose.effects import MORE, REPEATED, Effect, effects_of, places
 from observer.diagnose.evidence import evidence_for, fit_to_keep
 from observer.diagnose.explain import explain, telling
 from observer.diagnose.flows import Cause
@@ -22,7 +22,6 @@ from observer.model.findings import Anomaly, Kind, Silence
 from observer.model.incidents import Affected, Diagnosis, Incident, Probe, Status
 
 PROBE_BUDGET = 20  # incidents in one cycle; the others get their turn in the next
-_CONTRIBUTES = 0.5  # the fit by which a fault without monitors shares in another's symptom
 
 
 def investigate(
@@ -85,19 +84,21 @@ class _Writer:
         if root.silenced:  # a backfill elsewhere does not end an incident that was already open
             earlier = self.earlier.get((root.key, root.bad_at))
             return earlier is not None and earlier.status is not Status.RESOLVED
-        shared = (a for a, match, _ in cause.shares if match and match.fit >= _CONTRIBUTES)
-        harmed = (*(f.anomaly for f in cause.members), *(() if root.suspect else shared))
-        return any(map(self.scene.alerts, harmed))
+        harmed = cause.members if root.suspect else (*cause.members, *cause.shares)
+        return any(self.scene.alerts(finding.anomaly) for finding in harmed)
 
     def diagnose(self, root: Anomaly, cause: Cause) -> Diagnosis:
         scene = self.scene
-        radius = blast_radius(scene, _origins(scene, root, cause))
+        probes = self._probes(root, cause)
+        origins = _origins(scene, root, cause)
+        if any(each.copies for each in probes or ()):
+            origins = (_as_copies(scene, origin) for origin in origins)
+        radius = blast_radius(scene, origins)
         hops = {affected.asset: affected.hops for affected in radius}
         symptoms = sorted(
             (a for a, *_ in cause.members if a is not root and _is_listed(scene, root, a)),
             key=lambda symptom: (hops.get(symptom.asset or "", 0), telling(symptom)),
         )
-        probes = self._probes(root, cause)
         evidence = evidence_for(scene, self.inquiry, root, symptoms, probes or ())
         doubt = None if cause in self.recovering else doubt_about(scene, self.inquiry, cause, root)
         if cause in self.recovering:
@@ -163,6 +164,12 @@ def _origin(asset: str, effect: Effect, path: list[str], entered: tuple[str, ...
         return Origin(asset, effect)
     via = path[: path.index(asset)] if asset in path else path
     return Origin(asset, effect, tuple(via) or entered[:1])
+
+
+def _as_copies(scene: Scene, origin: Origin) -> Origin:
+    """Copies make no new groups further down, unless a table on the way shows that they did."""
+    made_groups = origin.via and scene.links.reader(origin.asset).regrouped
+    return origin._replace(effect=REPEATED) if origin.effect == MORE and not made_groups else origin
 
 
 def _owners(scene: Scene, root: Anomaly) -> tuple[str, ...]:

@@ -175,7 +175,7 @@ class Link:
         if role is Role.ORDER and not self.read.filtered:
             return  # a plain sort
         fewer, more, gain = (_NULL_KEYS if harm is Harm.NULLS else _WRONG_KEYS)[role]
-        if role is Role.GROUP and not (self.read.optional and not self.reader.regrouped):
+        if role is Role.GROUP and not self.reader.sums_first(self.read):
             yield from (Step(FEWER, fewer, gain), Step(MORE, more, gain))
             yield from self._shifted(0.9, gain)
             return
@@ -211,7 +211,7 @@ class Link:
         read, reader = self.read, self.reader
         full_join = all(each.optional for each in reader.inputs.values())
         # An aggregated or a scalar subquery gives one row for each, however many it reads.
-        summed = (read.grouped and not reader.regrouped) or not (outer_keys(read) or read.partial)
+        summed = reader.sums_first(read) or not (outer_keys(read) or read.partial)
         if effect in (STALE, FEWER):
             yield from self._nulled(reader.joined_on(read), 0.95, Gain.SOME)
             # Rows are lost too if one had several partners, which lineage cannot tell.
@@ -231,9 +231,10 @@ class Link:
             yield Step(Effect(Harm.NULLS), _DARK, gain)
         for column in sorted(self.reader.fed_by(behind)):
             yield Step(Effect(Harm.NULLS, column), weight, gain)
-        if self.reader.regrouped:
+        summed_later = [read for read in behind if not self.reader.sums_first(read)]
+        if self.reader.regrouped and summed_later:
             yield from self._shifted(0.8 * weight, gain)
-            if any(edge.role is Role.GROUP for read in behind for edge in read.columns):
+            if any(edge.role is Role.GROUP for read in summed_later for edge in read.columns):
                 yield from (Step(rows, 0.7 * weight, Gain.ANY) for rows in (FEWER, MORE))
 
     def _shifted(self, weight: float, gain: Gain) -> Iterator[Step]:
@@ -260,7 +261,7 @@ class Links:
 
     def leaving(self, source: str) -> Mapping[str, Link]:
         if source not in self._outgoing:
-            readers = sorted(self._graph.network.succ.get(source, ()))
+            readers = sorted(self._graph.readers(source))
             self._outgoing[source] = {name: self.entering(name)[source] for name in readers}
         return self._outgoing[source]
 

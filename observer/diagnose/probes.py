@@ -81,7 +81,7 @@ def _repeated_keys(
     if repeats < 0.5 * extra or not (was_unique or repeats <= 1.3 * extra):
         return None
     named = key[0] if len(key) == 1 else f"({', '.join(key)})"
-    return Probe(f"{repeats:,.0f} rows repeat the {named} of another.")
+    return Probe(f"{repeats:,.0f} rows repeat the {named} of another.", copies=True)
 
 
 def _likely_key(scene: Scene, table: Table) -> tuple[str, ...]:

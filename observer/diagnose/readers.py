@@ -36,7 +36,7 @@ class Reader:
 
     @cached_property
     def regrouped(self) -> bool:
-        """Whether it aggregates after its joins, rather than in a subquery behind one."""
+        """Whether its own rows are aggregated, and not just those behind an outer join."""
         return any(read.grouped and not read.optional for read in self.inputs.values())
 
     @cached_property
@@ -54,6 +54,12 @@ class Reader:
     @cached_property
     def has_star(self) -> bool:
         return _STAR.search(self._sql) is not None
+
+    def sums_first(self, read: Input) -> bool:
+        """Whether an optional input is aggregated in a subquery, before it is joined."""
+        groups = names(edge.source for edge in read.columns if edge.role is Role.GROUP)
+        by_its_keys = bool(groups) and groups == outer_keys(read)
+        return read.optional and read.grouped and (by_its_keys or not self.regrouped)
 
     def mentions(self, column: str) -> bool:
         return re.search(rf"(?<!\w){re.escape(column)}(?!\w)", self._sql) is not None

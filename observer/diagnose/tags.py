@@ -70,7 +70,7 @@ class Tags:
         return reached
 
     def _declared(self, tag: str) -> Iterator[Reference]:
-        for asset in sorted({*self._catalog.tables, *self._graph.network}):
+        for asset in sorted({*self._catalog.tables, *self._graph.columns}):
             name = table_name(asset)
             settings = self._rules.table(name) if name else None
             for pattern, tags in settings.column_tags.items() if settings else ():

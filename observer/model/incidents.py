@@ -64,6 +64,7 @@ class Probe:
 
     text: str
     reveals: str | None = None  # the column of the root table whose value the text holds
+    copies: bool = False  # it found the extra rows to be copies of others
 
 
 @dataclass(frozen=True, slots=True)

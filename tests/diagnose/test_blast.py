@@ -3,6 +3,7 @@ import pytest
 from observer.diagnose.blast import blast_radius, removed, retyped
 from observer.model.findings import Aspect
 from observer.model.incidents import Severity
+from observer.model.scans import Metric, Reading, Stat
 from tests.diagnose.world import NOW, World, asset, job, nulls, repeats, rows, short, stale, wrong
 
 WHOLE = ()
@@ -19,6 +20,10 @@ GROUPED = (
     "SELECT district, sum(fare) takings FROM trips LEFT JOIN stations USING (station_id) GROUP BY 1"
 )
 MADE_INNER = "SELECT fare FROM trips LEFT JOIN stations USING (station_id) WHERE docks > 1"
+SEMI = "SELECT fare FROM trips WHERE trip_id IN (SELECT trip_id FROM ratings)"
+BOTH_SUMMED = """SELECT a.trip_id, spent, stars
+    FROM (SELECT trip_id, sum(fare) AS spent FROM trips GROUP BY 1) a
+    LEFT JOIN (SELECT trip_id, avg(stars) AS stars FROM ratings GROUP BY 1) b USING (trip_id)"""
 WINDOW = "SELECT note, rank() OVER (PARTITION BY app ORDER BY fare) AS place FROM trips"
 
 
@@ -40,6 +45,9 @@ def reached(radius):
         ("SELECT app, sum(fare) s, count(*) n FROM trips GROUP BY 1", wrong("trips.fare"), ("s",)),
         ("SELECT app, count(*) n FROM trips GROUP BY 1", repeats("trips"), ("n",)),
         ("SELECT DISTINCT app FROM trips", repeats("trips"), None),
+        (SEMI, rows("ratings", 2), WHOLE),
+        ("SELECT count(*) n FROM trips WHERE fare > 0", repeats("trips"), ("n",)),
+        ("SELECT plan FROM riders, trips WHERE fare > 0", repeats("trips"), WHOLE),
         (WINDOW, nulls("trips.app"), ("place",)),
         (TWO_LEFT, stale("stations"), ("district",)),
         (TWO_LEFT, nulls("trips.rider_id"), ("plan",)),
@@ -48,6 +56,9 @@ def reached(radius):
         (CHAINED, rows("stations", 0.5), ("district",)),
         (SUMMED_FIRST, rows("trips", 2), ("n", "spent")),
         (SUMMED_FIRST, stale("trips"), ("n", "spent")),
+        (BOTH_SUMMED, stale("ratings"), ("stars",)),
+        (BOTH_SUMMED, rows("ratings", 2), ("stars",)),
+        (BOTH_SUMMED, nulls("ratings.trip_id"), ("stars",)),
         (SCALAR, rows("trips", 2), ("top",)),
         (GROUPED, rows("stations", 0.5), WHOLE),
         (MADE_INNER, nulls("trips.station_id"), WHOLE),
@@ -88,6 +99,15 @@ def test_a_symptom_confirms_what_was_only_possible():
     assert reached(alone.blast_radius) == {"a": ("stars",)}
     (confirmed,) = world.diagnose(rows("ratings", 0.3), rows("b", 0.5))
     assert reached(confirmed.blast_radius) == {"a": WHOLE, "b": WHOLE, "c": WHOLE}
+
+
+def test_extra_rows_that_a_probe_finds_to_be_copies_stop_at_distinct():
+    world = World(a="SELECT * FROM trips", b="SELECT DISTINCT app FROM a")
+    faults = rows("trips", 2), rows("a", 2)
+    assert reached(world.diagnose(*faults)[0].blast_radius) == {"a": WHOLE, "b": WHOLE}
+    repeated = Reading(2000, None, {Metric(Stat.DUPLICATES, ("trip_id",)): 1000})
+    world.readings = [Reading(7000, None, {}), repeated]
+    assert reached(world.diagnose(*faults)[0].blast_radius) == {"a": WHOLE}
 
 
 def test_dark_lineage_is_assumed_to_carry_everything_and_marked():

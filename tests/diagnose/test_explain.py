@@ -235,6 +235,11 @@ def test_a_cause_whose_bucket_was_still_open_can_be_seen_after_its_symptom():
     assert World(t=STAR).grouping(daily, hourly) == {"trips:volume": {"t:volume"}}
 
 
+def test_a_cause_whose_rows_were_not_yet_due_can_be_seen_after_its_symptom():
+    late = nulls("trips.note", sound_at=NOW, bad_at=NOW + 2 * HOUR)
+    assert World(t=STAR).grouping(late, nulls("t.note")) == {"trips.note": {"t.note"}}
+
+
 def test_a_table_whose_sql_just_changed_is_not_excused_by_a_suspect():
     anomalies = rows("trips", 0.85, suspect=True), rows("t", 0.75)
     assert list(World(t=FILTER).grouping(*anomalies)) == ["trips:volume"]
