@@ -45,8 +45,10 @@ class Table:
 
     def column(self, name: str) -> Column | None:
         """The column of that name, in any letter case, an exact match first."""
-        alike = [column for column in self.columns if column.name.casefold() == name.casefold()]
-        return min(alike, key=lambda column: column.name != name, default=None)
+        for column in self.columns:
+            if column.name == name:
+                return column
+        return next((c for c in self.columns if c.name.casefold() == name.casefold()), None)
 
 
 @dataclass(frozen=True, slots=True)

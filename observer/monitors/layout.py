@@ -131,8 +131,10 @@ def dates_too_few_rows(subject: Subject, layout: Layout, ledger: Ledger) -> bool
         return True  # every load dates all rows anew
     if len(rows) <= 7:
         return False
-    in_batches = len(active) >= 3 and np.median(rows[active]) >= 50
-    return not in_batches and (len(active) < 3 or len(active) < (active[-1] - active[0]) / 2)
+    if len(active) < 3:
+        return True
+    is_sparse = len(active) < (active[-1] - active[0]) / 2
+    return bool(is_sparse and np.median(rows[active]) < 50)  # or it is loaded in batches
 
 
 def _unsettled_from(subject: Subject, layout: Layout) -> int:

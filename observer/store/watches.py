@@ -6,6 +6,7 @@ from datetime import datetime
 
 import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from observer.model.watches import History, Watch
 from observer.store.locks import lock_until_commit
@@ -123,35 +124,41 @@ def _watch_row(revision: Revision, now: datetime) -> dict[str, object]:
 
 
 def _changed_rows(revision: Revision) -> Iterator[dict[str, object]]:
-    if revision.history is revision.stored.history:
+    history = revision.history
+    if history is revision.stored.history or not history.starts.size:
         return
-    stored = _encode(revision.stored.history)
-    for start, (figures, faulty) in _encode(revision.history).items():
-        if stored.get(start) != (figures, faulty):
-            asset = revision.stored.asset
-            yield {"asset": asset, "start": start, "figures": figures, "faulty": faulty}
-
-
-def _encode(history: History) -> dict[int, tuple[bytes, bytes]]:
-    if not history.starts.size:
-        return {}
-    figures = np.ascontiguousarray(history.values.T, "<f8")
+    changed = ~_unchanged(revision.stored.history, history)
+    figures = np.ascontiguousarray(history.values.T[changed], "<f8")
     widths = (~np.isnan(figures) * np.arange(1, figures.shape[1] + 1)).max(axis=1, initial=0)
-    faulty = np.packbits(history.faulty.T, axis=1)
-    return {
-        start: (figures[i, :width].tobytes(), faulty[i].tobytes().rstrip(b"\0"))
-        for i, (start, width) in enumerate(
-            zip(history.starts.tolist(), widths.tolist(), strict=True)
-        )
-    }
+    faulty = np.packbits(history.faulty.T[changed], axis=1)
+    for i, start in enumerate(history.starts[changed].tolist()):
+        yield {
+            "asset": revision.stored.asset,
+            "start": start,
+            "figures": figures[i, : widths[i]].tobytes(),
+            "faulty": faulty[i].tobytes().rstrip(b"\0"),
+        }
+
+
+def _unchanged(old: History, new: History) -> NDArray[np.bool_]:
+    """Which buckets of the new history are stored as they are."""
+    width = len(old.series)
+    if not old.starts.size or width > len(new.series):
+        return np.zeros(len(new.starts), np.bool_)
+    places = np.minimum(np.searchsorted(old.starts, new.starts), len(old.starts) - 1)
+    values, faulty = np.full(new.values.shape, np.nan), np.zeros(new.faulty.shape, np.bool_)
+    values[:width], faulty[:width] = old.values[:, places], old.faulty[:, places]
+    same = (values == new.values) | (np.isnan(values) & np.isnan(new.values))
+    same &= faulty == new.faulty
+    return np.asarray(same.all(axis=0) & (old.starts[places] == new.starts))
 
 
 def _decode(series: tuple[str, ...], rows: Sequence[Sequence[object]]) -> History:
     width, mask_width = len(series), (len(series) + 7) // 8
     starts, figures, faulty = zip(*rows, strict=True) if rows else ((), (), ())
     unknown = np.full(width, np.nan, "<f8").tobytes()
-    values = np.frombuffer(b"".join(row + unknown[len(row) :] for row in figures), "<f8")
-    bits = np.frombuffer(b"".join(row.ljust(mask_width, b"\0") for row in faulty), np.uint8)
+    values = np.frombuffer(b"".join([row + unknown[len(row) :] for row in figures]), "<f8")
+    bits = np.frombuffer(b"".join([row.ljust(mask_width, b"\0") for row in faulty]), np.uint8)
     return History(
         series=series,
         starts=np.array(starts, np.int64),

@@ -33,6 +33,9 @@ def test_history_comes_back_as_saved_while_buckets_and_series_come_and_go(any_st
     for saved in (
         history([1, 2, 3], [5, -6, 7], [np.nan, 1, np.nan]),
         history([2, 3, 4], [-6, 8, 9], [1, np.nan, 2], *[[np.nan, np.nan, -3]] * 8),
+        only_marks_differ := history([2, 3, 4], [-6, 8, 9], [1, 0, 2], *[[np.nan, 4, -3]] * 8),
+        replace(only_marks_differ, faulty=~only_marks_differ.faulty),
+        history([0, 2, 5], [-6, -6, 9]),
         History(),
     ):
         save(any_store, saved)
