@@ -1,5 +1,7 @@
 """The `observer` command."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -64,6 +66,7 @@ def _observer(
 
 
 def main() -> None:
+    _collect_less()
     start_logging()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # cron's locale may have no arrows or accents
@@ -74,6 +77,12 @@ def main() -> None:
     except Exception as error:  # Python's own status for this is 1, which means "findings"
         logging.getLogger(__name__).exception("this is a bug in observer")
         _fail(f"internal error ({type(error).__name__})")
+
+
+def _collect_less() -> None:
+    """Imports and graphs make many objects that last, and each collection would walk them again."""
+    gc.set_threshold(50_000, 5, 2)
+    atexit.register(gc.freeze)
 
 
 def _fail(message: str) -> None:

@@ -1,6 +1,7 @@
 """Whether a share of rows, such as those that are null, has left its usual range."""
 
 from dataclasses import dataclass
+from math import exp, lgamma, log, log1p
 
 import numpy as np
 
@@ -71,7 +72,7 @@ def judge_rates(
     chance = np.ones(len(rate))
     if elevated.any():
         level = np.maximum(_share(centre + peak), 1 / (seen + 2))
-        chance[elevated] = _tail(rate[elevated] * rows, rows, level[elevated])
+        chance[elevated] = _tail(rate[elevated] * rows, rows, level[elevated], len(rate))
     learning = count < MIN_HISTORY
     anomalous = ~learning & elevated & (rise > reach) & (chance < _CHANCE / len(rate))
     return RateVerdict(
@@ -121,8 +122,16 @@ def _share(angle: Floats) -> Floats:
     return np.asarray(np.sin(np.minimum(angle, np.pi) / 2) ** 2)
 
 
-def _tail(hits: Floats, rows: float, level: Floats) -> Floats:
-    """The binomial chance of at least that many hits."""
+def _tail(hits: Floats, rows: float, level: Floats, series: int) -> Floats:
+    """The binomial chance of at least that many hits, or a lower bound that is not suspect."""
+    least = np.array([_exactly(k, max(rows - k, 0.0), p) for k, p in zip(hits, level, strict=True)])
+    if (least >= _SUSPECT_CHANCE / series).all():
+        return least
     from scipy.special import betainc  # slow to import, and a sound table never gets here
 
     return np.asarray(betainc(hits, np.maximum(rows - hits, 0.0) + 1, level))
+
+
+def _exactly(hits: float, misses: float, level: float) -> float:
+    ways = lgamma(hits + misses + 1) - lgamma(hits + 1) - lgamma(misses + 1)
+    return exp(ways + hits * log(level) + misses * log1p(-level)) if level < 1 else 1.0

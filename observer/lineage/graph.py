@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-
-import networkx as nx
+from typing import TYPE_CHECKING
 
 from observer.model.lineage import Annotation, ColumnEdge, Derivation, Exposure, Input
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 Layout = tuple[str, tuple[str, ...]]  # an asset and its columns
 
@@ -26,32 +28,43 @@ class Graph:
         for annotation in annotations:
             self.annotations.setdefault(annotation.asset, []).append(annotation)
         self.derivations: dict[str, list[Derivation]] = {}
-        self.network: nx.DiGraph[str] = nx.DiGraph()
-        self.network.add_nodes_from(self.exposures)
         reports: dict[tuple[str, str], list[tuple[Derivation, Input]]] = defaultdict(list)
         for derivation in derivations:
             self.derivations.setdefault(derivation.target, []).append(derivation)
-            self.network.add_node(derivation.target)
             for read in derivation.inputs:
                 reports[read.source, derivation.target].append((derivation, read))
+        self._inputs: dict[str, dict[str, Input]] = {}
+        self._readers: dict[str, dict[str, Input]] = {}
         for (source, target), reads in reports.items():
-            self.network.add_edge(source, target, input=_merge(reads))
+            self._inputs.setdefault(target, {})[source] = merged = _merge(reads)
+            self._readers.setdefault(source, {})[target] = merged
+
+    @cached_property
+    def network(self) -> "nx.DiGraph[str]":
+        """For networkx's algorithms. It is slow to import, and a quiet cycle needs none of them."""
+        import networkx as nx
+
+        network: nx.DiGraph[str] = nx.DiGraph()
+        network.add_nodes_from(chain(self.exposures, self.derivations))
+        for source, readers in self._readers.items():
+            network.add_edges_from((source, k, {"input": read}) for k, read in readers.items())
+        return network
 
     def inputs(self, asset: str) -> Mapping[str, Input]:
         """How `asset` reads each of its sources."""
-        return {k: edge["input"] for k, edge in self.network.pred.get(asset, {}).items()}
+        return self._inputs.get(asset, {})
 
     def readers(self, asset: str) -> Mapping[str, Input]:
         """How each of its readers reads `asset`."""
-        return {k: edge["input"] for k, edge in self.network.succ.get(asset, {}).items()}
+        return self._readers.get(asset, {})
 
     def upstream(self, assets: Iterable[str]) -> set[str]:
         """The assets and all that they are made from."""
-        return _reachable(self.network.reverse(copy=False), assets)
+        return _reachable(self._inputs, assets)
 
     def downstream(self, assets: Iterable[str]) -> set[str]:
         """The assets and all that is made from them."""
-        return _reachable(self.network, assets)
+        return _reachable(self._readers, assets)
 
     @cached_property
     def columns(self) -> Mapping[str, tuple[str, ...]]:
@@ -84,10 +97,13 @@ def columns_known(
     return {asset: tuple(columns) for asset, columns in found.items()}
 
 
-def _reachable(network: "nx.DiGraph[str]", assets: Iterable[str]) -> set[str]:
-    start = set(assets)
-    layers = nx.bfs_layers(network, [asset for asset in start if asset in network])
-    return start.union(*layers)
+def _reachable(neighbours: Mapping[str, Iterable[str]], assets: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    layer = set(assets)
+    while layer:
+        found |= layer
+        layer = {other for asset in layer for other in neighbours.get(asset, ())} - found
+    return found
 
 
 def _merge(reports: Sequence[tuple[Derivation, Input]]) -> Input:

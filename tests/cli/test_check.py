@@ -1,4 +1,6 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -141,3 +143,15 @@ def test_a_dropped_table_is_an_incident_only_if_it_was_named_or_is_read(observer
         "main.orders",
         "schema",
     )
+
+
+def test_a_quiet_check_loads_none_of_the_slow_libraries(observer, configure):
+    configure("")
+    check(observer)
+    command = [sys.executable, "-X", "importtime", "-m", "observer", "check"]
+    done = subprocess.run([*command, "--at", "2025-03-01T07:00"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    loaded = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
+    assert "numpy" in loaded
+    slow = loaded & {"alembic", "fastapi", "holidays", "networkx", "scipy", "slack_sdk"}
+    assert not slow
