@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp, log
-from statistics import median
+from statistics import median, median_low
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from observer.detect.robust import MAD_TO_SIGMA
 
 MIN_HISTORY = 3
 _RECENT = 60  # runs
+_LEVEL = 21  # runs that set the usual length
 _SETTLED = 10  # runs, before less than a doubling counts
 _MATTERS = log(1.28)
 _FEW_SECONDS = 20.0  # a delay that nobody minds, however short the job
@@ -34,7 +35,7 @@ def allow_duration(
         return None
     logs = [log(max(seconds, 0.001)) for seconds in past[-_RECENT:]]
     # The last few runs follow a gradual slope, which is drift and no incident.
-    centre = max(median(logs[-21:]), median(logs[-5:]) - _CHANCE_SLOPE)
+    centre = max(median(logs[-_LEVEL:]), median(logs[-5:]) - _CHANCE_SLOPE)
     middle = median(logs)
     errors = sorted(abs(value - middle) for value in logs)
     robust = MAD_TO_SIGMA * median(errors)
@@ -51,6 +52,12 @@ def allow_duration(
     usual = exp(centre)
     limit = max(usual * exp(strictness * reach), usual + strictness * _FEW_SECONDS)
     return Allowance(usual, limit, len(logs) < MIN_HISTORY)
+
+
+def least_limit(past: Sequence[float], strictness: float = 1.0) -> float:
+    """`allow_duration` never sets a lower limit than this, which is far quicker to work out."""
+    usual = median_low(past[-_LEVEL:]) if past else 0.0
+    return max(usual * exp(strictness * _MATTERS), usual + strictness * _FEW_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)

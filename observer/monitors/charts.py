@@ -76,7 +76,7 @@ def job_chart(
 ) -> Chart:
     """The completed runs' durations. `level_from` is that of the job's JobWatch."""
     timed = sorted((run for run in runs if run.started_at), key=began)
-    timings, _ = time_runs(timed, settings, calendar, level_from, judged=_MOST_POINTS)
+    timings, _ = time_runs(timed, settings, calendar, level_from, _MOST_POINTS, shown=_MOST_POINTS)
     points = []
     for each in timings[-_MOST_POINTS:]:
         limit = each.allowance.limit if each.allowance and not each.allowance.learning else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from observer.config.monitors import JobSettings
 from observer.detect.calendar import DAY, Calendar
-from observer.detect.durations import Allowance, allow_duration
+from observer.detect.durations import Allowance, allow_duration, least_limit
 from observer.detect.robust import STRICTNESS
 from observer.model.jobs import Run, RunState
 
@@ -41,6 +41,11 @@ class Pace:
         limit = self._settings.max_duration.total_seconds()
         return Allowance(min(learned.usual, limit) if learned else limit, limit, learning=False)
 
+    def may_be_slow(self, seconds: float) -> bool:
+        if self._settings.max_duration is not None:
+            return seconds > self._settings.max_duration.total_seconds()
+        return seconds >= least_limit(self._sound, STRICTNESS[self._settings.sensitivity])
+
     def learn(self, start: datetime, seconds: float, *, slow: bool) -> None:
         if not (slow and self._slow):  # a weekly full refresh is slow alone, not in a row
             self._by_slot.setdefault(self._slot(start), []).append(seconds)
@@ -74,8 +79,12 @@ def time_runs(
     calendar: Calendar,
     level_from: datetime | None,
     judged: int,
+    shown: int = 1,
 ) -> tuple[list[Timing], Pace]:
-    """Judges each of the last completed runs from those before it."""
+    """Judges each of the last completed runs from those before it.
+
+    Before the last `shown`, a run that was plainly quick enough gets no allowance.
+    """
     spans = [
         (run, run.started_at, (run.ended_at - run.started_at).total_seconds())
         for run in runs
@@ -84,7 +93,9 @@ def time_runs(
     ]
     pace, timings = Pace(settings, calendar), []
     for position, (run, start, seconds) in enumerate(spans):
-        allowance = pace.allow(start) if position >= len(spans) - judged else None
+        age = len(spans) - position
+        wanted = age <= judged and (age <= shown or pace.may_be_slow(seconds))
+        allowance = pace.allow(start) if wanted else None
         slow = bool(allowance and not allowance.learning and seconds > allowance.limit)
         pace.learn(start, seconds, slow=slow)
         timings.append(Timing(run, start, seconds, allowance, slow))
