@@ -1,11 +1,12 @@
 """The `observer` command."""
 
-import atexit
 import gc
 import io
 import logging
+import os
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -65,24 +66,33 @@ def _observer(
     """
 
 
-def main() -> None:
-    _collect_less()
+def main() -> NoReturn:
+    # Imports and graphs make many objects that last, and each collection would walk them again.
+    gc.set_threshold(50_000, 5, 2)
+    status = run_command()
+    logging.shutdown()
+    with suppress(BrokenPipeError):  # the reader has seen enough, as `head` does
+        sys.stdout.flush()
+    # Python's own exit would wait for a thread stuck on a hung warehouse, or abort under one that
+    # is inside DuckDB. The store is safe as it is.
+    os._exit(status)
+
+
+def run_command() -> int:
+    """The exit status."""
     start_logging()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # cron's locale may have no arrows or accents
     try:
         app()
+    except SystemExit as ending:
+        return int(ending.code or Status.WELL)
     except ObserverError as error:
         _fail(str(error))
     except Exception as error:  # Python's own status for this is 1, which means "findings"
         logging.getLogger(__name__).exception("this is a bug in observer")
         _fail(f"internal error ({type(error).__name__})")
-
-
-def _collect_less() -> None:
-    """Imports and graphs make many objects that last, and each collection would walk them again."""
-    gc.set_threshold(50_000, 5, 2)
-    atexit.register(gc.freeze)
+    return Status.FAILED
 
 
 def _fail(message: str) -> None:
@@ -90,4 +100,3 @@ def _fail(message: str) -> None:
     own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
     if "--json" in own_arguments:
         print_json({"errors": [{"asset": None, "asset_id": None, "message": message}]})
-    sys.exit(Status.FAILED)

@@ -1,7 +1,6 @@
 """Commands that keep running."""
 
 import logging
-import os
 import signal
 import sys
 import threading
@@ -12,7 +11,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -38,7 +37,6 @@ def run(
     """
     start_logging(logging.DEBUG if verbose else logging.INFO)
     _serve(partial(read_settings, config), partial(log.info, "serving on %s"))
-    _exit_now()
 
 
 def demo(
@@ -75,7 +73,6 @@ def demo(
         if not (sys.stdout.isatty() if serve is None else serve):
             return
         _serve(load, lambda address: print(f"\nSee it at {address} (Ctrl-C stops)", flush=True))
-    _exit_now()
 
 
 def _serve(load: Callable[[], "Settings"], announce: Callable[[str], None]) -> None:
@@ -97,10 +94,3 @@ def _serve(load: Callable[[], "Settings"], announce: Callable[[str], None]) -> N
     stop.set()
     if wait([daemon], _STOP_SECONDS).done:
         daemon.result()
-
-
-def _exit_now() -> NoReturn:
-    """Python would wait for a cycle stuck on a hung warehouse. The store is safe as it is."""
-    logging.shutdown()
-    sys.stdout.flush()
-    os._exit(0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from observer.cli.main import main
+from observer.cli.main import run_command
 
 
 @dataclass
@@ -25,14 +25,13 @@ class Outcome:
 def invoke(*arguments):
     """The exit status."""
     root, handlers = logging.getLogger(), logging.getLogger().handlers[:]
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ending:
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "argv", ["observer", *map(str, arguments)])
         patch.setattr(root, "handlers", handlers)
         for name in list(os.environ):
             if name.startswith(("OBSERVER_", "SLACK_", "WAREHOUSE_")):
                 patch.delenv(name)
-        main()
-    return ending.value.code or 0
+        return run_command()
 
 
 @pytest.fixture
