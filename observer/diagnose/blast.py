@@ -34,10 +34,13 @@ class _Reached:
     effects: set[Effect] = field(default_factory=set)
 
 
-def blast_radius(scene: Scene, origins: Iterable[Origin]) -> tuple[Affected, ...]:
-    """The nearest first. A table where a fault starts is not in its own blast radius."""
+def blast_radius(
+    scene: Scene, origins: Iterable[Origin], with_origins: bool = False
+) -> tuple[Affected, ...]:
+    """The nearest first. The tables where a fault starts are left out, unless `with_origins`."""
     origins = sorted(origins, key=lambda o: (len(o.via), o.asset, o.effect.harm, o.via))
-    roots = {origin.asset for origin in origins if not origin.via}
+    roots = {o.asset for o in origins if not o.via}
+    roots -= {o.asset for o in origins if with_origins and o.effect.changes_data}
     reached: dict[str, _Reached] = {}
     # First all that lineage shows, then what can only be assumed where it is dark.
     assumed = _spread(scene, reached, [o for o in origins if not o.via], assuming=False)

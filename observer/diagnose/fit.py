@@ -104,6 +104,8 @@ def covers(silence: Silence, anomaly: Anomaly, now: datetime) -> bool:
         return anomaly.asset == silence.asset or anomaly.bad_at >= silence.start
     if anomaly.bucket is None or anomaly.kind is Kind.FRESHNESS or now < silence.start:
         return False
+    if anomaly.bad_at < silence.start:
+        return False
     return anomaly.bucket[0] < silence.end and anomaly.bucket[1] > silence.start
 
 

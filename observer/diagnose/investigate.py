@@ -1,24 +1,26 @@
 """From all that is wrong now to one diagnosis for each fault."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from observer.diagnose.blast import Origin, blast_radius
+from observer.diagnose.blast import blast_radius
 from observer.diagnose.doubts import doubt_about, inputs_are_sound
-from observer.diagnose.edits import edited, unseen_edits
-from observer.diagnose.effects import MORE, REPEATED, Effect, effects_of, places
+from observer.diagnose.edits import unseen_edits
+from observer.diagnose.effects import places
 from observer.diagnose.evidence import evidence_for, fit_to_keep
 from observer.diagnose.explain import explain, telling
 from observer.diagnose.flows import Cause
 from observer.diagnose.inspector import Inspector
+from observer.diagnose.origins import as_copies, origins_of
+from observer.diagnose.parents import fold_parents
 from observer.diagnose.probes import may_show, probe
 from observer.diagnose.recovery import keep_recovering
 from observer.diagnose.scene import Scene
 from observer.diagnose.severity import severity_of
 from observer.diagnose.upstream import Inquiry, look_upstream
 from observer.model.catalog import EXPOSURE_PREFIX
-from observer.model.findings import Anomaly, Kind, Silence
+from observer.model.findings import Anomaly, Silence
 from observer.model.incidents import Affected, Diagnosis, Incident, Probe, Status
 
 PROBE_BUDGET = 20  # incidents in one cycle; the others get their turn in the next
@@ -38,7 +40,7 @@ def investigate(
         return []
     inquiry.anomalies += {each.key: each for each in unseen_edits(scene, inquiry)}.values()
     causes = explain(scene, inquiry, previous, silences, now)
-    _fold_parent_jobs(inspector, causes)
+    fold_parents(inspector, causes)
     recovering = keep_recovering(scene, inquiry, causes, previous, now)
     writer = _Writer(scene, inquiry, previous, recovering)
     rooted = [
@@ -48,23 +50,6 @@ def investigate(
     ]
     rooted.sort(key=lambda each: (each[0].bad_at, each[0].key))
     return [writer.diagnose(root, cause) for root, cause in rooted if writer.matters(root, cause)]
-
-
-def _fold_parent_jobs(inspector: Inspector, causes: Sequence[Cause]) -> None:
-    """A DAG fails, or runs long, because one of its tasks does."""
-    parents = {
-        (cause.root.job, cause.root.kind): cause
-        for cause in causes
-        if isinstance(cause.root, Anomaly) and cause.root.job
-    }
-    tasks = [(f.anomaly, c) for c in causes for f in c.members if f.anomaly.job] if parents else []
-    for task, cause in sorted(tasks, key=lambda each: (each[0].since, telling(each[0]))):
-        if task.suspect or not (runs := inspector.runs(task.job or "")) or not runs[-1].parent:
-            continue
-        kinds = (task.kind, Kind.DURATION)
-        for parent in filter(None, (parents.get((runs[-1].parent, kind)) for kind in kinds)):
-            if parent.absorbed_by is None:
-                cause.leader.absorb(parent)
 
 
 class _Writer:
@@ -90,10 +75,10 @@ class _Writer:
     def diagnose(self, root: Anomaly, cause: Cause) -> Diagnosis:
         scene = self.scene
         probes = self._probes(root, cause)
-        origins = _origins(scene, root, cause)
+        origins = origins_of(scene, root, cause)
         if any(each.copies for each in probes or ()):
-            origins = (_as_copies(scene, origin) for origin in origins)
-        radius = blast_radius(scene, origins)
+            origins = (as_copies(scene, origin) for origin in origins)
+        radius = blast_radius(scene, origins, with_origins=root.asset is None)
         hops = {affected.asset: affected.hops for affected in radius}
         symptoms = sorted(
             (a for a, *_ in cause.members if a is not root and _is_listed(scene, root, a)),
@@ -110,7 +95,7 @@ class _Writer:
         return Diagnosis(
             root=fit_to_keep(scene, root),
             severity=severity_of(scene, root, symptoms, radius),
-            owners=_owners(scene, root),
+            owners=_owners(scene, root, radius),
             symptoms=tuple(fit_to_keep(scene, each) for each in symptoms),
             evidence=tuple(evidence),
             blast_radius=radius,
@@ -140,41 +125,10 @@ def _is_listed(scene: Scene, root: Anomaly, anomaly: Anomaly) -> bool:
     return scene.alerts(anomaly) or (not anomaly.suspect and anomaly.asset == root.asset)
 
 
-def _origins(scene: Scene, root: Anomaly, cause: Cause) -> Iterator[Origin]:
-    """The root's effects, and all that its symptoms show to have happened on the way to them."""
-    for asset in places(root):
-        yield from (Origin(asset, step.effect) for step in effects_of(root))
-        for derivation in scene.changes(asset, root):
-            yield from (Origin(asset, effect) for effect in edited(scene, derivation))
-    entered = places(root)
-    for anomaly, match, _ in (*cause.members, *cause.shares):
-        if anomaly.suspect:
-            continue
-        path = [] if match else list(entered[:1])
-        for flow in match.flow.trail() if match else ():
-            if flow.asset not in path:
-                path.append(flow.asset)
-            yield _origin(flow.asset, flow.effect, path, entered)
-        for asset in places(anomaly):
-            yield from (_origin(asset, s.effect, path, entered) for s in effects_of(anomaly))
-
-
-def _origin(asset: str, effect: Effect, path: list[str], entered: tuple[str, ...]) -> Origin:
-    if asset in entered:
-        return Origin(asset, effect)
-    via = path[: path.index(asset)] if asset in path else path
-    return Origin(asset, effect, tuple(via) or entered[:1])
-
-
-def _as_copies(scene: Scene, origin: Origin) -> Origin:
-    """Copies make no new groups further down, unless a table on the way shows that they did."""
-    made_groups = origin.via and scene.links.reader(origin.asset).regrouped
-    return origin._replace(effect=REPEATED) if origin.effect == MORE and not made_groups else origin
-
-
-def _owners(scene: Scene, root: Anomaly) -> tuple[str, ...]:
+def _owners(scene: Scene, root: Anomaly, radius: Sequence[Affected]) -> tuple[str, ...]:
     if root.job:
-        return scene.ownership.of_job(root.job, places(root))
+        written = places(root) or [affected.asset for affected in radius if not affected.hops]
+        return scene.ownership.of_job(root.job, written)
     return scene.ownership.of_asset(root.asset or "")
 
 

@@ -9,7 +9,7 @@ from itertools import count
 from observer.diagnose.effects import places
 from observer.model.durations import format_duration
 from observer.model.errors import InputError
-from observer.model.findings import Anomaly, Kind, Silence
+from observer.model.findings import Anomaly, Aspect, Kind, Silence
 from observer.model.incidents import Change, Diagnosis, Event, Incident, News, Status
 from observer.model.names import join_name, table_name
 
@@ -20,6 +20,7 @@ _BENEFIT_OF_THE_DOUBT = timedelta(days=1)  # for the fix of whoever resolved an 
 
 # One outage shows as each of these in turn: the run fails, the table is stale, a bucket is short.
 _OUTAGE = (Kind.JOB_FAILURE, Kind.DURATION, Kind.FRESHNESS, Kind.VOLUME)
+_DECIDES_ATTENTION = (News.ACKNOWLEDGED, News.ROOT_MOVED)
 
 
 def track(
@@ -104,8 +105,10 @@ def _heirs(
             if root.key in listed or (root.kind in _OUTAGE and old.root.kind in _OUTAGE):
                 yield index
         for index in (holder[each.key] for each in old.symptoms if each.key in holder):
-            # A symptom that outlived its cause is a new incident. One with a new cause is not.
-            if diagnoses[index].root.key not in listed and _could_replace(diagnoses[index], old):
+            # A symptom that outlived its cause is a new incident. One with a new cause is not,
+            # and nor is one whose cause was only ever suspected.
+            is_new_cause = diagnoses[index].root.key not in listed
+            if old.root.suspect or (is_new_cause and _could_replace(diagnoses[index], old)):
                 yield index
 
     heirs: dict[int, list[Incident]] = defaultdict(list)
@@ -173,11 +176,12 @@ def _was_dismissed(incident: Incident, root: Anomaly, now: datetime) -> bool:
     """Someone resolved it, and nothing has gone wrong since that they did not know of."""
     if not incident.resolved_at or not incident.timeline or incident.timeline[-1].actor is None:
         return False
-    known = any((a.key, a.bad_at) == (root.key, root.bad_at) for a in incident.diagnosis.anomalies)
-    newer = (
-        root.kind is not Kind.FRESHNESS and root.bucket and root.bucket[0] >= incident.resolved_at
-    )
-    return known and not newer and now < incident.resolved_at + _BENEFIT_OF_THE_DOUBT
+    seen = (a for a in incident.diagnosis.anomalies if (a.key, a.bad_at) == (root.key, root.bad_at))
+    if (known := next(seen, None)) is None or now >= incident.resolved_at + _BENEFIT_OF_THE_DOUBT:
+        return False
+    if root.aspect is Aspect.FAILED:
+        return root.summary == known.summary  # which counts the failures
+    return root.kind is Kind.FRESHNESS or not root.bucket or root.bucket[0] < incident.resolved_at
 
 
 def _is_flapping(incident: Incident, root: Anomaly, now: datetime) -> bool:
@@ -201,9 +205,6 @@ def _awake(incident: Incident) -> Status:
     """The status apart from a mute: an acknowledgement lasts until the root moves."""
     deciding = (e.news for e in incident.timeline[::-1] if e.news in _DECIDES_ATTENTION)
     return Status.ACKNOWLEDGED if next(deciding, None) is News.ACKNOWLEDGED else Status.OPEN
-
-
-_DECIDES_ATTENTION = (News.ACKNOWLEDGED, News.ROOT_MOVED)
 
 
 def _told(

@@ -13,7 +13,7 @@ from observer.diagnose.links import Link
 from observer.diagnose.rewritten import inherited
 from observer.diagnose.scene import Scene
 from observer.model.findings import Anomaly, Aspect, Kind
-from observer.model.incidents import Incident, Status
+from observer.model.incidents import Incident
 from observer.model.lineage import Role
 from observer.model.watches import Watch
 
@@ -99,7 +99,6 @@ class _Search:
         self.known = {
             (anomaly.key, anomaly.bad_at)
             for incident in previous
-            if incident.status is not Status.RESOLVED
             for anomaly in incident.diagnosis.anomalies
         }
         self.of_jobs: list[Anomaly] = []

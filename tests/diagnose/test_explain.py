@@ -263,6 +263,8 @@ def test_a_job_that_writes_two_tables_is_one_cause_and_can_be_a_symptom_through_
     failure = replace(job("a", outputs=(asset("a"), asset("b"))), asset=None)
     effects = failure, stale("a"), stale("b")
     assert world.grouping(*effects) == {"build_a": {"a:freshness", "b:freshness"}}
+    (diagnosis,) = world.diagnose(failure)  # it names no table, so its blast radius must
+    assert [each.asset for each in diagnosis.blast_radius] == [asset("a"), asset("b")]
     for cause in (dropped("ratings.stars"), dropped("trips")):
         assert list(world.grouping(cause, *effects)) == [label(cause)]
 
@@ -273,6 +275,22 @@ def test_a_dag_that_fails_with_its_task_is_no_second_incident():
     assert len(world.grouping(dag, job("t"))) == 2
     world.job_runs["build_t"] = [Run("build_t", "1", RunState.FAILED, NOW, NOW, parent="nightly")]
     assert world.grouping(dag, job("t")) == {"build_t": {"nightly"}}
+
+
+def test_a_dag_that_never_began_is_the_root_of_all_its_tasks():
+    owners = {"owners": {"bi": {"assets": ["*"]}}}
+    world = World(a=STAR, b="SELECT * FROM ratings", c="SELECT * FROM b", config=owners)
+    for name in ("build_a", "build_b"):
+        world.job_runs[name] = [Run(name, "1", RunState.COMPLETE, NOW, NOW, parent="nightly")]
+    tasks = job("a", Aspect.MISSED), job("b", Aspect.MISSED)
+    dag = replace(tasks[0], asset=None, outputs=(), job="nightly")
+    (diagnosis,) = world.diagnose(dag, *tasks, stale("c"))
+    assert (diagnosis.root.job, diagnosis.owners, len(diagnosis.symptoms)) == (
+        "nightly",
+        ("bi",),
+        3,
+    )
+    assert [each.asset for each in diagnosis.blast_radius] == [asset(name) for name in "abc"]
 
 
 class TestSilence:

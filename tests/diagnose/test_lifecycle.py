@@ -153,6 +153,11 @@ class TestRecovery:
         next_day = replace(A, bucket=nulls("a.note", day=1).bucket)
         assert timeline.at(24, next_day) == [(1, "resolved"), (2, "opened")]
 
+    def test_a_root_that_was_only_suspected_gives_way_without_a_new_incident(self):
+        timeline = Timeline(views=["a"])
+        timeline.at(0, replace(TRIPS, suspect=True), A)
+        assert timeline.at(1, A) == [(1, "root_moved")]
+
     def test_a_view_needs_no_rebuild(self):
         timeline = Timeline(views=["a"])
         timeline.at(0, TRIPS, A)
@@ -211,6 +216,13 @@ class TestResolvedByHand:
     def test_a_fix_that_did_not_work_is_reported_again(self):
         assert self.resolved().at(26, TRIPS, A) == [(2, "opened")]
 
+    def test_a_job_that_fails_once_more_brings_it_back(self):
+        timeline = Timeline()
+        timeline.at(0, job("a"))
+        timeline.act(lifecycle.resolved, NOW)
+        assert timeline.at(1, job("a")) == []
+        assert timeline.at(2, replace(job("a"), summary="failed twice")) == [(1, "recurred")]
+
     def test_nothing_more_can_be_done_to_it(self):
         with pytest.raises(InputError, match="incident 1 is already resolved"):
             self.resolved().act(lifecycle.acknowledged, NOW)
@@ -222,7 +234,8 @@ def test_a_silence_mutes_an_open_incident_and_does_not_pass_for_a_recovery():
     timeline.silences = [Silence(asset("trips"), NOW + HOUR, NOW + 3 * HOUR)]
     assert timeline.at(1, TRIPS, A) == [(1, "muted")]
     assert timeline.at(2, TRIPS, A) == []
-    assert timeline.at(3, TRIPS, A) == [(1, "unmuted")]
+    today = replace(TRIPS, bucket=nulls("trips.note", day=1).bucket)
+    assert timeline.at(3, today, A) == [(1, "unmuted")]
 
 
 def test_a_backfill_upstream_does_not_end_an_older_incident():
