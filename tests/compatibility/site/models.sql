@@ -1,0 +1,1 @@
+CREATE TABLE fares AS SELECT id, dock, created_at FROM rides;
