@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from observer.landscape import Landscape
+from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.findings import Notice, Silence
 from observer.model.scans import Scan
 from observer.model.watches import History, Watch
@@ -55,7 +56,15 @@ class Measurer:
         if waits or refusal:
             scan = None
         warehouse = self._runtime.warehouse(subject.table.name.connection)
-        watch, history = assess(subject, scan, warehouse.scan(scan) if scan else (), self._now)
+        try:
+            readings = warehouse.scan(scan) if scan else []
+        except WarehouseError as error:
+            if isinstance(error, UnreachableError) or not self._is_broken(subject.table.id):
+                raise
+            # Some engines go on listing the columns of a view that they can no longer run.
+            subject = replace(subject, table=replace(subject.table, columns=()))
+            scan, readings = None, []
+        watch, history = assess(subject, scan, readings, self._now)
         if not waits:
             notices = tuple(notice for notice in watch.notices if notice.topic != SKIPPED)
             watch = replace(watch, notices=notices + self._report(subject, refusal))
@@ -84,6 +93,19 @@ class Measurer:
         if scan.window is None and limit is not None and self._has_more_rows(subject, limit):
             return f"not scanned: it has over {limit:,} rows (`max_scan_rows`) and no `timestamp`"
         return None
+
+    def _is_broken(self, asset: str, through: frozenset[str] = frozenset()) -> bool:
+        """Whether it is a view that reads a table or column that is gone, or another such view."""
+        tables = self._landscape.catalog.tables
+        if asset in through or asset not in tables or not tables[asset].is_view:
+            return False
+        for source, read in self._landscape.graph.inputs(asset).items():
+            names = {*read.named, *(edge.source for edge in read.columns)}
+            if source in self._landscape.dropped or self._is_broken(source, through | {asset}):
+                return True
+            if source in tables and not all(map(tables[source].column, names)):
+                return True
+        return False
 
     def _can_wait(self, subject: Subject, scan: Scan) -> bool:
         """A table without monitors is scanned only on demand, until it is sound again.
