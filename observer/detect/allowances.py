@@ -88,7 +88,9 @@ def monthly_peak(logs: Floats, usual: Floats, grid: Grid) -> Floats:
     cells, earlier = grid.monthly[0], grid.monthly[1:]
     heights = np.where(earlier >= 0, logs[:, earlier], np.nan)
     week_later = logs[:, np.minimum(earlier + grid.week, cells)]
-    lifts = heights - known_or(usual[:, earlier], week_later)
+    bases = known_or(usual[:, earlier], week_later)
+    heights[(heights == 0) & (bases == 0)] = np.nan  # a day off shows neither a peak nor its lack
+    lifts = heights - bases
     # A month ends on any weekday, so allow both the same count and the same factor.
     height = np.fmax.reduce(np.fmax(heights, usual[:, None, cells] + lifts), axis=1)
     recurs = np.fmin.reduce(lifts, axis=1) > STRICT

@@ -140,3 +140,12 @@ def test_the_hosts_time_zone_changes_nothing(monkeypatch):
             watches.append(sim.watch)
     time.tzset()
     assert watches[0] == watches[1]
+
+
+def test_a_month_that_ends_on_a_day_off_does_not_erase_the_month_end_peak():
+    def rows(day):
+        return 0 if day % 7 >= 5 else 900 if at(day + 1).day == 1 else 300
+
+    sim = Sim(timestamp="sold_at").days(-32, 58, rows, lag=HOUR)  # 30 June is a Sunday
+    assert sim.check(at(59, 2)) == []
+    assert sim.watch.health.rows > 800
