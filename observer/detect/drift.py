@@ -79,6 +79,8 @@ def _drifts(moves: Floats, noise: Floats, span: int, least: float) -> Flags:
     total = recent.sum(axis=-1)
     direction, size = np.sign(total), np.abs(total)
     gradual = (recent * direction[..., None]).min(axis=-1) >= _LEAST_SHARE * size / span
+    if not (gradual & (size >= least)).any():  # as for most series, which spares the medians
+        return np.zeros(size.shape, dtype=bool)
     trend = _median(earlier)
     news = size - np.maximum(trend * direction, 0) * span
     wander = _median(np.abs(earlier - trend[..., None]))

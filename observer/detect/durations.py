@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp, log
-from statistics import median, median_low
+from statistics import median, median_low, quantiles
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def expect_run(starts: Seconds, calendar: Calendar) -> NextRun | None:
     """When the next run should start, if past runs kept a timetable. `starts` are in order."""
     if len(starts) < 7:
         return None
-    gap = float(np.median(np.diff(starts[-30:])))
+    gap = float(median(np.diff(starts[-30:]).tolist()))
     if not 0 < gap <= WEEK + HOUR:
         return None
     # A scheduler may or may not follow the local clock when it changes: the later time counts.
@@ -81,7 +81,8 @@ def expect_run(starts: Seconds, calendar: Calendar) -> NextRun | None:
     offset = int(local[-1] - starts[-1])
     if by_fixed_clock := _next_run(starts + offset, gap):
         found.append((by_fixed_clock[0] - offset, by_fixed_clock[1]))
-    if by_local_clock := _next_run(local, gap):
+    has_changed = (local != starts + offset).any()
+    if by_local_clock := _next_run(local, gap) if has_changed else by_fixed_clock:
         guess = np.array([by_local_clock[0] - offset], dtype=np.int64)
         offset = int(calendar.local(guess)[0] - guess[0])
         found.append((by_local_clock[0] - offset, by_local_clock[1]))
@@ -119,10 +120,11 @@ def _next_on_timetable(
     # A job that runs at random has a run near any time, so its recent runs must fit as well.
     recent = local[local - period >= local[0] - slack][-14:]
     errors = np.abs(_nearest(local, recent - period) - (recent - period))
-    if not kept.any() or len(errors) < 5 or np.quantile(errors, 0.8) > slack / 2:
+    if not kept.any() or len(errors) < 5:
         return None
-    first = int(np.argmax(kept))
-    return float(candidates[first] + np.median(misses[first])), float(np.quantile(errors, 0.8))
+    first, jitter = int(np.argmax(kept)), quantiles(errors.tolist(), n=5, method="inclusive")[-1]
+    usual = float(candidates[first] + median(misses[first].tolist()))
+    return (usual, jitter) if jitter <= slack / 2 else None
 
 
 def _nearest(times: Seconds, wanted: Seconds) -> Seconds:

@@ -89,7 +89,8 @@ def _lay_out(
     read[first:, 0] = 0  # a bucket that opens this very second was not asked for
     for index, reading in enumerate(readings, first):
         newest = reading.newest.timestamp() - grid[index] if reading.newest else np.nan
-        read[index] = [reading.rows, newest, *figures(reading, scan.metrics)]
+        read[index, :2] = reading.rows, newest
+    read[first : first + len(readings), 2:] = figures(readings, scan.metrics)
     # An unfinished bucket that is now beyond the history will never be whole.
     ledger.values[:first][ledger.get(COMPLETE)[:first] == 0] = np.nan
     if ledger.get(COMPLETE)[-1] == 1:  # the clock has stepped back into it
@@ -100,11 +101,12 @@ def _lay_out(
     return ledger, read[start:], max(first - start, 0)
 
 
-def figures(reading: Reading, metrics: Sequence[Metric]) -> Floats:
-    """Counts become shares of the rows."""
-    values = np.array([reading.values.get(metric, np.nan) for metric in metrics], dtype=float)
+def figures(readings: Sequence[Reading], metrics: Sequence[Metric]) -> Floats:
+    """[reading, metric]. Counts become shares of the rows."""
+    found = [each.values.get(metric, np.nan) for each in readings for metric in metrics]
+    values = np.array(found, dtype=float).reshape(len(readings), len(metrics))
     counted = np.array([metric.stat is not Stat.MAGNITUDE for metric in metrics], dtype=bool)
-    values[counted] /= reading.rows or np.nan
+    values[:, counted] /= np.array([each.rows or np.nan for each in readings])[:, None]
     return np.where(np.isfinite(values), values, np.nan)
 
 

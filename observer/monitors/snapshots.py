@@ -37,7 +37,7 @@ def survey_whole(
     ledger = Ledger(subject.history, grid, (*_OWN_SERIES, *series))
     before, positions, today = ledger.values.copy(), ledger.positions(series), len(ledger) - 1
     seen = np.flatnonzero(ledger.get(ROWS) >= 0)
-    ledger.values[today, positions] = [reading.rows, *figures(reading, scan.metrics)]
+    ledger.values[today, positions] = [reading.rows, *figures([reading], scan.metrics)[0]]
 
     begun, whole = (Timetable(subject, ledger, layout.step, stage) for stage in (BEGUN, WHOLE))
     if len(seen) and subject.watch.scanned_at:
