@@ -5,7 +5,7 @@ Leases run on the database's clock, so replicas need not agree on the time.
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -33,8 +33,11 @@ class Attempt(NamedTuple):
 
 def attempts(db: sa.Connection) -> dict[str, Attempt]:
     clock = _clock(db)
-    rows = db.execute(sa.select(leases))
-    return {r.asset: Attempt(r.attempted_at, _is_held(r, clock), r.setbacks or 0) for r in rows}
+    # Unpacked by position: the daemon asks every few seconds, and access by name is slow.
+    return {
+        asset: Attempt(at, holder is not None and _lasts(expires, clock), setbacks or 0)
+        for asset, at, setbacks, holder, expires in db.execute(sa.select(leases)).all()
+    }
 
 
 def claim(db: sa.Connection, wanted: Mapping[str, datetime | None], holder: str) -> list[str]:
@@ -44,7 +47,7 @@ def claim(db: sa.Connection, wanted: Mapping[str, datetime | None], holder: str)
     lost = {
         row.asset
         for row in db.execute(sa.select(leases).where(leases.c.asset.in_(wanted)))
-        if row.attempted_at != wanted[row.asset] or _is_held(row, clock)
+        if row.attempted_at != wanted[row.asset] or (row.holder and _lasts(row.expires, clock))
     }
     won = [asset for asset in wanted if asset not in lost]
     expires = clock + LEASE_SECONDS
@@ -85,9 +88,9 @@ def prune(db: sa.Connection, before: datetime) -> None:
     db.execute(leases.delete().where(leases.c.attempted_at < before))
 
 
-def _is_held(row: Any, clock: float) -> bool:
+def _lasts(expires: float, clock: float) -> bool:
     # The upper bound frees a lease that was taken before the clock stepped back.
-    return row.holder is not None and clock < row.expires <= clock + 2 * LEASE_SECONDS
+    return clock < expires <= clock + 2 * LEASE_SECONDS
 
 
 def _clock(db: sa.Connection) -> float:

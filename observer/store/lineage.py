@@ -13,6 +13,7 @@ from observer.store.schema import Document, Moment, metadata, upsert
 from observer.store.state import get_value, set_value
 
 Key = tuple[str, str]  # a source, and a key within it
+Reports = Mapping[str, tuple[Report, ...]]  # by key
 
 sources = sa.Table(
     "observer_lineage_sources",
@@ -45,7 +46,9 @@ _GRAPH_VERSION = "lineage.graph"
 _UNITS = sa.select(*(column for column in claims.c if column.name != "reports"))
 _ONE_CLAIM = sa.and_(claims.c.source == sa.bindparam("of"), claims.c.key == sa.bindparam("at"))
 _UPDATE_CLAIM = claims.update().where(_ONE_CLAIM)
-_REPORTS = sa.select(claims.c.reports).where(_ONE_CLAIM)
+_REPORTS = sa.select(claims.c.key, claims.c.reports).where(
+    claims.c.source == sa.bindparam("of"), claims.c.key.in_(sa.bindparam("keys"))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,14 +104,15 @@ def save_sightings(db: sa.Connection, units: Collection[Unit]) -> None:
         db.execute(_UPDATE_CLAIM, rows)
 
 
-def load_reports(db: sa.Connection, key: Key) -> tuple[Report, ...]:
-    return db.scalar(_REPORTS, {"of": key[0], "at": key[1]}) or ()
+def load_reports(db: sa.Connection, source: str, keys: Iterable[str]) -> Reports:
+    rows = db.execute(_REPORTS, {"of": source, "keys": list(keys)})
+    return {key: reports or () for key, reports in rows}
 
 
-def save_reports(
-    db: sa.Connection, key: Key, reports: tuple[Report, ...], seen_at: datetime
-) -> None:
-    db.execute(_UPDATE_CLAIM, {"of": key[0], "at": key[1], "reports": reports, "seen_at": seen_at})
+def save_reports(db: sa.Connection, source: str, reports: Reports, seen_at: datetime) -> None:
+    rows = [{"of": source, "at": k, "reports": v, "seen_at": seen_at} for k, v in reports.items()]
+    if rows:
+        db.execute(_UPDATE_CLAIM, rows)
 
 
 def load_facts(db: sa.Connection) -> dict[Key, Facts]:

@@ -12,10 +12,11 @@ state = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, nullable=False),
 )
+_VALUE = sa.select(state.c.value).where(state.c.key == sa.bindparam("key"))
 
 
 def get_value(db: sa.Connection, key: str) -> str | None:
-    value: str | None = db.scalar(sa.select(state.c.value).where(state.c.key == key))
+    value: str | None = db.scalar(_VALUE, {"key": key})
     return value
 
 

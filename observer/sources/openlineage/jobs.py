@@ -32,15 +32,18 @@ def record_events(db: sa.Connection, events: Sequence[Event], now: datetime) -> 
     by_key: dict[str, list[Event]] = defaultdict(list)
     for event in events:
         by_key[event.key].append(event)
+    known, units, changed = stored.load_reports(db, SOURCE, by_key), [], {}
     for key, group in by_key.items():
-        before = stored.load_reports(db, (SOURCE, key))
+        before = known.get(key, ())
         after = reduce(_added, (event.report for event in group), before)
         if after == before:
             continue
         claim = _claim(group[0].job, after)
         if not before or claim != _claim(group[0].job, before):
-            stored.save_units(db, [new_unit(SOURCE, key, claim)])
-        stored.save_reports(db, (SOURCE, key), after, now)
+            units.append(new_unit(SOURCE, key, claim))
+        changed[key] = after
+    stored.save_units(db, units)
+    stored.save_reports(db, SOURCE, changed, now)
 
 
 def retired(units: Sequence[Unit]) -> set[stored.Key]:
