@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from time import monotonic
 from uuid import uuid4
@@ -25,6 +25,13 @@ class Outcome:
     thorough: bool = False  # it was looked at as closely as it ever is
     trouble: Trouble | None = None
     setback: bool = False  # it failed, or is missing
+    began: float = 0.0  # on the monotonic clock
+    ended: float = field(default_factory=monotonic)
+
+    @property
+    def raises_alarm(self) -> bool:
+        found = self.revision
+        return found is not None and bool(_alarms(found.watch) - _alarms(found.stored.watch))
 
     @property
     def is_news(self) -> bool:

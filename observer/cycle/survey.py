@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from observer.cycle.backlog import Backlog, Task
 from observer.cycle.clerk import Clerk, Outcome
 from observer.cycle.measuring import Measurer
+from observer.cycle.second_look import SecondLook
 from observer.cycle.tally import Tally
 from observer.landscape import Landscape
 from observer.model.background import in_background
@@ -47,6 +48,7 @@ class Survey:
         self._measurer = measurer
         self._progress = progress
         self._tally = Tally()
+        self._second_look = SecondLook(landscape.graph)
         self._clerk = Clerk(runtime, now)
         self._backlogs = {
             name: Backlog(self._claim, connection.concurrency)
@@ -77,8 +79,11 @@ class Survey:
             tally.wait(lambda: tally.news or not tally.open)
             # Only a daemon delivers during the cycle, so for a command there is no hurry.
             tally.wait(lambda: not tally.open, None if self._due is None else PATIENCE_SECONDS)
-            tally.see()
             self._inquiry_seconds = INQUIRY_SECONDS
+            while again := self._worth_asking(self._second_look.take() - self._tally.open):
+                self._dispatch(again, urgent=again)
+                self._await(again)
+            tally.see()
             yield
             if not tally.open and not tally.unseen:
                 return
@@ -171,6 +176,7 @@ class Survey:
             return Outcome(asset)
         if is_missing and self._due and not task.on_demand and not self._due[asset].setbacks:
             return Outcome(asset, setback=True)  # it is believed at the second try
+        began = monotonic()
         try:
             revision, thorough = self._query(asset, partial(self._measurer.measure, *task))
         except UnreachableError as error:
@@ -184,7 +190,7 @@ class Survey:
             log.exception("checking %s failed", asset)
             message = f"internal error ({type(error).__name__}); the log has the details"
         else:
-            return Outcome(asset, revision, thorough, setback=is_missing)
+            return Outcome(asset, revision, thorough, setback=is_missing, began=began)
         return Outcome(asset, trouble=Trouble(asset, message, connection), setback=True)
 
     def _query(self, asset: str, query: Callable[[], T]) -> T:
@@ -193,6 +199,7 @@ class Survey:
 
     def _on_saved(self, outcomes: Sequence[Outcome]) -> None:
         self._thorough |= {outcome.asset: outcome.thorough for outcome in outcomes}
+        self._second_look.note(outcomes)
         if self._progress:
             self._progress(min(len(self._thorough), self._total), self._total)
         self._tally.settle((o.asset for o in outcomes), (o.asset for o in outcomes if o.is_news))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from observer.warehouse.connection import Warehouse
 from tests.support.servers import free_port
 
 CONNECTION = "connections: {wh: {url: 'sqlite:///wh.db'}}\n"
@@ -53,6 +54,28 @@ def test_alerts_work_on_the_first_run_and_end_when_the_rows_are_back(observer, c
     assert check(observer, status=1)["incidents"][0]["id"] == incident["id"]
     execute("UPDATE orders SET created_at = '2025-02-28 12:00:00' WHERE id < 90")
     assert check(observer)["incidents"] == []
+
+
+def test_a_fault_that_lands_between_two_scans_is_blamed_on_its_source(
+    observer, configure, tmp_path, monkeypatch
+):
+    (tmp_path / "observer.yml").write_text(
+        "connections: {wh: {url: 'sqlite:///wh.db', concurrency: 1}}"
+    )
+    execute("CREATE VIEW paid AS SELECT * FROM orders; CREATE VIEW sent AS SELECT * FROM paid")
+    check(observer)
+    scan, scanned = Warehouse.scan, []
+
+    def scan_during_a_bad_load(warehouse, request):
+        scanned.append(request.table.name.table)
+        if scanned == ["orders", "paid", "sent"]:
+            execute("DELETE FROM orders WHERE id < 90")
+        return scan(warehouse, request)
+
+    monkeypatch.setattr(Warehouse, "scan", scan_during_a_bad_load)
+    (incident,) = check(observer, status=1, at="2025-03-01T07:00")["incidents"]
+    assert incident["root_cause"]["asset"] == "main.orders"
+    assert scanned == ["orders", "paid", "sent", "visits", "paid", "orders"]
 
 
 def test_named_assets_gate_only_on_what_they_depend_on(observer, configure):
