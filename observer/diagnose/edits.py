@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from observer.diagnose.effects import FEWER, Effect, Harm, places
+from observer.diagnose.effects import FEWER, Effect, Harm, folded, places
 from observer.diagnose.fit import shortly_before
 from observer.diagnose.scene import Scene
 from observer.diagnose.upstream import Inquiry
@@ -31,6 +31,12 @@ def edited(scene: Scene, derivation: Derivation) -> Iterator[Effect]:
     for column in _touched(scene, derivation):
         # Whether it leaves fewer rows or more, every reader is affected alike.
         yield Effect(Harm.VALUES, column.casefold()) if column else FEWER
+
+
+def touches(scene: Scene, derivation: Derivation, anomaly: Anomaly) -> bool:
+    """Whether the edit is of the anomaly's column or, for a count of rows, of what selects them."""
+    measured = anomaly.kind in (Kind.VOLUME, Kind.NULLS, Kind.VALUES)
+    return measured and folded(anomaly.column) in map(folded, _touched(scene, derivation))
 
 
 def unseen_edits(scene: Scene, inquiry: Inquiry) -> Iterator[Anomaly]:

@@ -43,6 +43,7 @@ class Gain(Enum):
     """
 
     NONE = 5.0  # rows and values pass one for one
+    LESS = 4.0  # they are mixed with others, as in a union
     SOME = 0.8  # a filter or a join may concentrate it
     MUCH = 0.35  # an aggregate may amplify it
     ANY = 0.0  # sizes cannot be compared

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from observer.diagnose import fit
+from observer.diagnose.edits import touches
 from observer.diagnose.effects import (
     HELD,
     LOADED,
@@ -251,8 +252,9 @@ class _Sweep:
 
     def _best_matches(self, asset: str, anomaly: Anomaly) -> tuple[Match | None, Match | None]:
         """The match that explains the anomaly, if any, and the best one of another cause."""
-        changed = bool(self.scene.changes(asset, anomaly))
-        enough = _ENOUGH_DESPITE_CHANGE if changed else ENOUGH
+        changes = self.scene.changes(asset, anomaly)
+        enough = _ENOUGH_DESPITE_CHANGE if changes else ENOUGH
+        touched = any(touches(self.scene, derivation, anomaly) for derivation in changes)
         blamed = self.blamed_before.get((anomaly.key, anomaly.bad_at))
         best: dict[Cause, Match] = {}
         monitors, watch = self.scene.monitors(asset), self.inquiry.watch(asset)
@@ -263,12 +265,19 @@ class _Sweep:
             if isinstance(cause.root, Anomaly) and cause.root.key == blamed:
                 # Sizes waver while a fault lasts. That is no reason to page anew.
                 match = Match(max(match.fit, enough) + 0.05, match.flow)
-            elif changed and match.flow.witness and match.flow.witness.suspect:
+            elif changes and _yields_to_edit(match.flow, anomaly, touched):
                 match = Match(match.fit / 2, match.flow)
             if match.fit > (best[cause].fit if cause in best else 0.0):
                 best[cause] = match
         first, second, *_ = [*sorted(best.values(), key=lambda match: -match.fit), None, None]
         return (first, second) if first and first.fit >= enough else (None, first)
+
+
+def _yields_to_edit(flow: Flow, anomaly: Anomaly, touched: bool) -> bool:
+    """The table's SQL has just changed. If in this very respect, only a perfect fit excuses it."""
+    if flow.witness is None:
+        return False
+    return flow.witness.suspect or (touched and not fit.is_copy(flow, anomaly))
 
 
 def _ranks(graph: Graph, assets: set[str]) -> Mapping[str, int]:

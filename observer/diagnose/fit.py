@@ -45,9 +45,28 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
     if size > allowed:
         # Healthy tables are often a little odd, so a suspect has to fit more closely.
         belief *= (allowed / size) ** (gain.value * (2 if flow.witness.suspect else 1))
-    if flow.witness.kind is anomaly.kind is Kind.VALUES and flow.witness.aspect != anomaly.aspect:
+    unlike = (
+        flow.witness.kind is anomaly.kind is Kind.VALUES and flow.witness.aspect != anomaly.aspect
+    )
+    if unlike and flow.gain is not Gain.ANY:
         belief *= 0.8
     return belief * timing(flow.witness, anomaly)
+
+
+def falls_short(flow: Flow, anomaly: Anomaly) -> bool:
+    """Where rows pass one for one, a much smaller change means that something else happened too."""
+    witness = flow.witness
+    if witness is None or not (witness.kind is anomaly.kind is Kind.VOLUME) or not flow.hops:
+        return False
+    one_for_one = flow.gain.then(_comparable(witness, anomaly)) is Gain.NONE
+    return one_for_one and magnitude(anomaly) * _SLACK_FACTOR + _SLACK < flow.size
+
+
+def is_copy(flow: Flow, anomaly: Anomaly) -> bool:
+    """Whether the anomaly is just what was measured upstream, in kind and in size."""
+    witness, sizes = flow.witness, (flow.size, magnitude(anomaly))
+    alike = witness is not None and (witness.kind, witness.aspect) == (anomaly.kind, anomaly.aspect)
+    return alike and max(sizes) <= min(sizes) * _SLACK_FACTOR + _SLACK
 
 
 def fit_by_mix(flow: Flow, anomaly: Anomaly) -> float:
@@ -139,12 +158,14 @@ def past_sound_table(
         yield _shrunk(flow, min(size, _HIDDEN_NULLS) if has_past else size)
         # COALESCE may have turned them into a value that no monitor finds odd.
         yield flow._replace(effect=Effect(Harm.VALUES, column), weight=flow.weight * 0.4)
+    elif harm is Harm.VALUES and flow.gain is Gain.ANY:  # a sum of wrong values may look ordinary
+        yield flow._replace(weight=flow.weight * _OVERLOOKED[Harm.SHIFTED])
     else:
         yield flow._replace(weight=flow.weight * _OVERLOOKED.get(harm, 0.2))
 
 
 def _shrunk(flow: Flow, size: float) -> Flow:
-    return flow._replace(weight=flow.weight * 0.6, size=min(flow.size, size), gain=Gain.NONE)
+    return flow._replace(weight=flow.weight * 0.6, size=min(flow.size, size), gain=Gain.LESS)
 
 
 def _rows_off(health: Health, fewer: bool) -> float:

@@ -197,7 +197,8 @@ class Link:
             return
         # An input that is negated may be read plainly as well.
         weight = 0.4 if read.negated else 1.0
-        gain = Gain.SOME if read.filtered or read.partial else Gain.NONE
+        gain = Gain.LESS if read.unioned else Gain.NONE
+        gain = Gain.SOME if read.filtered or read.partial else gain
         if effect == STALE:
             yield Step(STALE, weight * (0.7 if read.unioned else 1.0))
         elif not read.grouped:

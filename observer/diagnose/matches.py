@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from observer.config.monitors import Monitors
 from observer.diagnose.effects import FEWER, MORE, REPEATED, Effect, Gain, Harm, Step, signs_of
-from observer.diagnose.fit import fit, fit_by_mix, judges
+from observer.diagnose.fit import falls_short, fit, fit_by_mix, judges
 from observer.diagnose.flows import Flow, Flows, Match
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.names import table_name
 from observer.model.watches import Watch
+
+_FALLS_SHORT = 0.25  # too little to explain an anomaly, and enough to be named as the runner-up
 
 
 def matches(
@@ -20,9 +22,12 @@ def matches(
         # Wrong values in a key make rows collide.
         key = (Effect(Harm.VALUES, column.casefold()) for column in monitors.duplicates.key)
         signs += (Step(effect, 0.7, Gain.ANY) for effect in key)
+    # Rows that are lost in one input and added by another can come out as any number.
+    opposed = arriving.get(FEWER) and (arriving.get(MORE) or arriving.get(REPEATED))
     for sign in signs:
         for flow in arriving.get(sign.effect, {}).values():
-            yield Match(fit(flow, sign, anomaly), flow)
+            doubt = _FALLS_SHORT if not opposed and falls_short(flow, anomaly) else 1.0
+            yield Match(fit(flow, sign, anomaly) * doubt, flow)
     if anomaly.aspect is Aspect.FAILED:
         yield from _named_in_error(anomaly, arriving)
     if anomaly.kind in (Kind.NULLS, Kind.VALUES):

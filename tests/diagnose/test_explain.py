@@ -75,6 +75,7 @@ EXPLAINED = [
     (SUM, nulls("trips.app", 0.03), nulls("t.app", 0.25)),
     (SUM, nulls("trips.fare", 0.6), scaled("t.takings", 0.4)),
     (SUM, rows("trips", 0.88, suspect=True), rows("t", 0.5)),
+    (UNION, rows("ratings", 0.2), rows("t", 0.7)),
     (UNION, stale("ratings"), rows("t", 0.6)),
     (FILLED, nulls("trips.fare"), wrong("t.price", Aspect.ZEROS)),
     (DARK, nulls("trips.note"), nulls("t.anything")),
@@ -89,6 +90,7 @@ UNRELATED = [
     (COPY, rows("trips", 2), rows("t", 0.5)),
     (COPY, rows("trips", 0.98), rows("t", 0.1)),
     (COPY, rows("trips", 0.5), rows("t", 0.2)),
+    (COPY, rows("trips", 0.3), rows("t", 0.6)),
     (COPY, rows("trips", 0.5), nulls("t.price")),
     (COPY, rows("trips", 0.5), job("t", Aspect.SLOW)),
     (COPY, dropped("trips.app"), job("t")),
@@ -245,6 +247,20 @@ def test_a_table_whose_sql_just_changed_is_not_excused_by_a_suspect():
     assert list(World(t=FILTER).grouping(*anomalies)) == ["trips:volume"]
     edited = World(t=FILTER, edits={"t": ("SELECT trip_id, fare FROM trips", NOW)})
     assert list(edited.grouping(*anomalies)) == ["t:volume"]
+
+
+def test_an_edit_of_the_very_column_is_blamed_unless_the_fault_merely_passes_through():
+    def roots(rate):
+        edits = {"t": ("SELECT fare FROM trips", NOW)}
+        world = World(t="SELECT 10 - fare AS fare FROM trips", edits=edits)
+        return len(world.grouping(wrong("trips.fare", rate=0.6), wrong("t.fare", rate=rate)))
+
+    assert (roots(0.6), roots(0.2)) == (1, 2)
+
+
+def test_lost_rows_in_one_input_and_extra_in_another_explain_what_is_left():
+    found = World(t=LEFT).grouping(rows("trips", 0.3), rows("stations", 2), rows("t", 0.6))
+    assert found == {"trips:volume": {"t:volume"}, "stations:volume": set()}
 
 
 def test_in_a_cycle_the_fault_is_where_it_came_in():
