@@ -113,14 +113,17 @@ def pip(python, *arguments):
 
 
 def python_of(name):
-    if name not in PEERS:
-        return sys.executable
+    return install(name, PEERS[name]) if name in PEERS else sys.executable
+
+
+def install(name, requirement):
+    """The Python of an environment that holds that peer alone."""
     home = CACHE / "peers" / name
     python, ready = home / "bin" / "python", home / "installed"
-    if not ready.exists() or ready.read_text() != PEERS[name]:
+    if not ready.exists() or ready.read_text() != requirement:
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        pip(python, "install", PEERS[name])
-        ready.write_text(PEERS[name])
+        pip(python, "install", requirement)
+        ready.write_text(requirement)
     return python
 
 

@@ -15,7 +15,7 @@ JVM = """\
 -Djdk.attach.allowAttachSelf=true
 -Djava.net.preferIPv4Stack=true
 """
-CATALOGS = ("memory", "tpch")
+CATALOGS = {"memory": {"memory.max-data-per-node": "400MB"}, "tpch": {}}
 
 
 def _installation():
@@ -42,9 +42,9 @@ class Node(Process):
         self.coordinator = coordinator or self
         (folder / "etc/catalog").mkdir(parents=True)
         (folder / "plugin").mkdir()
-        for catalog in CATALOGS:
+        for catalog, properties in CATALOGS.items():
             (folder / "plugin" / catalog).symlink_to(self.home / "plugin" / catalog)
-            self._write(f"catalog/{catalog}", {"connector.name": catalog})
+            self._write(f"catalog/{catalog}", {"connector.name": catalog, **properties})
         (folder / "etc/jvm.config").write_text(JVM)
         addresses = {"node.bind-ip": "127.0.0.1", "node.internal-address": "127.0.0.1"}
         self._write("node", {"node.environment": "test", "node.id": f"n{self.port}", **addresses})

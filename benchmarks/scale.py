@@ -1,0 +1,151 @@
+"""The daemon with 1,000 and with 10,000 PostgreSQL tables, each written by a daily job.
+
+python -m benchmarks.scale [--tables N]
+"""
+
+import argparse
+import http.client
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from benchmarks import orders
+from benchmarks.live import conclude, daemon_of, site_for, timed, writing_to_store
+from observer.model.jobs import Run, RunState
+from observer.store import jobs
+from tests.support.servers import postgres
+from tests.support.site import eventually
+
+ROWS, DAYS, SCHEMAS, SENDERS = 600, 60, 10, 8
+RUN_TIME = timedelta(minutes=2)
+
+FIRST, CYCLE = "first cycle, which reads the history, s", "full cycle, s"
+MEMORY, METRICS, EVENTS = "peak memory, MB", "slowest /metrics during it, s", "events a second"
+
+
+def table(n):
+    return f"layer{n % SCHEMAS}.orders{n // SCHEMAS}"
+
+
+def job(n):
+    return f"build_{table(n)}"
+
+
+def record_past_runs(site, size, ended):
+    """Yesterday's, and then copies of them for each day before, which is far quicker."""
+    start, end = ended - RUN_TIME - timedelta(days=1), ended - timedelta(days=1)
+    runs = jobs.runs
+    with writing_to_store(site) as db:
+        jobs.record_runs(db, (Run(job(n), "1", RunState.COMPLETE, start, end) for n in range(size)))
+        for day in range(2, DAYS + 1):
+            earlier = timedelta(days=day - 1, seconds=day % 7)
+            changes = {"id": str(day), "started_at": start - earlier, "first_at": start - earlier}
+            changes["ended_at"] = end - timedelta(days=day - 1)
+            copied = (
+                sa.literal(changes[c.name], c.type) if c.name in changes else c for c in runs.c
+            )
+            db.execute(
+                runs.insert().from_select(runs.c, sa.select(*copied).where(runs.c.id == "1"))
+            )
+
+
+def events_of_a_day(url, size, ended):
+    """A start and an end for each job. Past the first layer, each reads a table of the last."""
+    address = sa.make_url(url)
+
+    def dataset(n):
+        namespace = f"postgres://{address.host}:{address.port}"
+        return {"namespace": namespace, "name": f"{address.database}.{table(n)}"}
+
+    for n in range(size):
+        run = {
+            "run": {"runId": str(uuid4())},
+            "job": {"namespace": "scheduler", "name": job(n)},
+            "inputs": [dataset(n - 1)] if n % SCHEMAS else [],
+            "outputs": [dataset(n)],
+        }
+        for kind, moment in (("START", ended - RUN_TIME), ("COMPLETE", ended)):
+            yield json.dumps(run | {"eventType": kind, "eventTime": moment.isoformat()}).encode()
+
+
+def events_a_second(site, events):
+    """One request for each event, as OpenLineage clients send them."""
+
+    def send(share):
+        with closing(http.client.HTTPConnection("127.0.0.1", site.port)) as connection:
+            for event in share:
+                connection.request("POST", "/api/v1/lineage", event)
+                response = connection.getresponse()
+                assert (response.read(), response.status)[1] == 200
+
+    with ThreadPoolExecutor(SENDERS) as senders:
+        shares = [events[n::SENDERS] for n in range(SENDERS)]
+        return len(events) / timed(lambda: list(senders.map(send, shares)))
+
+
+def full_cycle(daemon):
+    """Every table and every job is judged, while /metrics is scraped."""
+
+    def jobs_are_judged():
+        with writing_to_store(daemon.site) as db:
+            return not jobs.review_due(db, datetime.now(UTC))
+
+    with writing_to_store(daemon.site) as db:
+        db.execute(jobs.jobs.update().values(review_at=datetime.now(UTC)))
+    with ThreadPoolExecutor(1) as thread:
+        cycle, scrapes = thread.submit(daemon.cycle), []
+        while not cycle.done():
+            scrapes.append(timed(daemon.site.get, "/metrics"))
+            time.sleep(1)
+    eventually(jobs_are_judged)
+    return {CYCLE: cycle.result(), METRICS: max(scrapes)}
+
+
+def measure(url, size):
+    ended = datetime.now(UTC)
+    with site_for(url, [{"name": "*.*"}]) as site:
+        record_past_runs(site, size, ended)
+        with daemon_of(site) as daemon:
+            figures = {FIRST: daemon.await_cycle()}
+            figures[EVENTS] = events_a_second(site, list(events_of_a_day(url, size, ended)))
+            orders.add_a_row(url, [table(n) for n in range(size)])
+            figures |= full_cycle(daemon)
+            figures[MEMORY] = daemon.peak_megabytes
+            assert site.incidents() == []
+    return figures
+
+
+def main():
+    options = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    options.add_argument("--tables", type=int, default=10_000, help="in the larger of the two")
+    most = options.parse_args().tables
+    least = most // 10
+    with postgres(autovacuum="off") as server:
+        url = server.url()
+        orders.execute(url, [f"CREATE SCHEMA layer{n}" for n in range(SCHEMAS)])
+        orders.create(url, [table(n) for n in range(least)], ROWS, DAYS)
+        small = measure(url, least)
+        orders.create(url, [table(n) for n in range(least, most)], ROWS, DAYS)
+        large = measure(url, most)
+    print(f"{'tables, and job runs a day':42}{least:9,}{most:9,}  ratio")
+    for name, figure in large.items():
+        print(f"{name:42}{small[name]:9.2f}{figure:9.2f}{figure / small[name]:7.1f}")
+    conclude(
+        [
+            (CYCLE, large[CYCLE], "<=", 180),
+            (MEMORY, large[MEMORY], "<=", 1_000),
+            ("time for ten times the tables", large[CYCLE] / small[CYCLE], "<=", 12),
+            ("memory for ten times the tables", large[MEMORY] / small[MEMORY], "<=", 12),
+            (METRICS, large[METRICS], "<=", 2),
+            (EVENTS, large[EVENTS], ">=", 500),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    main()
