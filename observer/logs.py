@@ -1,10 +1,13 @@
 """Logging to standard error, with the configuration's secrets blanked out."""
 
 import logging
+import re
 import time
 from collections.abc import Iterable
 
 _SHORTEST_SECRET = 4  # blanking out `a` would garble every line
+# Other people's passwords turn up too, as in the error of a job that could not connect.
+_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)|((?:password|pwd)=)[^\s&;]+", re.I)
 _secrets: set[str] = set()
 
 
@@ -31,4 +34,4 @@ def hide(secrets: Iterable[str]) -> None:
 def redact(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, "***")
-    return text
+    return _PASSWORD.sub(r"\1\2***", text)

@@ -80,17 +80,21 @@ def _serve(load: Callable[[], "Settings"], announce: Callable[[str], None]) -> N
     signals: list[int] = []  # a handler must take no lock
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
-    stop = threading.Event()
+    serving, stop = threading.Event(), threading.Event()
+
+    def on_serving(address: str) -> None:
+        serving.set()
+        announce(address)
 
     def serve() -> None:
         from observer.daemon.service import Daemon
 
-        Daemon(load).run(stop, announce)
+        Daemon(load).run(stop, on_serving)
 
     daemon = in_background(serve)
     # In short waits, since a signal that lands on another thread does not wake this one.
     while not signals and not daemon.done():
         wait([daemon], 0.1)
     stop.set()
-    if wait([daemon], _STOP_SECONDS).done:
+    if wait([daemon], _STOP_SECONDS if serving.is_set() else 0).done:
         daemon.result()

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from observer.logs import redact
 from observer.model.jobs import Run, RunState
 from observer.model.watches import JobWatch
 from observer.store.locks import lock_until_commit
@@ -60,7 +61,7 @@ class JobRecord:
 
 def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
     """Reports of one run add up, in any order and however often they are repeated."""
-    timed = [run for run in reports if run.started_at or run.ended_at]
+    timed = [_without_secrets(run) for run in reports if run.started_at or run.ended_at]
     lock_until_commit(db, "runs")
     for start in range(0, len(timed), _CHUNK):
         chunk = timed[start : start + _CHUNK]
@@ -149,6 +150,10 @@ def _ask_for_review(db: sa.Connection, changed: Sequence[Run]) -> None:
         for name, (reports, latest_at) in known.items()
     ]
     upsert(db, jobs, rows)
+
+
+def _without_secrets(run: Run) -> Run:
+    return replace(run, error=redact(run.error)) if run.error else run
 
 
 def _row(run: Run) -> dict[str, object]:

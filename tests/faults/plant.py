@@ -1,0 +1,114 @@
+"""Warehouses whose tables can be spoilt and mended, and ways to watch them."""
+
+import re
+import sqlite3
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+
+import psycopg
+
+from observer.config.settings import Settings
+from observer.config.urls import parse_url
+from observer.cycle.run import Scope, run_cycle
+from observer.report import incidents_report
+from observer.runtime import Runtime
+from observer.store.database import Store
+from observer.store.watches import all_watches
+
+NOON = datetime(2025, 6, 2, 12, tzinfo=UTC)
+# A stated limit, so that a fault is found without any history.
+MONITORS = {"nulls": {"columns": ["label"], "max_rate": 0.1}, "freshness": False, "volume": False}
+NEVER = "0 0 29 2 *"  # as a schedule, near enough
+DUE = Scope(due_only=True)
+
+
+class Plant:
+    """A SQLite file or a PostgreSQL database. A table is spoilt by a null in every other label."""
+
+    def __init__(self, place, *tables):
+        self.place, self.is_postgres = place, isinstance(place, str)
+        self.url = place if self.is_postgres else f"sqlite:///{place}"
+        self.add(*tables)
+
+    def execute(self, script):
+        if self.is_postgres:
+            with psycopg.connect(self.url, autocommit=True) as db:
+                return db.execute(script)
+        with closing(sqlite3.connect(self.place, timeout=60)) as db:
+            return db.executescript(f"BEGIN IMMEDIATE; {script}; COMMIT")
+
+    def add(self, *tables):
+        rows = ", ".join(f"({n}, '{'ab'[n % 2]}', 'x')" for n in range(200))
+        make = "CREATE TABLE {0} (id int, side text, label text); INSERT INTO {0} VALUES {1}"
+        self.execute(";".join(make.format(name, rows) for name in tables))
+
+    def spoil(self, *tables):
+        self.execute(";".join(f"UPDATE {t} SET label = NULL WHERE side = 'a'" for t in tables))
+
+    def mend(self, *tables):
+        self.execute(";".join(f"UPDATE {name} SET label = 'x'" for name in tables))
+
+    @contextmanager
+    def locked(self, table):
+        """On PostgreSQL: every query of the table waits."""
+        with psycopg.connect(self.url) as db:
+            db.execute(f"LOCK TABLE {table}")
+            yield
+
+    def waiting(self):
+        """On PostgreSQL: how many queries wait for a lock."""
+        sql = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = "
+        return self.execute(sql + "current_database()").rowcount
+
+    def settings(self, slack=None, names=("*",), **connection):
+        return {
+            "connections": {"plant": {"url": self.url, "schedule": "1s", **connection}},
+            "tables": [{"name": name, "timestamp": False, "monitors": MONITORS} for name in names],
+            **({"slack": slack.settings()} if slack else {}),
+        }
+
+
+def own_channels(tables):
+    """So that their alerts are no storm, which would be folded into one summary."""
+    return {"owners": {name: {"slack": f"#{name}", "assets": [name]} for name in tables}}
+
+
+@contextmanager
+def in_process(folder, settings):
+    with closing(Runtime(Settings.model_validate(settings, context={"folder": folder}))) as runtime:
+        yield runtime
+
+
+def cycle(runtime, now, scope=DUE):
+    """One cycle as the daemon runs it. Returns the report, with resolved incidents."""
+    run_cycle(runtime, now, scope)
+    return incidents_report(runtime, include_resolved=True)
+
+
+def statuses(incidents):
+    """Each incident's table and status, the oldest first."""
+    ordered = sorted(incidents, key=lambda incident: incident["id"])
+    return [(each["root_cause"]["asset"].split(".")[-1], each["status"]) for each in ordered]
+
+
+def checked_at(store):
+    """By table."""
+    with store.read() as db:
+        return {asset.split(".")[-1]: each.checked_at for asset, each in all_watches(db).items()}
+
+
+def store_of(site):
+    return closing(Store(parse_url(site.settings.get("store", "sqlite:///state.db"), site.folder)))
+
+
+def metric(site, name):
+    found = re.search(rf"^observer_{re.escape(name)} (\S+)$", site.get("/metrics"), re.MULTILINE)
+    return found and float(found[1])
+
+
+def alerts(slack, table):
+    return [message for message in slack.top_level() if f".{table}.label" in message.text]
+
+
+def trouble_notices(slack):
+    return [m for m in slack.top_level() if "cannot check" in m.versions[0]["text"]]
