@@ -102,7 +102,8 @@ def _heirs(
         listed = {symptom.key for symptom in old.symptoms}
         for index in (i for asset in places(old.root) for i in rooted_at.get(asset, ())):
             root = diagnoses[index].root
-            if root.key in listed or (root.kind in _OUTAGE and old.root.kind in _OUTAGE):
+            is_gone = root.aspect is Aspect.DROPPED and not root.column and not old.root.job
+            if root.key in listed or is_gone or (root.kind in _OUTAGE and old.root.kind in _OUTAGE):
                 yield index
         for index in (holder[each.key] for each in old.symptoms if each.key in holder):
             # A symptom that outlived its cause is a new incident. One with a new cause is not,

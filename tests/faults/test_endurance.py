@@ -98,7 +98,6 @@ def test_memory_files_and_threads_stay_flat(tmp_path, plant, slack):
         [median(each) for each in zip(*part, strict=True)]
         for part in (samples[20:40], samples[80:])
     )
-    print(warm, last)
     assert last[0] <= warm[0] + 5
     assert last[1] <= warm[1] + 4
     assert last[2] <= warm[2] + 4

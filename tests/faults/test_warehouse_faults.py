@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import pairwise
 
 import pytest
 
@@ -45,8 +46,9 @@ def test_a_lost_warehouse_is_one_notice_and_is_caught_up_with(
         eventually(lambda: any("recovered" in notice.text for notice in trouble_notices(slack)))
         assert statuses(site.incidents()) == [("orders", "open"), ("refunds", "open")]
     assert len(slack.top_level()) == 3
-    warnings = [line.split(" ", 1)[1] for line in site.log.splitlines() if "cannot reach" in line]
-    assert 0 < len(set(warnings)) <= len(warnings) <= 4
+    lines = [line.split(" ", 1)[1] for line in site.log.splitlines() if " DEBUG " not in line]
+    assert any("WARNING plant: cannot reach" in line for line in lines)
+    assert all(one != other for one, other in pairwise(lines))  # a retry is no news
 
 
 def test_a_connection_that_is_back_need_not_wait_for_its_schedule(tmp_path, plant):
@@ -154,3 +156,12 @@ def test_a_table_is_not_missed_before_its_connection_has_been_listed(tmp_path, p
         assert cycle(runtime, NOON, Scope(["plant"], due_only=True))["errors"] == []
         (error,) = cycle(runtime, NOON, Scope(["other"], due_only=True))["errors"]
         assert "other:nothing does not exist" in error["message"]
+
+
+def test_a_named_table_that_vanishes_does_not_count_as_recovered(tmp_path, plant):
+    plant.spoil("orders")
+    with in_process(tmp_path, plant.settings(names=["orders"])) as runtime:
+        cycle(runtime, NOON)
+        plant.execute("DROP TABLE orders")
+        (incident,) = cycle(runtime, NOON + HOUR, EVERYTHING)["incidents"]
+        assert (incident["status"], incident["root_cause"]["kind"]) == ("open", "schema")
