@@ -168,7 +168,15 @@ class _Sweep:
         stopped = any(a.kind is Kind.FRESHNESS and not a.suspect for a in anomalies)
         shown = {sign.effect for a in anomalies for sign in signs_of(a, None) if sign.weight > 0.8}
         monitors, has_past = self.scene.monitors(asset), self.inquiry.has_past(self.scene, asset)
+        counted = {
+            s.effect
+            for a in anomalies
+            if a.kind is Kind.VOLUME and not a.suspect
+            for s in effects_of(a)
+        }
         for flow in flows:
+            if flow.hops and flow.effect in counted:
+                continue  # whatever changed its rows, the count itself now speaks for that
             checked_since = flow.witness and self.inquiry.checked_since(asset, flow.witness.bad_at)
             if flow.hops and checked_since and not stopped and flow.effect not in shown:
                 yield from fit.past_sound_table(flow, monitors, watch, has_past)

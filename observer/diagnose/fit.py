@@ -50,7 +50,14 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
     )
     if unlike and flow.gain is not Gain.ANY:
         belief *= 0.8
+    if flow.effect.harm is Harm.SHIFTED and _opposite(flow.witness, anomaly):
+        belief *= 0.5  # a ratio can rise as rows are lost, but a sum or a count cannot
     return belief * timing(flow.witness, anomaly)
+
+
+def _opposite(rows: Anomaly, scale: Anomaly) -> bool:
+    directions = {rows.aspect, scale.aspect} == {Aspect.LOW, Aspect.HIGH}
+    return directions and (rows.kind, scale.kind) == (Kind.VOLUME, Kind.VALUES)
 
 
 def falls_short(flow: Flow, anomaly: Anomaly) -> bool:

@@ -23,7 +23,7 @@ def matches(
         key = (Effect(Harm.VALUES, column.casefold()) for column in monitors.duplicates.key)
         signs += (Step(effect, 0.7, Gain.ANY) for effect in key)
     # Rows that are lost in one input and added by another can come out as any number.
-    opposed = arriving.get(FEWER) and (arriving.get(MORE) or arriving.get(REPEATED))
+    opposed = _counted(arriving, FEWER) and _counted(arriving, MORE, REPEATED)
     for sign in signs:
         for flow in arriving.get(sign.effect, {}).values():
             doubt = _FALLS_SHORT if not opposed and falls_short(flow, anomaly) else 1.0
@@ -36,6 +36,12 @@ def matches(
         for effect in (FEWER, MORE, REPEATED):
             flows = (f for f in arriving.get(effect, {}).values() if not (counted and f.hops))
             yield from (Match(fit_by_mix(flow, anomaly), flow) for flow in flows)
+
+
+def _counted(arriving: Flows, *effects: Effect) -> bool:
+    """Whether one of these effects comes from a count of rows, and not from a guess about a key."""
+    flows = (flow for effect in effects for flow in arriving.get(effect, {}).values())
+    return any(f.witness and not f.witness.column and f.weight > 0.5 for f in flows)
 
 
 def _named_in_error(failure: Anomaly, arriving: Flows) -> Iterator[Match]:

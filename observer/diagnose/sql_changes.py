@@ -14,7 +14,7 @@ def compare(old_sql: str, new_sql: str, dialect: str | None) -> tuple[bool, froz
         (old_frame, old), (new_frame, new) = (_taken_apart(s, dialect) for s in (old_sql, new_sql))
     except SqlglotError:
         return False, frozenset()  # what the monitors saw is then all that is known
-    return old_frame != new_frame, frozenset(n for n in old.keys() & new.keys() if old[n] != new[n])
+    return old_frame != new_frame, frozenset(n for n in old.keys() | new.keys() if old[n] != new[n])
 
 
 def _taken_apart(sql: str, dialect: str | None) -> tuple[list[str], dict[str, list[str]]]:
@@ -24,7 +24,15 @@ def _taken_apart(sql: str, dialect: str | None) -> tuple[list[str], dict[str, li
         if tree is None or (query := tree.find(exp.Query)) is None:
             continue
         for select in list(query.find_all(exp.Select)):
-            for column in select.expressions:
+            joins = select.args.get("joins")
+            replaced = (
+                each
+                for star in select.find_all(exp.Star)
+                for each in star.args.get("replace") or ()
+            )
+            for column in (*select.expressions, *replaced):
+                if isinstance(column, exp.Column) and not (column.table and joins):
+                    continue  # passed on as it is, as a star would
                 columns[column.alias_or_name.casefold()].append(_text(column, dialect))
             select.set("expressions", [])
         frame.append(_text(query, dialect))

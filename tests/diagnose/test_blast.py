@@ -127,6 +127,7 @@ def test_dark_lineage_is_assumed_to_carry_everything_and_marked():
     [
         ("SELECT fare, note, app FROM trips", {"fares", "notes", "apps"}),
         ("SELECT fare, lower(note) AS note, app FROM trips WHERE app > ''", {"fares", "notes"}),
+        ("SELECT * REPLACE ('' AS app) FROM trips WHERE app > ''", {"fares", "apps"}),
         ("SELECT fare + 1 AS fare, note, app FROM trips WHERE app > ''", {"fares"}),
     ],
 )

@@ -104,6 +104,7 @@ UNRELATED = [
     (INNER, nulls("trips.station_id"), rows("t", 2)),
     (LEFT, nulls("trips.station_id"), rows("t", 0.5)),
     (LEFT, rows("stations", 0.5), nulls("t.fare")),
+    (SUM, rows("trips", 0.5), scaled("t.takings", 40)),
     (SUM, repeats("trips"), rows("t", 2)),
     (SUM, rows("trips", 2), scaled("t.takings", 100)),
     (SUM, rows("trips", 0.5), wrong("t.takings", rate=0.9)),
@@ -256,6 +257,12 @@ def test_an_edit_of_the_very_column_is_blamed_unless_the_fault_merely_passes_thr
         return len(world.grouping(wrong("trips.fare", rate=0.6), wrong("t.fare", rate=rate)))
 
     assert (roots(0.6), roots(0.2)) == (1, 2)
+
+
+def test_a_count_in_between_overrules_a_guess_from_further_up():
+    world = World(a=FILTER, b="SELECT * FROM a")
+    found = world.grouping(wrong("trips.app", Aspect.CORRUPTED), rows("a", 0.3), rows("b", 0.6))
+    assert found == {"trips.app": {"a:volume"}, "b:volume": set()}
 
 
 def test_lost_rows_in_one_input_and_extra_in_another_explain_what_is_left():
