@@ -121,6 +121,8 @@ def _receiver(call: exp.Dot, scope: Scope) -> Field:
     if call.find_ancestor(exp.Lambda):
         return Field()
     chained = rules.name == "duckdb" and method in rules.sqlglot.parser_class.FUNCTIONS
+    # DuckDB itself writes `trim(x)` as `main."trim"(x)` in a view's definition.
+    chained = chained and call.this.name.lower() not in ("main", "system", "pg_catalog")
     if chained or (rules.transact and method in ("VALUE", "QUERY", "NODES", "EXIST")):
         return scope.column([call.this])
     return scope.listed(scope.joined, call.this) or Field()

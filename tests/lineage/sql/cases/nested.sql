@@ -206,6 +206,12 @@ SELECT a.lower().trim() AS x, tools.tidy(b) AS y FROM s
 --> out.x <- s.a
 --> out.y <- s.b
 
+-- case: a built-in function as DuckDB writes it in a view
+-- dialects: duckdb
+-- schema: s(a)
+SELECT main."trim"(a) AS x FROM s
+--> out.x <- s.a
+
 -- case: select as value
 -- dialects: bigquery
 -- schema: s(a, b)
