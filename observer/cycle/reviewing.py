@@ -4,40 +4,61 @@ from dataclasses import replace
 from datetime import datetime
 from hashlib import sha256
 
+import sqlalchemy as sa
+
 from observer.landscape import Landscape
 from observer.model.watches import JobWatch
 from observer.monitors.jobs import assess_job
 from observer.runtime import Runtime
 from observer.store import jobs
+from observer.store.jobs import JobRecord
 from observer.store.state import get_value, set_value
+
+_SETTINGS, _OUTPUTS = "jobs_basis", "jobs_outputs"
+_READ_AT_ONCE = 100  # SQLite's log cannot be emptied while a read lasts
 
 
 def review_jobs(runtime: Runtime, landscape: Landscape, now: datetime) -> None:
-    basis = _basis(landscape)
+    reviewed = []
     with runtime.store.read() as db:
-        same_basis = get_value(db, "jobs_basis") == basis
-        reviewed = []
-        for record in jobs.load_jobs(db, due_at=now if same_basis else None):
-            name, settings, watch = record.name, runtime.rules.job(record.name), JobWatch()
-            if settings.enabled:
-                outputs, runs = landscape.job_outputs.get(name, ()), jobs.runs_of(db, name, now)
-                watch = assess_job(
-                    name, settings, outputs, runs, record.watch, now, runtime.calendar
-                )
-            reviewed.append(replace(record, watch=watch))
-    if reviewed or not same_basis:
+        changed = {k: mark for k, mark in _basis(landscape).items() if get_value(db, k) != mark}
+        records = _to_review(db, now, changed)
+    for start in range(0, len(records), _READ_AT_ONCE):
+        with runtime.store.read() as db:
+            batch = records[start : start + _READ_AT_ONCE]
+            reviewed += [_review(db, runtime, landscape, record, now) for record in batch]
+    if reviewed or changed:
         with runtime.store.write() as db:
             jobs.save_jobs(db, reviewed, now)
-            set_value(db, "jobs_basis", basis)
+            for key, mark in changed.items():
+                set_value(db, key, mark)
 
 
-def _basis(landscape: Landscape) -> str:
-    """A fingerprint of all that a verdict depends on besides the runs."""
+def _to_review(db: sa.Connection, now: datetime, changed: dict[str, str]) -> list[JobRecord]:
+    if _SETTINGS in changed:
+        return jobs.load_jobs(db)
+    records = jobs.load_jobs(db, due_at=now)
+    if _OUTPUTS in changed:  # they only say where a job's findings belong
+        records += (job for job in jobs.load_jobs(db) if job.watch.anomalies or job.watch.notices)
+    return list({record.name: record for record in records}.values())
+
+
+def _review(
+    db: sa.Connection, runtime: Runtime, landscape: Landscape, job: JobRecord, now: datetime
+) -> JobRecord:
+    settings = runtime.rules.job(job.name)
+    if not settings.enabled:
+        return replace(job, watch=JobWatch())
+    outputs, runs = landscape.job_outputs.get(job.name, ()), jobs.runs_of(db, job.name, now)
+    watch = assess_job(job.name, settings, outputs, runs, job.watch, now, runtime.calendar)
+    return replace(job, watch=watch)
+
+
+def _basis(landscape: Landscape) -> dict[str, str]:
+    """Fingerprints of all that a verdict depends on besides the runs."""
     settings = landscape.settings
-    facts = (
-        settings.jobs,
-        settings.timezone,
-        settings.holidays,
-        sorted(landscape.job_outputs.items()),
-    )
-    return sha256(repr(facts).encode()).hexdigest()
+    facts = {
+        _SETTINGS: (settings.jobs, settings.timezone, settings.holidays),
+        _OUTPUTS: sorted(landscape.job_outputs.items()),
+    }
+    return {key: sha256(repr(each).encode()).hexdigest() for key, each in facts.items()}

@@ -1,4 +1,6 @@
+import json
 import sys
+from datetime import UTC, datetime
 
 import duckdb
 import pytest
@@ -79,6 +81,23 @@ def test_track_passes_on_the_status_and_a_failure_opens_an_incident(observer):
     observer(*job, sys.executable, "-c", "")
     assert len(observer("check", "--json", status=1).json["incidents"]) == 1
     assert "cannot run" in observer(*job, "no-such-program", status=127).err
+
+
+def test_a_failure_moves_to_the_table_that_its_job_is_later_said_to_write(observer, tmp_path):
+    def failed_at():
+        found = observer("check", "--json", status=1).json["incidents"]
+        return [each["root_cause"]["asset"] for each in found if each["root_cause"]["job"]]
+
+    observer("track", "--job", "export", "--", sys.executable, "-c", "exit(1)", status=1)
+    assert failed_at() == [None]
+    runless = {
+        "eventTime": datetime.now(UTC).isoformat(),
+        "job": {"namespace": "cron", "name": "export"},
+        "outputs": [{"namespace": "s3://lake", "name": "audience"}],
+    }
+    (tmp_path / "job.json").write_text(json.dumps(runless))
+    observer("ingest", tmp_path / "job.json")
+    assert failed_at() == ["s3://lake/audience"]
 
 
 def test_a_tracked_job_runs_even_if_its_run_cannot_be_recorded(observer):
