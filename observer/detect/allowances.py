@@ -6,8 +6,9 @@ Values are log(1 + rows). An edge of NaN makes no allowance.
 import numpy as np
 
 from observer.detect.grid import Grid
+from observer.detect.robust import Flags, Floats
 from observer.detect.spread import LOOSE, STRICT
-from observer.detect.trailing import Flags, Floats, delayed, known_or, recent_sum
+from observer.detect.trailing import delayed, known_or, recent_sum
 
 Edges = tuple[Floats, Floats]
 

@@ -8,8 +8,9 @@ from observer.detect import allowances
 from observer.detect.forecast import RHYTHM_WEEKS, Forecast, forecast
 from observer.detect.grid import Grid
 from observer.detect.levels import SETTLING_DAYS, Levels
+from observer.detect.robust import Flags, Floats
 from observer.detect.spread import LOOSE, STRICT, spread
-from observer.detect.trailing import Flags, Floats, Trailing, delayed, known_or, recent_sum
+from observer.detect.trailing import Trailing, delayed, known_or, recent_sum
 
 _USUAL_WEEKS = 3
 _HABIT_WEEKS = 3

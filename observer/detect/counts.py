@@ -11,7 +11,8 @@ from observer.detect.calendar import Calendar, Seconds
 from observer.detect.drift import judge_drift
 from observer.detect.grid import Grid, lay_out
 from observer.detect.levels import Departures, Levels, find_levels
-from observer.detect.trailing import Flags, Floats, known_or
+from observer.detect.robust import Flags, Floats
+from observer.detect.trailing import known_or
 
 Sensitivity = Literal["low", "medium", "high"]
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from observer.detect.trailing import Flags, Floats, delayed, known_or
+from observer.detect.robust import Flags, Floats
+from observer.detect.trailing import delayed, known_or
 
 _SPANS = (3, 6)  # periods over which a drift is looked for
 _TREND_PERIODS = 8  # periods before those, which give the long-run trend

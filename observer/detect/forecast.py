@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from observer.detect.grid import Grid
-from observer.detect.trailing import Flags, Floats, Trailing, known_or, recent_sum
+from observer.detect.robust import Flags, Floats
+from observer.detect.trailing import Trailing, known_or, recent_sum
 
 RHYTHM_WEEKS = 8
 RHYTHM_DAYS = 14

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from observer.detect.calendar import DAY, HOUR, WEEK, Calendar, Seconds
-from observer.detect.trailing import Flags, Floats, Value
+from observer.detect.robust import Flags, Floats
+from observer.detect.trailing import Value
 
 Cells = NDArray[np.int64]
 

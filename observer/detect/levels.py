@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from observer.detect.grid import Grid
-from observer.detect.trailing import Flags, Floats, delayed, recent_sum
+from observer.detect.robust import Flags, Floats
+from observer.detect.trailing import delayed, recent_sum
 
 SETTLING_DAYS = 8
 _SETTLED_SHARE = 0.6  # of those days' cells must lie off to the same side

@@ -10,7 +10,8 @@ import numpy as np
 
 from observer.detect.forecast import Forecast, memory
 from observer.detect.grid import Grid
-from observer.detect.trailing import Floats, Trailing, known_or
+from observer.detect.robust import Floats
+from observer.detect.trailing import Trailing, known_or
 
 # A change must be large enough to matter. Only a series whose errors have all been small is held
 # to the strict size, since real tables meet rain and football more often than a bell curve says.

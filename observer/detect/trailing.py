@@ -5,8 +5,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from observer.detect.robust import Flags, Floats
+
 Value = TypeVar("Value", bound=np.generic)
 
 _SORTED_AT_ONCE = 1 << 18  # values; bounds memory on long series

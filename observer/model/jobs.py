@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
 
 
 class RunState(StrEnum):
@@ -11,13 +10,6 @@ class RunState(StrEnum):
     COMPLETE = "complete"
     FAILED = "failed"
     ABORTED = "aborted"
-
-
-class Dataset(NamedTuple):
-    """A table as an event names it. An empty namespace means a name as a user would type it."""
-
-    namespace: str
-    name: str
 
 
 @dataclass(frozen=True, slots=True)
