@@ -50,7 +50,7 @@ class Daemon:
                 self._take_sole_charge(stack)
             bring_forward(self._runtime)
             self._metrics.refresh(self._runtime)
-            app = create_app(lambda: self._runtime, self._metrics, self._is_ready, lambda: None)
+            app = create_app(lambda: self._runtime, self._metrics, self._is_ready)
             on_serving(stack.enter_context(serving(app, self._runtime.settings.server)))
             self._delivery.start()
             self._cycles.start()

@@ -30,10 +30,7 @@ class _ImpactQuestion(BaseModel, extra="forbid"):
 
 
 def create_app(
-    runtime: Callable[[], Runtime],
-    metrics: Metrics,
-    ready: Callable[[], bool],
-    on_events: Callable[[], None],
+    runtime: Callable[[], Runtime], metrics: Metrics, ready: Callable[[], bool]
 ) -> FastAPI:
     """`runtime` is asked on every request, since a reloaded configuration replaces it."""
     app = FastAPI(openapi_url=None)
@@ -61,7 +58,7 @@ def create_app(
         report = await run_in_threadpool(lambda: impact_report(runtime().landscape(), **question))
         return Answer(report)
 
-    intake = Intake(runtime, metrics, on_events)
+    intake = Intake(runtime, metrics)
     app.add_route("/api/v1/lineage", intake.single, ["POST"])
     app.add_route("/api/v1/lineage/batch", intake.batch, ["POST"])
     app.add_route("/api/v1/incidents", incidents)

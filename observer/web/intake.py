@@ -25,12 +25,9 @@ class Intake:
     Commits run on asyncio's threads rather than the framework's, which pages may all be using.
     """
 
-    def __init__(
-        self, runtime: Callable[[], Runtime], metrics: Metrics, on_events: Callable[[], None]
-    ) -> None:
+    def __init__(self, runtime: Callable[[], Runtime], metrics: Metrics) -> None:
         self._runtime = runtime
         self._metrics = metrics
-        self._on_events = on_events
         self._waiting: list[tuple[Any, _Verdict]] = []
         self._writer: asyncio.Task[None] | None = None
 
@@ -72,8 +69,6 @@ class Intake:
         keep_values, now = runtime.settings.evidence.values, datetime.now(UTC)
         receipt = ingest_events(runtime.store, events, keep_values=keep_values, now=now)
         self._metrics.events_received(receipt.accepted, len(receipt.refusals))
-        if receipt.accepted:
-            self._on_events()
         return receipt
 
 

@@ -78,7 +78,7 @@ def json_fields(value, path=""):
 
 
 def route_items(runtime):
-    for route in create_app(lambda: runtime, Metrics(), lambda: True, lambda: None).routes:
+    for route in create_app(lambda: runtime, Metrics(), lambda: True).routes:
         if route.path in ("/", "/metrics", "/healthz", "/readyz") or route.path.startswith(
             "/api/v1/"
         ):

@@ -1,12 +1,8 @@
 """The real OpenLineage client sends a run to the real HTTP server."""
 
-import socket
-import threading
-from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
-import uvicorn
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
 from openlineage.client.facet_v2 import column_lineage_dataset as columns
@@ -14,6 +10,8 @@ from openlineage.client.facet_v2 import ownership_job
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 from openlineage.client.uuid import generate_new_uuid
 
+from observer.config.settings import ServerSettings
+from observer.daemon.server import serving
 from observer.runtime import Runtime
 from observer.store.jobs import runs_of
 from observer.web.app import create_app
@@ -22,19 +20,10 @@ from tests.sources.events import NAMESPACE
 from tests.sources.site import START
 
 
-@contextmanager
-def serving(site):
+def server_of(site):
     runtime = Runtime(site.settings, site.store)
-    app = create_app(lambda: runtime, Metrics(), lambda: True, lambda: None)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listening:
-        thread = threading.Thread(target=server.run, args=([listening],))
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listening.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
+    app = create_app(lambda: runtime, Metrics(), lambda: True)
+    return serving(app, ServerSettings(listen="127.0.0.1:0"))
 
 
 @pytest.mark.parametrize("compression", [None, "gzip"])
@@ -48,7 +37,7 @@ def test_lineage_owners_and_durations_arrive(site, compression):
     read = InputDataset(NAMESPACE, "shop.raw.bills")
     written = OutputDataset(NAMESPACE, "shop.mart.totals", {"columnLineage": facet})
 
-    with serving(site) as url:
+    with server_of(site) as url:
         auth = {"type": "api_key", "apiKey": "events-only"}
         config = HttpConfig.from_dict({"url": url, "compression": compression, "auth": auth})
         client = OpenLineageClient(transport=HttpTransport(config))

@@ -50,18 +50,28 @@ def bearer(name):
     return {"Authorization": f"Bearer {TOKENS[name]}"}
 
 
+class RecordingMetrics(Metrics):
+    """Also lists the commits that stored events, by how many each held."""
+
+    def __init__(self):
+        super().__init__()
+        self.commits = []
+
+    def events_received(self, accepted, refused):
+        super().events_received(accepted, refused)
+        if accepted:
+            self.commits.append(accepted)
+
+
 class Site:
     def __init__(self, store, listing=(), **settings):
         self.store = store
-        self.metrics = Metrics()
+        self.metrics = RecordingMetrics()
         self.ready = True
-        self.wakeups = []
         with store.write() as db:
             catalog.save_listing(db, "w", Defaults("db", "public", "postgres"), listing, (), NOW)
         self.configure(**settings)
-        self.app = create_app(
-            lambda: self.runtime, self.metrics, lambda: self.ready, lambda: self.wakeups.append(1)
-        )
+        self.app = create_app(lambda: self.runtime, self.metrics, lambda: self.ready)
         self.client = TestClient(self.app, base_url="http://localhost")
 
     def configure(self, **settings):

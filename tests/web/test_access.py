@@ -39,7 +39,7 @@ def test_each_token_can_do_only_its_part(guarded, token, allowed):
             response = guarded.client.request(method, path, headers=bearer(token), **body)
             assert response.status_code == (200 if kind in allowed else 403), path
     assert (guarded.stored_incident().status is Status.ACKNOWLEDGED) == ("act" in allowed)
-    assert bool(guarded.wakeups) == ("ingest" in allowed)
+    assert bool(guarded.metrics.commits) == ("ingest" in allowed)
 
 
 def test_only_the_health_routes_answer_without_a_token(guarded):
@@ -105,7 +105,7 @@ def test_another_site_can_neither_act_nor_send_events(site, headers, accepted):
     site.client.post("/incidents/1", data=ACKNOWLEDGE, headers=headers)
     site.client.post("/api/v1/lineage", json=event(), headers=headers)
     assert (site.stored_incident().status is Status.ACKNOWLEDGED) == accepted
-    assert bool(site.wakeups) == accepted
+    assert bool(site.metrics.commits) == accepted
 
 
 @pytest.mark.parametrize(

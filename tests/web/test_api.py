@@ -100,7 +100,7 @@ def test_concurrent_senders_share_commits_and_each_gets_its_own_answer(site):
     statuses = [response.status_code for response in asyncio.run(send_all())]
     assert statuses == [200 if n % 5 else 400 for n in range(50)]
     assert stored_runs(site) == {f"r{n}" for n in range(50) if n % 5}
-    assert len(site.wakeups) < 40
+    assert len(site.metrics.commits) < 40
 
 
 @pytest.mark.parametrize(
