@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from observer.diagnose.effects import BROKEN, Effect, Harm, folded
+from observer.diagnose.effects import Effect
 from observer.diagnose.scene import Scene
 from observer.model.incidents import Affected
 
@@ -16,15 +16,6 @@ class Origin(NamedTuple):
     asset: str
     effect: Effect
     via: tuple[str, ...] = ()  # the tables from the root cause to this one, itself left out
-
-
-def removed(asset: str, column: str | None = None) -> Origin:
-    """A table or column that is dropped or renamed."""
-    return Origin(asset, Effect(Harm.GONE, folded(column)) if column else BROKEN)
-
-
-def retyped(asset: str, column: str) -> Origin:
-    return Origin(asset, Effect(Harm.RETYPED, folded(column)))
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 import pytest
 
-from observer.diagnose.blast import blast_radius, removed, retyped
+from observer.diagnose.blast import Origin, blast_radius
+from observer.diagnose.effects import BROKEN, Effect, Harm, folded
 from observer.model.findings import Aspect
 from observer.model.incidents import Severity
 from observer.model.scans import Metric, Reading, Stat
@@ -150,13 +151,13 @@ def test_a_cycle_lists_each_table_once_and_never_the_root():
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        (removed(asset("trips")), {"star", "named", "after", "other", "board"}),
-        (removed(asset("trips"), "FARE"), {"star", "named", "after", "board"}),
-        (removed(asset("trips"), "note"), {"star", "other"}),
-        (retyped(asset("trips"), "fare"), {"star", "named"}),
+        (BROKEN, {"star", "named", "after", "other", "board"}),
+        (Effect(Harm.GONE, folded("FARE")), {"star", "named", "after", "board"}),
+        (Effect(Harm.GONE, "note"), {"star", "other"}),
+        (Effect(Harm.RETYPED, "fare"), {"star", "named"}),
     ],
 )
-def test_the_impact_of_a_planned_change(change, expected):
+def test_the_reach_of_a_schema_change(change, expected):
     world = World(
         star="SELECT * FROM trips",
         named="SELECT fare, app FROM star",
@@ -164,7 +165,7 @@ def test_the_impact_of_a_planned_change(change, expected):
         other="WITH unused AS (SELECT note, app FROM trips) SELECT app FROM unused",
         boards={"board": "after.app"},
     )
-    assert set(reached(blast_radius(world.scene, [change]))) == expected
+    assert set(reached(blast_radius(world.scene, [Origin(asset("trips"), change)]))) == expected
 
 
 @pytest.mark.parametrize(
