@@ -10,7 +10,7 @@ import typer
 from observer.cli import diagrams
 from observer.cli.common import AsJson, Config, Offline, current_landscape, finish
 from observer.model.catalog import Reference
-from observer.model.wording import plural
+from observer.model.wording import and_more, plural
 
 if TYPE_CHECKING:
     from observer.landscape import Landscape
@@ -88,7 +88,7 @@ def owners(
         )
         for owner in report.get("owners", ()):
             names = [each["asset"] for each in owner["assets"]]
-            more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+            more = and_more(len(names) - _NAMES_SHOWN)
             owned.add_row(owner["name"], owner["slack"], ", ".join(names[:_NAMES_SHOWN]) + more)
         for each in report["unowned"]:
             orphans.add_row(each["asset"], each["type"], str(each["dependents"]))

@@ -14,6 +14,7 @@ from observer.diagnose.upstream import Inquiry
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Probe
 from observer.model.jobs import RunState
+from observer.model.wording import day_and_month
 
 _MOST_OTHERS = 2
 _LONGEST_LINE = 300
@@ -124,4 +125,4 @@ def _failure(scene: Scene, anomaly: Anomaly) -> str:
 
 def _moment(moment: datetime) -> str:
     moment = moment.astimezone(UTC)
-    return f"{moment.day} {moment:%b at %H:%M} UTC"
+    return f"{day_and_month(moment)} at {moment:%H:%M} UTC"

@@ -15,6 +15,7 @@ from observer.detect.calendar import DAY, WEEK
 from observer.detect.robust import STRICTNESS, Flags, Floats
 from observer.model.durations import format_duration
 from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.wording import day_and_month
 from observer.monitors.buckets import moment
 from observer.monitors.ledger import CHANGED, NEWEST, ROWS
 from observer.monitors.pauses import allow_pause, note_arrival, quiet_since
@@ -69,7 +70,7 @@ def _stale(survey: Survey, newest: float | None, due: Due, *, suspect: bool) -> 
         age, summary = None, f"no rows in the last {format_duration(survey.layout.span)}"
     elif survey.layout.has_dates:
         day = moment(newest).astimezone(survey.subject.calendar.zone)
-        age, summary = now - newest, f"no rows dated after {day.day} {day:%b}"
+        age, summary = now - newest, f"no rows dated after {day_and_month(day)}"
     else:
         age = now - newest
         summary = f"no {'new rows' if survey.dated else 'change'} for {format_duration(age)}"
@@ -138,7 +139,7 @@ def _due_by_bucket(survey: Survey) -> Due | None:
     if survey.dated and survey.complete[index]:
         at = min(at, survey.now.timestamp())
     local = moment(at).astimezone(survey.subject.calendar.zone)
-    return Due(at, index, f"due by {local.day} {local:%b %H:%M}")
+    return Due(at, index, f"due by {day_and_month(local)} {local:%H:%M}")
 
 
 def _is_over_by(survey: Survey, first: int, lag: float) -> bool:

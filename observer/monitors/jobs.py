@@ -15,6 +15,7 @@ from observer.model.durations import format_duration
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.jobs import Run, RunState
 from observer.model.watches import JobWatch
+from observer.model.wording import day_and_month
 from observer.monitors import wording
 from observer.monitors.buckets import moment
 from observer.monitors.lasting import carry_over
@@ -201,12 +202,12 @@ def _missed(job: _Job, runs: Sequence[Run]) -> _Outcome:
     idle = format_duration(job.now - began(runs[-1]))
     if job.now >= missed + _RETIRED:
         day = began(runs[-1]).astimezone(job.calendar.zone)
-        return _Outcome(notice=job.notice("retired", f"has not run since {day.day} {day:%b}"))
+        return _Outcome(notice=job.notice("retired", f"has not run since {day_and_month(day)}"))
     local = usual.astimezone(job.calendar.zone)
     anomaly = job.anomaly(
         Kind.JOB_FAILURE,
         Aspect.MISSED,
-        f"has not run for {idle}; it was due on {local.day} {local:%b} at about {local:%H:%M}",
+        f"has not run for {idle}; it was due on {day_and_month(local)} at about {local:%H:%M}",
         usual,
         sound_at=_finished(runs[-1]),
         suspect=job.now < missed,

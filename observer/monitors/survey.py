@@ -15,6 +15,7 @@ from observer.detect.robust import Flags, Floats
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.scans import Metric, Stat
 from observer.model.watches import Outlook, Watch
+from observer.model.wording import day_and_month
 from observer.monitors.buckets import moment
 from observer.monitors.layout import Layout
 from observer.monitors.ledger import GROWTH, ROWS, SILENCED, Ledger, series_of
@@ -203,7 +204,7 @@ class Survey:
             if self.first_run or each.silenced or self.is_open(each.kind, each.aspect, each.column):
                 continue
             start = each.since.astimezone(self.subject.calendar.zone)
-            when = f"{start.day} {start:%b}" + (f" {start:%H:%M}" if start.hour else "")
+            when = day_and_month(start) + (f" {start:%H:%M}" if start.hour else "")
             what = f"{each.column}: {each.summary}" if each.column else each.summary
             topic = f"ended:{each.kind}:{each.aspect}:{each.column or ''}"
             notices.append(self.notice(topic, f"on {when}, and not since: {what}", _NOTICE_LIFE))

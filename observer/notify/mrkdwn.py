@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from html import escape as escape_html
 from urllib.parse import quote
 
+from observer.model.wording import and_more
 from observer.notify.message import Line, Name, Names, Span, Team
 
 # Slack has no escape for its emphasis marks, but leaves them alone inside code.
@@ -62,8 +63,7 @@ def _span(span: Span, room: Room) -> str:
             return link(span.url, name) if web_address(span.url) else f"`{name}`"
         case Names():
             shown = ", ".join(_span(name, room) for name in span.names[: room.names])
-            left_out = len(span.names) - room.names
-            return f"{shown} and {left_out:,} more" if left_out > 0 else shown
+            return shown + and_more(len(span.names) - room.names)
         case Team():
             mentions = (mention(given) or _span(given, room) for given in span.mentions)
             return " ".join((_span(span.name, room), *mentions))

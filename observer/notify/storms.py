@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from observer.model.incidents import Incident, News, Status
-from observer.model.wording import plural
+from observer.model.wording import and_more, plural
 from observer.notify import content
 from observer.notify.desk import Desk
 from observer.notify.message import Line, Message, Name, Names, Row
@@ -95,7 +95,7 @@ def _owners(desk: Desk, members: Sequence[Member]) -> tuple[Row, ...]:
     owners = sorted({owner for lead in leads for owner in lead.owners})
     mentions = content.teams(owners[:MOST_MENTIONS], desk.settings, mention=True)
     if len(owners) > MOST_MENTIONS:
-        mentions += (f" and {len(owners) - MOST_MENTIONS:,} more",)
+        mentions += (and_more(len(owners) - MOST_MENTIONS),)
     return (Row("Owners", (mentions,)),) if owners else ()
 
 

@@ -4,6 +4,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from observer.model.wording import and_more
 from observer.notify.message import Line, Message, Name, Names, Span, Team
 
 MOST_NAMES = 12
@@ -34,8 +35,7 @@ def _span(span: Span) -> Text:
             return _plain(f"@{span.name}", "magenta")
         case Names():
             shown = Text(", ").join(map(_span, span.names[:MOST_NAMES]))
-            left_out = len(span.names) - MOST_NAMES
-            return shown.append(f" and {left_out:,} more") if left_out > 0 else shown
+            return shown.append(and_more(len(span.names) - MOST_NAMES))
         case _:
             return _plain(span)
 

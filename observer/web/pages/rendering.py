@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse
 
 from observer.landscape import Landscape
 from observer.model.durations import format_duration
-from observer.model.wording import plural
+from observer.model.wording import day_and_month, plural
 
 
 def figure(number: float) -> str:
@@ -71,7 +71,7 @@ def render(request: Request, name: str, landscape: Landscape, **context: Any) ->
 
     def when(moment: datetime) -> str:
         local = moment.astimezone(zone)
-        return f"{local.day} {local:%b %Y, %H:%M %Z}"
+        return f"{day_and_month(local)} {local:%Y, %H:%M %Z}"
 
     page = _TEMPLATES.get_template(name).render(
         context,
