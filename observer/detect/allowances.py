@@ -45,7 +45,7 @@ def young(logs: Floats, grid: Grid) -> tuple[Floats, Floats, Floats]:
     constant = (most == least(True)) & (most >= _LEAST_CONSTANT)
     # Weekdays say nothing of how low a weekend goes.
     alike = np.where(grid.weekend, least(grid.weekend), least(~grid.weekend))
-    alike = np.where(constant, most, known_or(alike, 0))
+    alike = np.where(constant & ~grid.weekend, most, known_or(alike, 0))
     dispersion = np.where(constant, 0.0, 1.0)
     width = _YOUNG_WIDTH + np.minimum(2 * (most - least(True)), _YOUNG_WIDEST)
     low, high = alike - width, most + width

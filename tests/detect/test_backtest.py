@@ -78,3 +78,13 @@ def test_unmeasured_points_are_not_anomalous():
 def test_bad_input_is_named(timestamps, rows, message):
     with pytest.raises(InputError, match=message):
         observer.backtest(timestamps, rows)
+
+
+@pytest.mark.parametrize("weekend_rows", [0, 400])
+@pytest.mark.parametrize("first_weekday", range(7))
+def test_the_first_weekend_of_a_table_that_is_constant_on_weekdays_is_quiet(
+    first_weekday, weekend_rows
+):
+    days = [datetime(2025, 1, 6) + timedelta(days=first_weekday + n) for n in range(30)]
+    rows = [weekend_rows if day.weekday() > 4 else 1000 for day in days]
+    assert not any(verdict.anomalous for verdict in observer.backtest(days, rows))
