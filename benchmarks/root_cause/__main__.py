@@ -16,9 +16,9 @@ NIGHTS = 40  # broken ones, for each pipeline
 
 def main():
     parser = argparse.ArgumentParser(description="Score root causes on random pipelines.")
-    parser.add_argument("--seed", type=int, default=3001, help="of the first pipeline")
+    parser.add_argument("--seed", type=int, default=4001, help="of the first pipeline")
     parser.add_argument("--faults", type=int, default=500, help="go on until so many were noticed")
-    parser.add_argument("--only", help="replay one night, named as in a mistake: 3003/17")
+    parser.add_argument("--only", help="replay one night, named as in a mistake: 4003/17")
     parser.add_argument("-v", "--verbose", action="store_true", help="print each mistake")
     options = parser.parse_args()
 

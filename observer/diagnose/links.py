@@ -206,6 +206,9 @@ class Link:
         elif effect != REPEATED:  # copies add to the sums and make no new groups
             yield Step(effect, weight * (0.9 if lost else 0.6), Gain.MUCH)
         yield from self._shifted(weight, Gain.SOME)
+        if read.unioned:  # one branch may hold few of the rows, and all of the large values
+            for column in sorted(self.reader.fed_by([read])):
+                yield Step(Effect(Harm.SHIFTED, column), 0.8 * weight, Gain.MUCH, certain=False)
 
     def _optional_rows(self, effect: Effect) -> Iterator[Step]:
         """Behind an outer join, lost rows become nulls and extra rows multiply their partners."""

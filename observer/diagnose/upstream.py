@@ -227,7 +227,7 @@ def _through(link: Link, lead: Lead) -> Lead | None:
     symptom, columns, distance, _ = lead
     if symptom.aspect is Aspect.SLOW or columns is None or link.read.partial:
         return Lead(symptom, None, distance + 1)
-    if symptom.kind is Kind.SCHEMA:
+    if symptom.kind is Kind.SCHEMA or link.read.unioned:
         return Lead(symptom, None, distance + 1)
     if columns & link.reader.aggregates or (
         link.read.optional and columns & link.reader.fed_by([link.read])

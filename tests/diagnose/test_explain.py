@@ -76,6 +76,11 @@ EXPLAINED = [
     (SUM, nulls("trips.fare", 0.6), scaled("t.takings", 0.4)),
     (SUM, rows("trips", 0.88, suspect=True), rows("t", 0.5)),
     (UNION, rows("ratings", 0.2), rows("t", 0.7)),
+    (
+        "SELECT fare FROM trips UNION ALL SELECT stars FROM ratings",
+        stale("ratings"),
+        scaled("t.fare", 0.3),
+    ),
     (UNION, stale("ratings"), rows("t", 0.6)),
     (FILLED, nulls("trips.fare"), wrong("t.price", Aspect.ZEROS)),
     (DARK, nulls("trips.note"), nulls("t.anything")),
