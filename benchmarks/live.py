@@ -1,5 +1,6 @@
 """What the benchmarks of the whole product share: a site, and a daemon whose cycles are timed."""
 
+import os
 import re
 import sys
 import time
@@ -74,6 +75,11 @@ class Daemon:
     def peak_megabytes(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
+
+    @property
+    def processor_seconds(self):
+        user, system = Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def _cycles(self):
         assert self.process.poll() is None, self.site.log

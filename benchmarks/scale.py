@@ -26,6 +26,7 @@ RUN_TIME = timedelta(minutes=2)
 
 FIRST, CYCLE = "first cycle, which reads the history, s", "full cycle, s"
 MEMORY, METRICS, EVENTS = "peak memory, MB", "slowest /metrics during it, s", "events a second"
+CYCLE_COST, EVENT_COST = "processor time for it, s", "processor time for each, ms"
 
 
 def table(n):
@@ -97,13 +98,18 @@ def full_cycle(daemon):
 
     with writing_to_store(daemon.site) as db:
         db.execute(jobs.jobs.update().values(review_at=datetime.now(UTC)))
+    before = daemon.processor_seconds
     with ThreadPoolExecutor(1) as thread:
         cycle, scrapes = thread.submit(daemon.cycle), []
         while not cycle.done():
             scrapes.append(timed(daemon.site.get, "/metrics"))
             time.sleep(1)
     eventually(jobs_are_judged)
-    return {CYCLE: cycle.result(), METRICS: max(scrapes)}
+    return {
+        CYCLE: cycle.result(),
+        CYCLE_COST: daemon.processor_seconds - before,
+        METRICS: max(scrapes),
+    }
 
 
 def measure(url, size):
@@ -112,7 +118,9 @@ def measure(url, size):
         record_past_runs(site, size, ended)
         with daemon_of(site) as daemon:
             figures = {FIRST: daemon.await_cycle()}
-            figures[EVENTS] = events_a_second(site, list(events_of_a_day(url, size, ended)))
+            events, before = list(events_of_a_day(url, size, ended)), daemon.processor_seconds
+            figures[EVENTS] = events_a_second(site, events)
+            figures[EVENT_COST] = 1_000 * (daemon.processor_seconds - before) / len(events)
             orders.add_a_row(url, [table(n) for n in range(size)])
             figures |= full_cycle(daemon)
             figures[MEMORY] = daemon.peak_megabytes

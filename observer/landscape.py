@@ -5,6 +5,7 @@ from functools import cached_property
 
 from observer.config.monitors import TableSettings
 from observer.config.rules import Rules
+from observer.config.schedule import Schedule
 from observer.config.settings import Settings
 from observer.diagnose.owners import Ownership
 from observer.diagnose.scene import Scene
@@ -69,6 +70,15 @@ class Landscape:
             if self.rules.table(self.tables[asset].name) is None
         }
         return {**self.monitored, **suspects}
+
+    @cached_property
+    def by_schedule(self) -> Mapping[Schedule, Sequence[str]]:
+        """The watched tables."""
+        found: dict[Schedule, list[str]] = {}
+        for asset, entry in self.watched.items():
+            connection = self.settings.connections[self.tables[asset].name.connection]
+            found.setdefault(entry.schedule or connection.schedule, []).append(asset)
+        return found
 
     @cached_property
     def tags(self) -> Tags:

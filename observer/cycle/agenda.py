@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
 
 from observer.config.monitors import TableSettings
 from observer.config.schedule import Schedule
@@ -19,6 +18,7 @@ from observer.store.troubles import connection_scope, troubled_scopes
 # A table that fails or is missing may only be in the middle of a rebuild.
 SECOND_TRY = timedelta(minutes=5)
 _CLOCK_SLACK = timedelta(minutes=5)
+_NEVER = Attempt()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +49,9 @@ def due_tables(
 ) -> dict[str, Attempt]:
     """Each table that is due and that nobody is working on, with its last attempt."""
 
-    @cache
     def is_due(schedule: Schedule, last: Attempt) -> bool:
+        if last.held:
+            return False
         # An attempt in the future means that the clock has stepped back since.
         if last.at is None or last.at > now + _CLOCK_SLACK:
             return True
@@ -59,11 +60,10 @@ def due_tables(
         return schedule.after(last.at, landscape.settings.timezone) <= now
 
     due = {}
-    for asset, entry in landscape.watched.items():
-        last = attempts.get(asset, Attempt())
-        connection = landscape.settings.connections[landscape.tables[asset].name.connection]
-        if not last.held and is_due(entry.schedule or connection.schedule, last):
-            due[asset] = last
+    for schedule, assets in landscape.by_schedule.items():
+        lasts = [attempts.get(asset, _NEVER) for asset in assets]
+        if ripe := {last for last in set(lasts) if is_due(schedule, last)}:
+            due.update({a: last for a, last in zip(assets, lasts, strict=True) if last in ripe})
     return due
 
 

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 4, 120
 _REST_FACTOR = 4  # a steady stream of events may keep the daemon busy a fifth of the time
+_LONGEST_REST_SECONDS = 60  # or after one long cycle, a failed job would go unnoticed for long
 
 
 class Timetable(BaseTrigger):  # type: ignore[misc]
@@ -64,7 +65,7 @@ class _Lane:
     def rest(self, seconds: float, went_well: bool) -> None:
         self.setbacks = 0 if went_well else self.setbacks + 1
         if went_well:
-            pause = 0 if self.connection else _REST_FACTOR * seconds
+            pause = 0 if self.connection else min(_REST_FACTOR * seconds, _LONGEST_REST_SECONDS)
         else:
             doubled = _FIRST_RETRY_SECONDS * 2 ** min(self.setbacks - 1, 10)
             pause = min(doubled, _LONGEST_RETRY_SECONDS)

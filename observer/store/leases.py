@@ -32,12 +32,17 @@ class Attempt(NamedTuple):
 
 
 def attempts(db: sa.Connection) -> dict[str, Attempt]:
+    """The daemon asks every few seconds, so the tables of one cycle come as one row."""
     clock = _clock(db)
-    # Unpacked by position: the daemon asks every few seconds, and access by name is slow.
-    return {
-        asset: Attempt(at, holder is not None and _lasts(expires, clock), setbacks or 0)
-        for asset, at, setbacks, holder, expires in db.execute(sa.select(leases)).all()
-    }
+    expires = sa.case((leases.c.holder.is_not(None), leases.c.expires))
+    alike = leases.c.attempted_at, leases.c.setbacks, expires
+    gather = sa.func.json_agg if db.dialect.name == "postgresql" else sa.func.json_group_array
+    query = sa.select(gather(leases.c.asset, type_=sa.JSON), *alike).group_by(*alike)
+    found = {}
+    for assets, at, setbacks, until in db.execute(query):
+        held = until is not None and _lasts(until, clock)
+        found.update(dict.fromkeys(assets, Attempt(at, held, setbacks or 0)))
+    return found
 
 
 def claim(db: sa.Connection, wanted: Mapping[str, datetime | None], holder: str) -> list[str]:
