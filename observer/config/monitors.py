@@ -30,9 +30,9 @@ class FreshnessSettings(Section):
 
 
 class VolumeSettings(Section):
-    min: float | None = Field(None, ge=0)
+    min: float | None = Field(default=None, ge=0)
     """Fewest rows in a bucket. Replaces the learned lower limit."""
-    max: float | None = Field(None, ge=0)
+    max: float | None = Field(default=None, ge=0)
     """Most rows in a bucket. Replaces the learned upper limit."""
     sensitivity: Sensitivity = "medium"
 
@@ -66,7 +66,7 @@ class Monitors(Section):
     nulls: NullsSettings | None = NullsSettings()
     values: ColumnSettings | None = ColumnSettings()
     duplicates: DuplicatesSettings | None = None
-    schema_: SchemaSettings | None = Field(SchemaSettings(), alias="schema")
+    schema_: SchemaSettings | None = Field(default=SchemaSettings(), alias="schema")
 
     @model_validator(mode="before")
     @classmethod
@@ -91,7 +91,7 @@ class Entry(Section):
 
     name: Name
     connection: str | None = None
-    source: SkipJsonSchema[str | None] = Field(None, exclude=True, alias="_source")
+    source: SkipJsonSchema[str | None] = Field(default=None, exclude=True, alias="_source")
     """Its file and line, for messages."""
 
     @model_validator(mode="before")

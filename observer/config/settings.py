@@ -159,7 +159,7 @@ class Settings(Included):
     connections: dict[Annotated[str, AfterValidator(_connection_name)], ConnectionSettings] = Field(
         min_length=1
     )
-    store: DatabaseUrl = Field(default="sqlite:///state.db", validate_default=True)  # type: ignore[assignment]
+    store: DatabaseUrl = Field(default="sqlite:///state.db", validate_default=True)
     timezone: Zone = ZoneInfo("UTC")
     holidays: Text = None
     """A country, such as DE, or a part of one, such as DE-BY."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -161,7 +162,7 @@ def _row(run: Run) -> dict[str, object]:
     return row | {"first_at": run.started_at or run.ended_at}
 
 
-def _run(row: sa.Row[tuple[object, ...]]) -> Run:
+def _run(row: Sequence[Any]) -> Run:
     job, run_id, state, *rest = row
     return Run(job, run_id, RunState(state), *rest)
 

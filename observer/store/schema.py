@@ -63,7 +63,7 @@ def upsert(db: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> No
 
 @cache
 def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Executable:
-    insert = (postgresql if dialect == "postgresql" else sqlite).insert(table)
+    insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
     keys = [column.name for column in table.primary_key]
     changes = {name: insert.excluded[name] for name in columns if name not in keys}
     if changes:

@@ -33,7 +33,7 @@ buckets = sa.Table(
     sa.Column("faulty", sa.LargeBinary, nullable=False),
 )
 
-_ASSET = sa.bindparam("wanted")
+_ASSET = sa.bindparam("wanted", type_=sa.Text)
 _WATCH = sa.select(watches.c.revision, watches.c.state, watches.c.series).where(
     watches.c.asset == _ASSET
 )
