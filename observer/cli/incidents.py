@@ -118,7 +118,7 @@ def silence(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Announce a backfill: no alerts from it, downstream either, and no training on it.
+    """Keep tables and all below them quiet during a backfill, and learn nothing from it.
 
     Example: observer silence raw.orders --for 6h --reason "reloading March"
     """

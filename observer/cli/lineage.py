@@ -71,7 +71,7 @@ def owners(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Show who answers for what, and the unowned assets by how much depends on them.
+    """Show who answers for what, and what nobody owns, the most depended on first.
 
     Example: observer owners --unowned
     """

@@ -59,7 +59,7 @@ class SchemaSettings(Section):
 
 
 class Monitors(Section):
-    """A list turns on only those named. A mapping adjusts the defaults; `false` turns one off."""
+    """List the only monitors to run, or map their names to settings, or to `false`."""
 
     freshness: FreshnessSettings | None = FreshnessSettings()
     volume: VolumeSettings | None = VolumeSettings()
@@ -112,7 +112,7 @@ class TableSettings(Entry):
     bucket: Duration | None = None
     schedule: ScheduleField | None = None
     history: Duration = timedelta(days=90)
-    """How far back the first run reads."""
+    """How much of the past to learn from at the first check."""
     severity: SeverityField | None = None
     where: str | None = None
     """One SQL condition that rows must meet."""

@@ -1,4 +1,4 @@
-"""When tables are due: an interval, or a cron line with cron's own meaning."""
+"""When tables are due: at an interval, or when cron would run a line."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta

@@ -55,7 +55,7 @@ class ConnectionSettings(Section):
     scan: bool = True
     """false: read the catalog only."""
     max_scan_rows: int | None = Field(50_000_000, ge=0)
-    """A larger whole-table scan is skipped, and reported."""
+    """A table with more rows and no timestamp gets a notice instead of a scan."""
 
 
 class OwnerSettings(Section):
@@ -82,7 +82,7 @@ class SlackSettings(Section):
     app_token: Secret = None
     """For buttons, through Socket Mode."""
     channel: Text = None
-    """Where an incident goes when its root cause has no owner."""
+    """For incidents that no team with a channel owns."""
     base_url: str = "https://slack.com/api/"
     reminder: Duration | None = None
     """How often to remind of an incident that nobody has acknowledged."""
@@ -96,7 +96,7 @@ class SlackSettings(Section):
 
 class EvidenceSettings(Section):
     values: bool = True
-    """false: no data values or error texts in messages, pages or the store."""
+    """false keeps data values and error texts out of the store, Slack and the pages."""
 
 
 class ServerSettings(Section):
@@ -145,7 +145,7 @@ class Included(Section):
     owners: dict[str, OwnerSettings] = {}
     exposures: tuple[ExposureSettings, ...] = ()
     include: Names = ()
-    """Files, folders or globs with more tables, jobs, owners and exposures."""
+    """Other files (paths, folders or globs) that add tables, jobs, owners and exposures."""
 
     @model_validator(mode="before")
     @classmethod

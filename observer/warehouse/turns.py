@@ -1,4 +1,4 @@
-"""Taking turns on a database file, since an open connection locks the user's writer out."""
+"""Taking turns on a database file, which nobody else can write while we have it open."""
 
 import threading
 import time
