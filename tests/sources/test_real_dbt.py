@@ -2,10 +2,8 @@
 
 import os
 import subprocess
-import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from textwrap import dedent
 
 import duckdb
@@ -13,10 +11,10 @@ import pytest
 
 from observer.store.jobs import runs_of
 from observer.warehouse.connection import connect
+from tests.support.environments import environment_with
 
 pytestmark = pytest.mark.slow
 
-ENVIRONMENT = Path(__file__).parents[2] / ".cache" / "dbt"
 # Installing dbt-core 1.12 downloads from outside the package index.
 PACKAGES = ["dbt-core>=1.10,<1.12", "dbt-duckdb>=1.9,<2", f"duckdb=={duckdb.__version__}"]
 QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
@@ -76,12 +74,7 @@ COLUMNS = {
 
 @pytest.fixture(scope="session")
 def dbt_program():
-    installed = ENVIRONMENT / "installed"
-    if not installed.exists() or installed.read_text() != str(PACKAGES):
-        subprocess.run([sys.executable, "-m", "venv", "--clear", ENVIRONMENT], check=True)
-        subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "-q", *PACKAGES], check=True)
-        installed.write_text(str(PACKAGES))
-    return ENVIRONMENT / "bin" / "dbt"
+    return environment_with("dbt", PACKAGES) / "bin/dbt"
 
 
 def test_lineage_owners_and_durations_arrive(site, dbt_program):

@@ -4,15 +4,13 @@ fakesnow translates Snowflake's SQL to DuckDB's; chDB is ClickHouse as a library
 environment of its own, since one needs older libraries than ours and the other is large.
 """
 
-import hashlib
 import os
 import subprocess
-import venv
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.support.environments import REPOSITORY, environment_with
+
 COMMON = ["pytest", "pydantic", "apscheduler<4", "cronsim", "tzdata"]
 PACKAGES = {
     "snowflake": [
@@ -25,24 +23,15 @@ PACKAGES = {
 }
 
 
-def environment_for(engine):
-    packages = COMMON + PACKAGES[engine]
-    folder = ROOT / ".cache" / f"{engine}-{hashlib.sha256(str(packages).encode()).hexdigest()[:8]}"
-    if not (folder / "complete").exists():
-        venv.create(folder, clear=True, with_pip=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *packages], check=True)
-        (folder / "complete").touch()
-    return folder
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", PACKAGES)
 def test_the_behavioural_suite(engine):
+    environment = environment_with(engine, COMMON + PACKAGES[engine])
     suite = [f"tests/warehouse/test_{part}.py" for part in ("measures", "buckets", "catalog")]
     options = ["--confcutdir=tests/warehouse", "--tb=short", "-p", "no:cacheprovider", "-k", engine]
     done = subprocess.run(
-        [environment_for(engine) / "bin/pytest", *options, *suite],
-        cwd=ROOT,
+        [environment / "bin/pytest", *options, *suite],
+        cwd=REPOSITORY,
         env=os.environ | {"OBSERVER_TEST_ENGINES": engine},
         capture_output=True,
         text=True,
