@@ -112,9 +112,7 @@ def window(subject: Subject, layout: Layout, now: datetime) -> Window | None:
     recent = max(2, 3 * HOUR // layout.step) + 1
     starts = [moment(edge) for edge in grid[min(first, max(len(grid) - recent, 0)) :].tolist()]
     closing = [now] if now > starts[-1] else []
-    column = subject.table.column(layout.timestamp)
-    given = None if column and column.family.is_temporal else subject.settings.timestamp_format
-    return Window(layout.timestamp, (*starts, *closing), zone, given)
+    return Window(layout.timestamp, (*starts, *closing), zone, subject.settings.timestamp_format)
 
 
 def dates_too_few_rows(subject: Subject, layout: Layout, ledger: Ledger) -> bool:

@@ -17,6 +17,7 @@ from observer.monitors.schema import judge_schema, table_dropped
 from observer.monitors.snapshots import new_baseline, survey_whole
 from observer.monitors.subject import Subject
 from observer.monitors.survey import Survey
+from observer.monitors.timestamps import timestamp_advice
 
 __all__ = ["accept", "assess", "assess_missing", "forget", "plan_scan"]
 
@@ -88,7 +89,10 @@ def _judge(survey: Survey) -> tuple[Watch, History]:
     reports = {monitor.kind: monitor.judge(survey) for monitor in MONITORS}
     health = {name: value for report in reports.values() for name, value in report.health.items()}
     remember = {name: value for each in reports.values() for name, value in each.remember.items()}
+    notices = [notice for report in reports.values() for notice in report.notices]
     if not survey.dated:
+        if advice := timestamp_advice(survey.subject):
+            notices.append(survey.notice("timestamp", advice))
         remember |= {"baseline": new_baseline(survey), "snapshots": min(watch.snapshots + 1, 999)}
         if dict(watch.baseline).get(ROWS) == 0 and ledger.get(ROWS)[-1]:
             remember["undated"] = None  # it was empty when its timestamp was tried
@@ -96,7 +100,7 @@ def _judge(survey: Survey) -> tuple[Watch, History]:
         watch,
         scanned_at=survey.now,
         anomalies=_one_per_bucket([a for report in reports.values() for a in report.anomalies]),
-        notices=tuple(notice for report in reports.values() for notice in report.notices),
+        notices=tuple(notices),
         health=Health(learning=tuple(k.value for k, r in reports.items() if r.learning), **health),
         accepted=tuple(mark for mark in watch.accepted if mark[1] >= ledger.starts[0]),
         outlook=survey.outlook if len(survey.outlook.buckets) <= _KEPT_OUTLOOK else Outlook(),

@@ -85,7 +85,7 @@ class Warehouse:
                     rows[bucket] = max(rows[bucket], int(row[1]))
                     values[bucket] |= _finite(query.metrics, row[2:])
                     newest[bucket] = _newest(query.buckets, row[2 + len(query.metrics) :], scan)
-        if scan.window and not any(rows):
+        if scan.window and (not any(rows) or _is_assumed_iso(scan.table, scan.window)):
             self._check_format(scan.table, scan.window)
         return list(map(Reading, rows, newest, values))
 
@@ -145,6 +145,11 @@ class Warehouse:
         for (value,) in self._runner.ask(queries.sample_query(self._engine, table, column)):
             check_sample(column, form, value)
             self._sampled.add((table.id, column.name, form))
+
+
+def _is_assumed_iso(table: Table, window: Window) -> bool:
+    """Other text, such as 20250301, may sort between two ISO dates and seem to match."""
+    return window.format is None and column_of(table, window.column).family == Family.TEXT
 
 
 def _finite(metrics: Sequence[Metric], values: Row) -> dict[Metric, float]:

@@ -125,6 +125,8 @@ def format_of(
     """None for a real date or timestamp, whatever was stated."""
     if column.family.is_temporal:
         return None if engine.enforces_types else stated or "iso"
+    if stated is None and column.family == Family.TEXT:
+        return "iso"
     if stated is None:
         raise InputError(
             f"{column.name} is of type {column.type or 'unknown'}; to use it as the timestamp,"

@@ -57,7 +57,7 @@ def test_a_required_partition_and_then_dbt_come_before_names():
     ("settings", "message"),
     [
         ({"timestamp": "sold"}, "'sold' is not a column of this table; did you mean sold_at"),
-        ({"timestamp": "note"}, "is of type VARCHAR; set timestamp_format"),
+        ({"timestamp": "id"}, "'id' is of type .*; set timestamp_format"),
         ({"timestamp": "id", "timestamp_format": "yyyymmdd", "bucket": "1h"}, "holds dates"),
     ],
 )

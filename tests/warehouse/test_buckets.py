@@ -136,7 +136,8 @@ def test_no_rows_means_no_newest(site):
 @pytest.mark.parametrize(
     ("kind", "value", "format", "advice"),
     [
-        ("text", "2025-03-01", None, "set timestamp_format to iso, epoch_s"),
+        ("int", 1_740_800_000, None, "set timestamp_format to iso, epoch_s"),
+        ("text", "20250301", None, "set timestamp_format: yyyymmdd"),
         ("int", 1_740_800_000_000, "epoch_s", "set timestamp_format: epoch_ms"),
         ("int", 20_250_301, "epoch_ms", "set timestamp_format: yyyymmdd"),
         ("text", "1740800000", "iso", "set timestamp_format: epoch_s"),
