@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from statistics import median
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -27,13 +28,17 @@ def backtest(
 
     Example: observer backtest raw.orders
     """
+    from observer.diagnose.tags import PII
     from observer.monitors.charts import all_charts
     from observer.report import asset_json, time_json
 
     with open_runtime(config) as runtime:
         subject = _with_history(runtime, table)
         named = asset_json(subject.table.id, runtime.catalog())
+        is_personal = runtime.landscape().tags.within(subject.table.id, PII)
     charts = [chart for chart in all_charts(subject) if chart.points]
+    if is_personal or not runtime.settings.evidence.values:
+        charts = [_relative(chart) if chart.unit == "mean" else chart for chart in charts]
     series = [
         {
             "title": chart.title,
@@ -55,6 +60,18 @@ def backtest(
         _show(named["asset"], charts, runtime.settings)
     fired = any(point.anomalous for chart in charts for point in chart.points)
     finish(named | {"series": series, "errors": []}, as_json, found=fired)
+
+
+def _relative(chart: "Chart") -> "Chart":
+    """A mean is a value from the data. Its ratio to the usual one is not."""
+    usual = median([point.value for point in chart.points if point.value] or [1.0])
+    points = (
+        replace(
+            p, value=p.value / usual, low=p.low and p.low / usual, high=p.high and p.high / usual
+        )
+        for p in chart.points
+    )
+    return replace(chart, title=f"{chart.title}, relative to its median", points=tuple(points))
 
 
 def _with_history(runtime: "Runtime", name: str) -> "Subject":

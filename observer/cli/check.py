@@ -126,7 +126,8 @@ def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None
     troubles = [trouble for trouble in result.troubles if _concerns(trouble, within)]
     for incident in shown:
         display.show_alert(incident, runtime.settings, result.catalog)
-    display.show_notices(result.notices, result.catalog)
+    notices = [notice for notice in result.notices if within is None or notice.asset in within]
+    display.show_notices(notices, result.catalog)
     display.show_troubles(troubles, result.catalog)
     tables = sum(within is None or asset in within for asset in runtime.landscape().monitored)
     if not troubles:

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from observer.cli.common import AsJson, Config, Offline, Server, current_landscape, finish
+from observer.cli.common import AsJson, Config, Offline, Server, current_landscape, finish, warn
+from observer.model.catalog import Catalog, did_you_mean
 from observer.model.names import join_name
 from observer.model.text import read_text
 from observer.model.wording import plural
@@ -56,10 +57,20 @@ def impact(
     else:
         from observer.questions.impact import impact_report
 
-        report = impact_report(current_landscape(config, offline), **question)
+        landscape = current_landscape(config, offline)
+        report = impact_report(landscape, **question)
+        _warn_of_unknown_columns(report, landscape.catalog)
     if not as_json:
         (_print_markdown if form is Format.MARKDOWN else _show)(report)
     finish(report, as_json, found=any(not each["allowed"] for each in report["blast_radius"]))
+
+
+def _warn_of_unknown_columns(report: dict[str, Any], catalog: Catalog) -> None:
+    """Without a warehouse a misspelt column cannot be refused, and would seem safe to drop."""
+    for change in report["changes"]:
+        column, known = change["column"], catalog.columns(change["asset_id"])
+        if column and known and column.casefold() not in map(str.casefold, known):
+            warn(f"{change['asset']} has no known column {column}{did_you_mean(column, known)}")
 
 
 def _show(report: dict[str, Any]) -> None:

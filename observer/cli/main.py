@@ -23,7 +23,7 @@ from observer.cli import (
     validate,
 )
 from observer.cli.common import Status, complain, print_json
-from observer.logs import start_logging
+from observer.logs import redact, start_logging
 from observer.model.errors import ObserverError
 
 _COMMANDS = {
@@ -86,6 +86,9 @@ def run_command() -> int:
     try:
         app()
     except SystemExit as ending:
+        # A mistake in the arguments has been shown by now, but only on standard error.
+        if describe := getattr(ending.__context__, "format_message", None):
+            _fail_as_json(describe())
         return int(ending.code or Status.WELL)
     except ObserverError as error:
         _fail(str(error))
@@ -97,6 +100,10 @@ def run_command() -> int:
 
 def _fail(message: str) -> None:
     complain(message)
+    _fail_as_json(message)
+
+
+def _fail_as_json(message: str) -> None:
     own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
     if "--json" in own_arguments:
-        print_json({"errors": [{"asset": None, "asset_id": None, "message": message}]})
+        print_json({"errors": [{"asset": None, "asset_id": None, "message": redact(message)}]})

@@ -60,6 +60,20 @@ class Catalog:
             shown = join_name(*name[2:] if at_home else name[1:])
         return shown if column is None else f"{shown}.{join_name(column)}"
 
+    def telling_connection(self, asset: str) -> str | None:
+        """Its connection, if a table on another is shown by the same name, as a replica may be."""
+        if not (name := self._table_name(asset)):
+            return None
+        shown = self.display(asset).casefold()
+        others = (
+            n
+            for n in self._by_table.get(name.table.casefold(), ())
+            if n.connection != name.connection
+        )
+        return (
+            name.connection if any(self.display(n.id).casefold() == shown for n in others) else None
+        )
+
     def matching(self, pattern: Pattern) -> list[str]:
         """All that a glob matches. Of the matches of a plain name, the closest."""
         if pattern.is_glob:

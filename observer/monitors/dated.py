@@ -96,6 +96,9 @@ def _lay_out(
     if ledger.get(COMPLETE)[-1] == 1:  # the clock has stepped back into it
         ledger.values[-1], ledger.faulty[-1] = np.nan, False
     start = _birth(np.fmax(read[:, 0], ledger.get(ROWS)), layout.step)
+    volume = subject.settings.monitors.volume
+    if volume and volume.min and not (np.fmax(read[:, 0], ledger.get(ROWS)) > 0).any():
+        start = max(start - 2, 0)  # a stated floor holds for a table without rows too
     start = max(start, len(ledger) - layout.kept)
     ledger.drop_before(start)
     return ledger, read[start:], max(first - start, 0)

@@ -179,6 +179,8 @@ def _root_cause(
 ) -> Line:
     root = diagnosis.root
     place: Line = (Name(catalog.display(root.asset)),) if root.asset else ()
+    if root.asset and (connection := catalog.telling_connection(root.asset)):
+        place += (" in ", Name(connection))
     if root.job:
         place += (", job " if place else "job ", Name(root.job))
     return *place, " · ", *(teams(diagnosis.owners, settings, mention=mention) or ("no owner",))

@@ -126,3 +126,8 @@ def test_unowned_assets_come_by_how_much_depends_on_them(observer):
     assert (unowned[0]["asset"], unowned[0]["dependents"]) == ("raw.people", 6)
     assert "stg.people" not in [each["asset"] for each in unowned]
     assert "#crm" in observer("owners").out
+
+
+def test_a_column_that_nothing_is_known_of_is_pointed_out(observer):
+    assert "did you mean email?" in observer("impact", "stg.people.emial", "--offline").err
+    assert not observer("impact", "stg.people.EMAIL", "--offline", status=1).err
