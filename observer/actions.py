@@ -12,8 +12,8 @@ from observer.model.errors import InputError
 from observer.model.findings import Anomaly, Silence
 from observer.model.incidents import Incident
 from observer.model.names import Pattern
+from observer.monitors.amend import accept, forget
 from observer.monitors.jobs import accept_job
-from observer.monitors.tables import accept, forget
 from observer.notify.announce import announce
 from observer.runtime import Runtime
 from observer.store import incidents, jobs, leases, watches

@@ -6,7 +6,8 @@ from functools import partial
 
 from observer import actions
 from observer.daemon.journal import Journal
-from observer.notify.buttons import MUTE_FOR, Buttons
+from observer.notify.buttons import Buttons
+from observer.notify.content import MUTE_FOR
 from observer.notify.sender import Sender
 from observer.runtime import Runtime
 

@@ -8,7 +8,6 @@ from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.scans import Reading, Scan
 from observer.model.watches import Health, History, Outlook, Watch
 from observer.monitors import duplicates, freshness, nulls, values, volume
-from observer.monitors.amend import accept, forget
 from observer.monitors.dated import survey_dated
 from observer.monitors.lasting import carry_over
 from observer.monitors.layout import choose_layout, dates_too_few_rows, on_basis, unlearned, window
@@ -18,8 +17,6 @@ from observer.monitors.snapshots import new_baseline, survey_whole
 from observer.monitors.subject import Subject
 from observer.monitors.survey import Survey
 from observer.monitors.timestamps import timestamp_advice
-
-__all__ = ["accept", "assess", "assess_missing", "forget", "plan_scan"]
 
 # In this order: each sees the buckets that those before it have marked as faulty.
 MONITORS = (volume.MONITOR, freshness.MONITOR, nulls.MONITOR, values.MONITOR, duplicates.MONITOR)

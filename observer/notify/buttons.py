@@ -13,12 +13,9 @@ from slack_sdk.socket_mode.response import SocketModeResponse
 
 from observer.config.settings import Settings, SlackSettings
 from observer.model.errors import ObserverError
-from observer.notify.content import MUTE_FOR
 from observer.notify.message import Action
 from observer.notify.mrkdwn import escape
 from observer.notify.transport import SILENT, Refusal, Transport, web_client
-
-__all__ = ["MUTE_FOR", "Action", "Buttons"]
 
 log = logging.getLogger(__name__)
 

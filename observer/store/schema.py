@@ -2,13 +2,11 @@
 
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import ConfigDict, TypeAdapter
 from sqlalchemy.dialects import postgresql, sqlite
-
-T = TypeVar("T")
 
 metadata = sa.MetaData(
     naming_convention={

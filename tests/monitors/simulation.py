@@ -12,8 +12,9 @@ from observer.model.names import TableName
 from observer.model.scans import Reading, Stat
 from observer.model.tables import Column, Family, Table
 from observer.model.watches import History, Watch
+from observer.monitors.amend import accept
 from observer.monitors.subject import Subject
-from observer.monitors.tables import accept, assess, plan_scan
+from observer.monitors.tables import assess, plan_scan
 
 MONDAY = datetime(2024, 6, 3, tzinfo=UTC)
 DAY, HOUR, MINUTE = timedelta(days=1), timedelta(hours=1), timedelta(minutes=1)

@@ -9,8 +9,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from observer.model.watches import Outlook, Watch
+from observer.monitors.amend import forget
 from observer.monitors.charts import all_charts
-from observer.monitors.tables import forget
 from tests.monitors.simulation import COLUMNS, DAY, HOUR, MINUTE, NULL, Sim, at
 
 SETTINGS = (

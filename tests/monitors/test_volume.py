@@ -1,6 +1,6 @@
 import numpy as np
 
-from observer.monitors.tables import forget
+from observer.monitors.amend import forget
 from tests.monitors.simulation import DAY, HOUR, MINUTE, Sim, at
 
 
