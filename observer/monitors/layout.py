@@ -108,7 +108,7 @@ def window(subject: Subject, layout: Layout, now: datetime) -> Window | None:
     grid = edges(seconds - layout.span, seconds, layout.step, zone)[:-1]
     if len(grid) > 2 and grid[0] < seconds - layout.span:
         grid = grid[1:]
-    first = max(int(np.searchsorted(grid, _unsettled_from(subject, layout))), 0)
+    first = max(int(np.searchsorted(grid, _unsettled_from(subject))), 0)
     recent = max(2, 3 * HOUR // layout.step) + 1
     starts = [moment(edge) for edge in grid[min(first, max(len(grid) - recent, 0)) :].tolist()]
     closing = [now] if now > starts[-1] else []
@@ -135,7 +135,7 @@ def dates_too_few_rows(subject: Subject, layout: Layout, ledger: Ledger) -> bool
     return bool(is_sparse and np.median(rows[active]) < 50)  # or it is loaded in batches
 
 
-def _unsettled_from(subject: Subject, layout: Layout) -> int:
+def _unsettled_from(subject: Subject) -> int:
     """The start of the oldest bucket that may yet change or that a verdict rests on."""
     history = subject.history
     if LEFT not in history.series:

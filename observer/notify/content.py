@@ -8,7 +8,7 @@ from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.durations import format_duration
 from observer.model.incidents import Affected, Diagnosis, Event, Incident, News, Severity, Status
-from observer.model.wording import plural
+from observer.model.wording import day_and_month, plural
 from observer.notify.message import (
     Action,
     Button,
@@ -166,7 +166,7 @@ def page_of(incident: Incident, settings: Settings) -> str | None:
 
 def local_time(moment: datetime, settings: Settings) -> str:
     local = moment.astimezone(settings.timezone)
-    return f"{local.day} {local:%b %H:%M %Z}"
+    return f"{day_and_month(local)} {local:%H:%M %Z}"
 
 
 def root_name(diagnosis: Diagnosis, catalog: Catalog) -> Name:
