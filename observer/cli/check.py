@@ -2,13 +2,19 @@
 
 from collections.abc import Collection
 from datetime import UTC, datetime
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observer.cli.common import AsJson, Config, Status, open_runtime, parse_time, print_json
-from observer.model import incidents
+from observer.cli.common import (
+    AsJson,
+    Config,
+    Status,
+    deliver,
+    open_runtime,
+    parse_time,
+    print_json,
+)
 from observer.model.errors import InputError
 from observer.model.findings import Trouble
 from observer.model.incidents import Incident, Severity
@@ -18,8 +24,6 @@ if TYPE_CHECKING:
     from observer.cycle.run import Scope
     from observer.report import Standing
     from observer.runtime import Runtime
-
-_DELIVERY_SECONDS = 20
 
 
 def check(
@@ -60,13 +64,8 @@ def check(
             _show(runtime, result, within)
     if any(_concerns(trouble, within) for trouble in result.troubles):
         raise typer.Exit(Status.FAILED)
-    if any(needs_attention(each, fail_on) and _touches(each, within) for each in result.incidents):
+    if any(each.needs_attention(fail_on) and _touches(each, within) for each in result.incidents):
         raise typer.Exit(Status.FINDINGS)
-
-
-def needs_attention(incident: Incident, least: Severity = Severity.LOW) -> bool:
-    quiet = incident.status in (incidents.Status.MUTED, incidents.Status.RESOLVED)
-    return not quiet and incident.diagnosis.severity.rank >= least.rank
 
 
 def _moment(runtime: "Runtime", at: str | None) -> datetime:
@@ -93,15 +92,6 @@ def _run(runtime: "Runtime", now: datetime, scope: "Scope", notify: bool, quiet:
             run_cycle(runtime, now, scope, notify=notify, progress=progress)
     if notify:
         deliver(runtime)
-
-
-def deliver(runtime: "Runtime") -> None:
-    """What cannot be sent in time stays in the outbox, and is reported."""
-    if runtime.settings.slack.enabled:
-        from observer.notify.sender import Sender
-
-        sender = Sender(runtime.store, runtime.settings)
-        sender.drain(partial(datetime.now, UTC), patience=_DELIVERY_SECONDS)
 
 
 def _touches(incident: Incident, within: Collection[str] | None) -> bool:

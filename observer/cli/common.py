@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, tzinfo
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from observer.config.settings import Settings
     from observer.landscape import Landscape
     from observer.runtime import Runtime
+
+_DELIVERY_SECONDS = 20
 
 
 class Status(IntEnum):
@@ -70,6 +73,15 @@ def current_landscape(config: Path | None, offline: bool) -> "Landscape":
     for outage in view.outages:
         warn(f"{outage.message}; going by files and what is stored")
     return view.landscape
+
+
+def deliver(runtime: "Runtime") -> None:
+    """What cannot be sent in time stays in the outbox, and is reported."""
+    if runtime.settings.slack.enabled:
+        from observer.notify.sender import Sender
+
+        sender = Sender(runtime.store, runtime.settings)
+        sender.drain(partial(datetime.now, UTC), patience=_DELIVERY_SECONDS)
 
 
 def parse_time(text: str, zone: tzinfo) -> datetime:

@@ -9,8 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observer.cli.check import deliver, needs_attention
-from observer.cli.common import AsJson, Config, Status, open_runtime, parse_time, print_json
+from observer.cli.common import (
+    AsJson,
+    Config,
+    Status,
+    deliver,
+    open_runtime,
+    parse_time,
+    print_json,
+)
 from observer.model.durations import parse_duration
 from observer.model.incidents import Incident
 
@@ -56,7 +63,7 @@ def incidents(
         display.show_troubles(result.troubles, result.catalog)
         if result.backlog.count and not result.backlog.error:
             display.console().print(f"Undelivered Slack messages: {result.backlog.count}")
-    if any(map(needs_attention, result.incidents)):
+    if any(incident.needs_attention() for incident in result.incidents):
         raise typer.Exit(Status.FINDINGS)
 
 

@@ -96,6 +96,10 @@ class Incident:
     muted_until: datetime | None = None
     merged_into: int | None = None
 
+    def needs_attention(self, least: Severity = Severity.LOW) -> bool:
+        quiet = self.status in (Status.MUTED, Status.RESOLVED)
+        return not quiet and self.diagnosis.severity.rank >= least.rank
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
