@@ -62,7 +62,7 @@ def _observer(
 ) -> None:
     """Watches warehouse tables, and turns one fault into one alert that names its root cause.
 
-    Exit status: 0 all is well, 1 there are findings, 2 the command could not do its job.
+    Exit status: 0 if all is well, 1 if something needs attention, 2 if the command failed.
     """
 
 
