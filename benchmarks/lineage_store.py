@@ -20,7 +20,8 @@ from observer.model.catalog import Catalog
 from observer.model.names import TableName
 from observer.model.tables import Column, Defaults, Family, Table
 from observer.sources.intake import ingest_events
-from observer.sources.refresh import load_lineage, refresh_lineage
+from observer.sources.loading import load_lineage
+from observer.sources.refresh import refresh_lineage
 from observer.store.database import Store
 from observer.store.state import set_value
 

@@ -14,7 +14,7 @@ from observer.model.catalog import Catalog, did_you_mean
 from observer.model.claims import DarkSpot
 from observer.model.findings import Trouble
 from observer.model.tables import Table
-from observer.sources.refresh import Lineage
+from observer.sources.loading import Lineage
 
 _DEFAULTS = TableSettings.model_validate("*")
 

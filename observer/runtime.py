@@ -14,7 +14,7 @@ from observer.detect.calendar import Calendar
 from observer.landscape import Landscape
 from observer.model.catalog import Catalog
 from observer.monitors.subject import Subject
-from observer.sources.refresh import lineage_version, load_lineage
+from observer.sources.loading import lineage_version, load_lineage
 from observer.store import catalog as stored_catalog
 from observer.store.database import Store
 from observer.store.watches import Record

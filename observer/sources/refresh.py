@@ -10,7 +10,6 @@ from observer.model.catalog import EXPOSURE_PREFIX, Catalog
 from observer.model.claims import Facts
 from observer.model.errors import InputError, WarehouseError
 from observer.model.findings import Trouble
-from observer.sources.loading import Lineage, lineage_version, load_lineage
 from observer.sources.logged import Review
 from observer.sources.naming import Names
 from observer.sources.openlineage.jobs import retired
@@ -22,8 +21,6 @@ from observer.store import lineage as stored
 from observer.store.database import Store
 from observer.store.lineage import Key, SourceState
 from observer.store.state import get_value, set_value
-
-__all__ = ["Lineage", "lineage_version", "load_lineage", "refresh_lineage"]
 
 _RESOLVED = "lineage.resolved"
 _SETTINGS = "settings"  # stands for the source of the facts that the configuration states

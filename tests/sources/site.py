@@ -7,7 +7,8 @@ from observer.model.catalog import Catalog
 from observer.model.names import TableName, split_connection, split_name
 from observer.model.tables import Column, Family, Table
 from observer.sources.intake import ingest_events
-from observer.sources.refresh import lineage_version, load_lineage, refresh_lineage
+from observer.sources.loading import lineage_version, load_lineage
+from observer.sources.refresh import refresh_lineage
 from observer.store.schema import metadata
 from observer.warehouse.connection import offline_defaults
 

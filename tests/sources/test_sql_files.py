@@ -238,7 +238,8 @@ from pathlib import Path
 from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.tables import Defaults
-from observer.sources.refresh import load_lineage, refresh_lineage
+from observer.sources.loading import load_lineage
+from observer.sources.refresh import refresh_lineage
 from observer.store.database import Store
 
 config = {site.config!r} | {{"_files": ["observer.yml"]}}
