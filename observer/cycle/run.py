@@ -17,6 +17,7 @@ from observer.landscape import Landscape
 from observer.model.incidents import Change
 from observer.runtime import Runtime
 from observer.store import leases
+from observer.store.lineage import claims_version
 from observer.store.retention import prune_daily
 from observer.store.silences import all_silences
 from observer.store.state import get_moment, set_value
@@ -55,6 +56,7 @@ def run_cycle(
     on_concluded: Callable[[list[Change]], None] = lambda changes: None,
 ) -> None:
     """Messages are put in the outbox; a sender delivers them."""
+    claims = _claims(runtime)
     view = look_around(runtime, now, scope.connections)
     landscape, wanted = view.landscape, tables_to_measure(view, scope)
     with runtime.store.write() as db:
@@ -69,6 +71,10 @@ def run_cycle(
             survey.start(wanted)
         for _ in survey.rounds():  # a slow table delays no other: it gets a round of its own
             with runtime.store.exclusive("diagnosis", wait=True):
+                if (arrived := _claims(runtime)) != claims:
+                    # Or a new job that has failed meanwhile would have no table and no owner.
+                    claims = arrived
+                    look_around(runtime, now, connections=())
                 moment, latest = _advance(runtime, now), runtime.landscape()
                 review_jobs(runtime, latest, moment)
                 live = LiveInspector(runtime, landscape, measurer, survey, moment)
@@ -85,6 +91,11 @@ def tables_to_measure(view: View, scope: Scope) -> list[str]:
 def last_cycle_at(runtime: Runtime) -> datetime | None:
     with runtime.store.read() as db:
         return get_moment(db, _LAST_CYCLE)
+
+
+def _claims(runtime: Runtime) -> str:
+    with runtime.store.read() as db:
+        return claims_version(db)
 
 
 def _advance(runtime: Runtime, now: datetime) -> datetime:

@@ -1,7 +1,15 @@
 """What a first run makes of tables and command lines as people really have them."""
 
-import pytest
+from contextlib import closing
+from datetime import UTC, datetime
+from uuid import uuid4
 
+import pytest
+from sqlalchemy import make_url
+
+from observer.sources.intake import ingest_events
+from observer.store.database import Store
+from observer.warehouse.connection import Warehouse
 from tests.cli.test_check import CONNECTION, check, execute
 
 EPOCH = "CAST(strftime('%s', moment) AS INTEGER)"
@@ -111,3 +119,30 @@ def test_an_alert_names_the_connection_if_another_has_a_table_of_that_name(obser
 def test_a_mistake_in_the_arguments_is_json_too(observer, arguments, named):
     (error,) = observer(*arguments, "--json", status=2).json["errors"]
     assert named in error["message"]
+
+
+def test_a_new_job_that_fails_during_a_cycle_is_reported_on_its_table(
+    observer, configure, monkeypatch
+):
+    create_sales(last_day="true")
+    configure("tables: [sales]\nowners: {shop: {assets: [sales]}}")
+    scan = Warehouse.scan
+    failure = {
+        "eventType": "FAIL",
+        "eventTime": "2025-03-01T05:00:00Z",
+        "run": {"runId": str(uuid4())},
+        "job": {"namespace": "cron", "name": "load"},
+        "outputs": [{"namespace": "observer", "name": "sales"}],
+    }
+
+    def scan_as_the_event_arrives(*arguments):
+        with closing(Store(make_url("sqlite:///state.db"))) as store:
+            ingest_events(
+                store, [failure], keep_values=True, now=datetime(2025, 3, 1, 6, tzinfo=UTC)
+            )
+        return scan(*arguments)
+
+    monkeypatch.setattr(Warehouse, "scan", scan_as_the_event_arrives)
+    (incident,) = check(observer, status=1)["incidents"]
+    root = incident["root_cause"]
+    assert (root["job"], root["asset"], root["owners"]) == ("load", "main.sales", ["shop"])
