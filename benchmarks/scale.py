@@ -16,7 +16,6 @@ import sqlalchemy as sa
 
 from benchmarks import orders
 from benchmarks.live import conclude, daemon_of, site_for, timed, writing_to_store
-from observer.model.jobs import Run, RunState
 from observer.store import jobs
 from tests.support.servers import postgres
 from tests.support.site import eventually
@@ -25,7 +24,11 @@ ROWS, DAYS, SCHEMAS, SENDERS = 600, 60, 10, 8
 RUN_TIME = timedelta(minutes=2)
 
 FIRST, CYCLE = "first cycle, which reads the history, s", "full cycle, s"
-MEMORY, METRICS, EVENTS = "peak memory, MB", "slowest /metrics during it, s", "events a second"
+MEMORY, METRICS, EVENTS = (
+    "peak memory, MB",
+    "slowest /metrics during it, s",
+    "single events a second",
+)
 CYCLE_COST, EVENT_COST = "processor time for it, s", "processor time for each, ms"
 
 
@@ -37,22 +40,21 @@ def job(n):
     return f"build_{table(n)}"
 
 
-def record_past_runs(site, size, ended):
-    """Yesterday's, and then copies of them for each day before, which is far quicker."""
-    start, end = ended - RUN_TIME - timedelta(days=1), ended - timedelta(days=1)
-    runs = jobs.runs
+def record_past_runs(site, url, size, now):
+    """Yesterday's are ingested, and copied to each day before, which is far quicker."""
+    yesterday, runs = now - timedelta(days=1), jobs.runs
+    site.write("runs.jsonl", "\n".join(events_of_a_day(url, size, yesterday)))
+    seconds = timed(site.run, "ingest", "runs.jsonl")
     with writing_to_store(site) as db:
-        jobs.record_runs(db, (Run(job(n), "1", RunState.COMPLETE, start, end) for n in range(size)))
-        for day in range(2, DAYS + 1):
-            earlier = timedelta(days=day - 1, seconds=day % 7)
-            changes = {"id": str(day), "started_at": start - earlier, "first_at": start - earlier}
-            changes["ended_at"] = end - timedelta(days=day - 1)
-            copied = (
-                sa.literal(changes[c.name], c.type) if c.name in changes else c for c in runs.c
-            )
-            db.execute(
-                runs.insert().from_select(runs.c, sa.select(*copied).where(runs.c.id == "1"))
-            )
+        for days in range(1, DAYS):
+            end = yesterday - timedelta(days=days)
+            start = end - RUN_TIME - timedelta(seconds=days % 7)
+            new = {"id": str(days), "started_at": start, "first_at": start, "ended_at": end}
+            row = (sa.literal(new[c.name], c.type) if c.name in new else c for c in runs.c)
+            copies = sa.select(*row).where(runs.c.job.in_(sa.select(jobs.jobs.c.name)))
+            copies = copies.where(runs.c.first_at == yesterday - RUN_TIME)
+            db.execute(runs.insert().from_select(runs.c, copies))
+    return {"events a second through `observer ingest`": 2 * size / seconds}
 
 
 def events_of_a_day(url, size, ended):
@@ -71,7 +73,7 @@ def events_of_a_day(url, size, ended):
             "outputs": [dataset(n)],
         }
         for kind, moment in (("START", ended - RUN_TIME), ("COMPLETE", ended)):
-            yield json.dumps(run | {"eventType": kind, "eventTime": moment.isoformat()}).encode()
+            yield json.dumps(run | {"eventType": kind, "eventTime": moment.isoformat()})
 
 
 def events_a_second(site, events):
@@ -80,7 +82,7 @@ def events_a_second(site, events):
     def send(share):
         with closing(http.client.HTTPConnection("127.0.0.1", site.port)) as connection:
             for event in share:
-                connection.request("POST", "/api/v1/lineage", event)
+                connection.request("POST", "/api/v1/lineage", event.encode())
                 response = connection.getresponse()
                 assert (response.read(), response.status)[1] == 200
 
@@ -115,9 +117,9 @@ def full_cycle(daemon):
 def measure(url, size):
     ended = datetime.now(UTC)
     with site_for(url, [{"name": "*.*"}]) as site:
-        record_past_runs(site, size, ended)
+        figures = record_past_runs(site, url, size, ended)
         with daemon_of(site) as daemon:
-            figures = {FIRST: daemon.await_cycle()}
+            figures[FIRST] = daemon.await_cycle()
             events, before = list(events_of_a_day(url, size, ended)), daemon.processor_seconds
             figures[EVENTS] = events_a_second(site, events)
             figures[EVENT_COST] = 1_000 * (daemon.processor_seconds - before) / len(events)
@@ -125,6 +127,7 @@ def measure(url, size):
             figures |= full_cycle(daemon)
             figures[MEMORY] = daemon.peak_megabytes
             assert site.incidents() == []
+            assert site.get("/metrics").count("\nobserver_job_max_duration_seconds{") == size
     return figures
 
 
