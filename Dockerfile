@@ -1,5 +1,5 @@
 # Any Debian-like image with Python 3.11 or later, and its venv module, will do.
-ARG BASE=docker.io/library/python:3.12-slim
+ARG BASE=python:3.12-slim
 
 FROM ${BASE} AS build
 # Drivers besides those for DuckDB, SQLite and PostgreSQL, such as EXTRAS=snowflake,trino

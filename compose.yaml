@@ -18,7 +18,7 @@ services:
     restart: unless-stopped
 
   prometheus:
-    image: docker.io/prom/prometheus:v3.5.0
+    image: prom/prometheus:v3.5.0
     secrets: [read_token]
     volumes:
       - ./config/prometheus.yml:/etc/prometheus/prometheus.yml:ro
@@ -28,7 +28,7 @@ services:
     restart: unless-stopped
 
   grafana:
-    image: docker.io/grafana/grafana:12.2.0
+    image: grafana/grafana:12.2.0
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"  # to view only, and the port is bound to loopback
       GF_ANALYTICS_REPORTING_ENABLED: "false"

@@ -3,5 +3,5 @@ SELECT order_id, customer_id, app, total_cents / 100 AS total, upper(postcode) A
 FROM raw.orders;
 
 CREATE OR REPLACE VIEW staging.customers AS
-SELECT customer_id, lower(email) AS email, full_name, country
+SELECT customer_id, country, full_name, nullif(email, '') AS email
 FROM raw.customers;
