@@ -1,4 +1,4 @@
-"""usage: python -m benchmarks.root_cause [--seed N] [--faults N] [--only PIPELINE/TRIAL] [-v]"""
+"""Root causes on random pipelines: python -m benchmarks.root_cause --help"""
 
 import argparse
 import sys
@@ -9,15 +9,18 @@ from random import Random
 
 from benchmarks.root_cause.pipelines import generate
 from benchmarks.root_cause.scores import OBSERVER, RULES, Scores, told
-from benchmarks.root_cause.trials import run_trials
+from benchmarks.root_cause.trials import STACKED, run_trials
 
 NIGHTS = 40  # broken ones, for each pipeline
 
 
 def main():
     parser = argparse.ArgumentParser(description="Score root causes on random pipelines.")
-    parser.add_argument("--seed", type=int, default=4001, help="of the first pipeline")
+    parser.add_argument("--seed", type=int, default=5001, help="of the first pipeline")
     parser.add_argument("--faults", type=int, default=500, help="go on until so many were noticed")
+    parser.add_argument(
+        "--stacked", type=float, default=STACKED, help="0: place faults independently"
+    )
     parser.add_argument("--only", help="replay one night, named as in a mistake: 4003/17")
     parser.add_argument("-v", "--verbose", action="store_true", help="print each mistake")
     options = parser.parse_args()
@@ -28,7 +31,8 @@ def main():
         sizes.append(size_of(seed))
         with tempfile.TemporaryDirectory() as folder:
             nights = [int(night)] if night else range(NIGHTS)
-            for trial in run_trials(generate(seed, sizes[-1]), seed, nights, Path(folder)):
+            pipeline = generate(seed, sizes[-1])
+            for trial in run_trials(pipeline, seed, nights, Path(folder), options.stacked):
                 mistakes = scores.add(trial)
                 if (mistakes and options.verbose) or (trial.faults and options.only):
                     show(trial, mistakes)

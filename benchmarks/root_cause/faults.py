@@ -16,12 +16,12 @@ class Fault:
     holds_back: bool = False  # the scheduler does not start the jobs downstream
 
 
-def draw(random, pipeline, day, count):
-    """Faults on different tables. Every other one is put on a path with the one before it."""
+def draw(random, pipeline, day, count, stacked):
+    """Faults on different tables. A share of them is put on a path with the one before."""
     faults = []
     while len(faults) < count:
         names = list(pipeline.tables)
-        if faults and random.random() < 0.5:
+        if faults and random.random() < stacked:
             names = [name for name in names if _related(pipeline, name, faults[-1].table)] or names
         elif random.random() < 0.3:
             names = [name for name in names if not pipeline.tables[name].inputs]

@@ -14,6 +14,7 @@ from observer.model.incidents import Incident, Status
 
 FAULT_DAY = FIRST_DAY + timedelta(days=DAYS - 5)  # a Wednesday
 HEALTHY_DAYS = 6
+STACKED = 0.5  # the share of further faults that are forced onto one path with the last
 _DAYS_OF_RUNS = 14
 
 
@@ -58,7 +59,7 @@ def _part(anomaly):
     return "job" if anomaly.job else None if anomaly.kind is Kind.FRESHNESS else anomaly.column
 
 
-def run_trials(pipeline, seed, numbers, folder):
+def run_trials(pipeline, seed, numbers, folder, stacked=STACKED):
     """Yields the healthy nights, and then the broken ones with these numbers."""
     site = Site(pipeline, folder)
     yield from _warm_up(site, seed)
@@ -69,7 +70,7 @@ def run_trials(pipeline, seed, numbers, folder):
     yield _check(site, Trial(pipeline, f"{seed}/healthy"), FAULT_DAY, {})
     for number in numbers:
         random = Random(f"faults {seed} {number}")
-        faults = draw(random, pipeline, FAULT_DAY, random.randint(1, 3))
+        faults = draw(random, pipeline, FAULT_DAY, random.randint(1, 3), stacked)
         yield _break(site, Trial(pipeline, f"{seed}/{number}"), faults, healthy)
 
 

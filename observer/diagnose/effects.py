@@ -117,6 +117,7 @@ _NUMBER_SIGNS: _Signs = (
 )
 _SCHEMA_HARM = {Aspect.RETYPED: Harm.RETYPED}
 
+_HOLDS_BACK_SECONDS = 900  # a shorter delay is within the grace of the jobs that wait for it
 _LARGEST_LOSS = 0.9  # beyond this, so few rows are left that their exact number is noise
 
 
@@ -132,6 +133,8 @@ def effects_of(anomaly: Anomaly) -> tuple[Step, ...]:
         return (Step(Effect(Harm.VALUES, column)),)
     if anomaly.kind is Kind.VOLUME and anomaly.aspect is Aspect.LOW and anomaly.observed == 0:
         return (Step(FEWER), Step(STALE))
+    if anomaly.aspect is Aspect.SLOW and excess(anomaly) < _HOLDS_BACK_SECONDS:
+        return ()
     return _TABLE_EFFECTS.get((anomaly.kind, anomaly.aspect), ())
 
 
@@ -170,6 +173,13 @@ def magnitude(anomaly: Anomaly) -> float:
     if anomaly.kind is Kind.VALUES and low > 0:
         return math.log(high / low)
     return of_share(1 - low / high if high else 0.0)
+
+
+def excess(anomaly: Anomaly) -> float:
+    """The rows or seconds beyond the usual. With no figures, there may be any number."""
+    if anomaly.observed is None or anomaly.expected is None:
+        return math.inf
+    return anomaly.observed - anomaly.expected
 
 
 def of_share(share: float) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from observer.config.monitors import ColumnSettings, Monitors
-from observer.diagnose.effects import Effect, Gain, Harm, Step, is_rate, magnitude, of_share
+from observer.diagnose.effects import Effect, Gain, Harm, Step, excess, is_rate, magnitude, of_share
 from observer.diagnose.flows import Flow
 from observer.model.findings import Anomaly, Aspect, Kind, Silence
 from observer.model.lineage import Derivation
@@ -15,6 +15,7 @@ from observer.model.watches import Health, Watch
 # Two measurements of one fault differ by the noise in their baselines.
 _SLACK_FACTOR, _SLACK = 1.3, 0.12
 _HIDDEN_ROWS, _HIDDEN_NULLS = 0.2, 0.05  # the most that a monitor is taken to overlook
+_SLOWEST_ROW_SECONDS = 1.0
 _REBUILD = timedelta(hours=26)  # within this, a daily table shows what was done to it
 _LANDING = timedelta(hours=3)
 _REPORTED_LATE = timedelta(hours=1)  # a query log or a manifest may tell of a change this late
@@ -52,7 +53,15 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
         belief *= 0.8
     if flow.effect.harm is Harm.SHIFTED and _opposite(flow.witness, anomaly):
         belief *= 0.5  # a ratio can rise as rows are lost, but a sum or a count cannot
+    if flow.effect.harm is Harm.LOADED and _too_few_to_slow(flow.witness, anomaly):
+        belief *= 0.25
     return belief * timing(flow.witness, anomaly)
+
+
+def _too_few_to_slow(rows: Anomaly, run: Anomaly) -> bool:
+    """Twice a handful of rows is still a handful."""
+    counted = (rows.kind, rows.aspect) == (Kind.VOLUME, Aspect.HIGH)
+    return counted and excess(rows) * _SLOWEST_ROW_SECONDS < excess(run) < math.inf
 
 
 def _opposite(rows: Anomaly, scale: Anomaly) -> bool:
@@ -97,7 +106,8 @@ def timing(cause: Anomaly, symptom: Anomaly) -> float:
         return float(cause.since <= symptom.bad_at)
     if cause.sound_at is None:
         return 0.0 if cause.bucket and cause.since > symptom.bad_at else 1.0
-    if cause.sound_at >= symptom.bad_at:
+    # A closer look in one cycle can find bad what had just passed as sound.
+    if cause.sound_at >= symptom.bad_at < cause.bad_at:
         return 0.9 if _unnoticed(cause, symptom) else 0.0
     outlasted = symptom.sound_at is not None and symptom.sound_at > cause.bad_at + _REBUILD
     # Lateness takes its time to cross a threshold; wrong data shows at the next rebuild.
