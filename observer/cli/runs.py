@@ -75,7 +75,8 @@ def track(
         try:
             send(reported)  # the start goes again with the end, in case it was lost
         except ObserverError as problem:
-            complain(f"the run was not recorded: {problem}")
+            if kind != "START":
+                complain(f"the run was not recorded: {problem}")
 
     send = _sender(server, config)
     report("START")

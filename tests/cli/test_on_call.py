@@ -104,7 +104,7 @@ def test_a_tracked_job_runs_even_if_its_run_cannot_be_recorded(observer):
     done = observer(
         "track", "--job", "j", "--config", "absent.yml", "--", sys.executable, "-c", "print(1)"
     )
-    assert (done.out, "not recorded" in done.err) == ("1\n", True)
+    assert (done.out, done.err.count("not recorded")) == ("1\n", 1)
 
 
 def test_backtest_shows_what_would_have_fired(observer):
