@@ -47,15 +47,13 @@ class Warehouse:
         self._defaults = self._defaults or self._engine.ask_defaults(self._runner)
         return self._defaults
 
-    def tables(
-        self, catalogs: Collection[str] = (), schemas: Collection[str] | None = None
-    ) -> list[Table]:
+    def tables(self, catalogs: Collection[str] = ()) -> list[Table]:
         """Those of the default catalog and of `catalogs`. Names may be globs, in any case."""
         with self.batch():
             return [
                 table
                 for catalog in self._catalogs(catalogs)
-                for table in read_tables(self._engine, self._runner, self.name, catalog, schemas)
+                for table in read_tables(self._engine, self._runner, self.name, catalog)
             ]
 
     def _catalogs(self, patterns: Collection[str]) -> list[str]:

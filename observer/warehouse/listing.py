@@ -5,19 +5,16 @@ from functools import lru_cache
 
 from observer.model.names import TableName
 from observer.model.tables import Column, Family, Table
-from observer.warehouse.engines.base import Engine, Schemas, Session, TableRow
+from observer.warehouse.engines.base import Engine, Session, TableRow
 
 
-def read_tables(
-    engine: Engine, session: Session, connection: str, catalog: str, schemas: Schemas
-) -> list[Table]:
+def read_tables(engine: Engine, session: Session, connection: str, catalog: str) -> list[Table]:
     """A view whose columns cannot be read is listed with none."""
-    table_rows, column_rows = engine.list_tables(session, catalog, schemas)
+    table_rows, column_rows = engine.list_tables(session, catalog)
     rows = sorted((TableRow(*row) for row in table_rows), key=lambda row: row[:2])
     columns: dict[tuple[str, str], list[Column]] = defaultdict(list)
     for row in column_rows:
         columns[row[0], row[1]].append(_column(engine, *row[2:]))
-    wanted = {schema for schema in {row.schema for row in rows} if engine.wants(schema, schemas)}
     return [
         Table(
             TableName(connection, catalog, row.schema, row.table),
@@ -28,7 +25,7 @@ def read_tables(
             partition_column=row.partition_column,
         )
         for row in rows
-        if row.schema in wanted and (row.is_view or columns[row.schema, row.table])
+        if not engine.is_system(row.schema) and (row.is_view or columns[row.schema, row.table])
     ]
 
 

@@ -84,9 +84,13 @@ class Site:
         self.execute(*statements)
         return self.table(name)
 
+    def tables(self, warehouse=None):
+        """Those of this site's schema: other tests may have left theirs on the server."""
+        listed = (warehouse or self.warehouse).tables()
+        return [table for table in listed if table.name.schema == self.schema]
+
     def table(self, name):
-        listed = self.warehouse.tables(schemas=[self.schema])
-        (found,) = (table for table in listed if table.name.table.lower() == name.lower())
+        (found,) = (table for table in self.tables() if table.name.table.lower() == name.lower())
         return found
 
     def _constant(self, value):

@@ -78,7 +78,7 @@ def test_a_table_that_is_being_reloaded_does_not_hold_up_the_catalog(site):
     )
     with site.writer.begin() as writer:
         writer.exec_driver_sql(f"TRUNCATE {site.path('t')}")
-        far, near, table = site.connect(timeout="5s").tables(schemas=[site.schema])
+        far, near, table = site.tables(site.connect(timeout="5s"))
     assert ("near" in far.definition, near.definition, table.definition) == (True, "", None)
     assert site.table("near").definition
 
@@ -88,15 +88,14 @@ def test_the_catalog_takes_two_queries_however_many_tables(site):
     for number in range(5):
         site.create({"n": "int"}, name=f"t{number}")
     before = site.warehouse.stats.queries
-    tables = site.warehouse.tables(schemas=[site.schema.swapcase()])
+    tables = site.tables()
     assert (len(tables), site.warehouse.stats.queries - before) == (5, 2)
     assert tables[0].columns[0] is tables[4].columns[0]
 
 
-def test_schemas_are_chosen_by_glob_and_system_ones_never(site):
+def test_system_schemas_and_unknown_catalogs_are_passed_over(site):
     table = site.create({"n": "int"})
-    assert table in site.warehouse.tables(["no_such_catalog"], [f"?{site.schema[1:]}"])
-    assert site.warehouse.tables(schemas=["no_such_schema"]) == []
+    assert table in site.warehouse.tables(["no_such_catalog"])
     schemas = {table.name.schema.lower() for table in site.warehouse.tables()}
     assert site.schema.lower() in schemas
     assert not schemas & {"information_schema", "pg_catalog", "mysql", "sys", "system"}
@@ -104,7 +103,7 @@ def test_schemas_are_chosen_by_glob_and_system_ones_never(site):
 
 @on("trino")
 def test_other_catalogs_are_read_when_named(site):
-    found = {table.id: table for table in site.warehouse.tables(["TPCH"], ["tiny"])}
+    found = {table.id: table for table in site.warehouse.tables(["TPCH"])}
     assert counts(site.warehouse, found["wh:tpch.tiny.region"]) == [5]
 
 

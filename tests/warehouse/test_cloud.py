@@ -107,8 +107,10 @@ def test_every_query_of_a_table_parses_and_reads_only_that_table(url, server):
 @pytest.mark.parametrize("url", CLOUD)
 def test_catalog_and_log_queries_parse(url, server):
     warehouse = warehouse_at(url)
-    assert warehouse.tables(["other"], ["it's"]) == warehouse.query_log(march(2)) == []
-    assert sum("it's" in [s.name for s in tree.find_all(exp.Literal)] for tree in server.trees) >= 2
+    server.answers = {f"{kind}_name FROM": [("it's",)] for kind in ("catalog", "database")}
+    assert warehouse.tables(["it's"]) == warehouse.query_log(march(2)) == []
+    if url in (SNOWFLAKE, BIGQUERY, DATABRICKS):  # the others see one catalog
+        assert sum("it's" in tree.sql() for tree in server.trees) >= 2
     assert "2025-03-0" in server.trees[-1].sql()
 
 

@@ -113,7 +113,7 @@ def test_a_refused_table_stays_listed_and_says_why(site):
     site.create({"n": "int"})
     site.execute(f"CREATE ROLE guest_{site.schema} LOGIN")
     guest = warehouse_at(site.url.replace("postgres@", f"guest_{site.schema}@"))
-    (table,) = guest.tables(schemas=[site.schema])
+    (table,) = site.tables(guest)
     with pytest.raises(WarehouseError, match=r"^permission denied"):
         counts(guest, table)
     guest.close()

@@ -16,7 +16,6 @@ from observer.model.tables import Defaults, Family
 
 T = TypeVar("T")
 Row = Sequence[Any]
-Schemas = Collection[str] | None  # names or globs; None for all
 
 _TYPE_NAMES = {
     Family.INTEGER: r"u?(tiny|small|medium|big|huge|byte)?int(eger)?\d*|long|short|byte",
@@ -58,9 +57,7 @@ class Engine:
     autocommits: ClassVar[bool] = True
     stops_queries: ClassVar[bool] = True  # so one that outlives its time-out means a hung server
     names_catalog: ClassVar[bool] = True  # whether SQL has three-part names
-    enforces_types: ClassVar[bool] = (
-        True  # if not, any column may hold anything, and dates are text
-    )
+    enforces_types: ClassVar[bool] = True  # if not, a column may hold anything, and dates are text
     max_aggregates: ClassVar[int] = 1_500  # in one query
 
     # SQL fragments. {0} is a column, except in `constants`, where it is the constant's text.
@@ -88,14 +85,12 @@ class Engine:
     }
     families: Mapping[str, Family] = {}  # type names with a meaning of their own here
 
-    # Catalog queries. {catalog} is the catalog as an identifier and {name} as a string;
-    # {schemas} is a condition on `schema_column`.
+    # Catalog queries. {catalog} is the catalog as an identifier and {name} as a string.
     defaults_sql: ClassVar[str | None] = None  # catalog and schema
     catalogs_sql: ClassVar[str | None] = None  # None: a connection sees only one catalog
     tables_sql: ClassVar[str]
     # Schema, table, column, type and, optionally, the type behind a domain; in column order.
     columns_sql: ClassVar[str]
-    schema_column: ClassVar[str] = "LOWER(table_schema)"
     system_schemas: ClassVar[frozenset[str]] = frozenset({"information_schema"})
     log_sql: ClassVar[str | None] = None  # the fields of LoggedQuery, from {since} on
     log_lag: ClassVar[timedelta] = timedelta(0)  # how late a statement may appear there
@@ -175,29 +170,14 @@ class Engine:
         rows = session.ask(self.catalogs_sql) if self.catalogs_sql else ()
         return [name for (name,) in rows if any(glob_matches(p, name) for p in patterns)]
 
-    def wants(self, schema: str, schemas: Schemas) -> bool:
-        chosen = schemas is None or any(glob_matches(pattern, schema) for pattern in schemas)
-        return chosen and schema.lower() not in self.system_schemas
+    def is_system(self, schema: str) -> bool:
+        return schema.lower() in self.system_schemas
 
-    def among(self, schemas: Schemas) -> str:
-        """A condition that spares the warehouse work where that is simple. `wants` decides."""
-        if not schemas or any(not s.isascii() or "*" in s or "?" in s for s in schemas):
-            return "1 = 1"
-        names = ", ".join(sorted({self.string(schema.lower()) for schema in schemas}))
-        return f"{self.schema_column} IN ({names})"
-
-    def list_tables(
-        self, session: Session, catalog: str, schemas: Schemas
-    ) -> tuple[Iterable[Row], Iterable[Row]]:
+    def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
         """The rows of `tables_sql` and of `columns_sql`."""
-        parts = {
-            "catalog": self.quote(catalog),
-            "name": self.string(catalog),
-            "schemas": self.among(schemas),
-        }
-        return session.ask(self.tables_sql.format(**parts)), session.ask(
-            self.columns_sql.format(**parts)
-        )
+        parts = {"catalog": self.quote(catalog), "name": self.string(catalog)}
+        tables = session.ask(self.tables_sql.format(**parts))
+        return tables, session.ask(self.columns_sql.format(**parts))
 
     def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
         if not self.log_sql:

@@ -9,7 +9,7 @@ from typing import Any
 from observer.model.names import TableName
 from observer.model.scans import LoggedQuery
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine, Row, Schemas, Session
+from observer.warehouse.engines.base import Engine, Row, Session
 
 _TABLES = """
     SELECT table_schema, table_name, table_type = 'VIEW',
@@ -23,11 +23,10 @@ _TABLES = """
       SELECT table_schema, table_name, MAX(column_name) AS divider
       FROM {views}.COLUMNS WHERE is_partitioning_column = 'YES' GROUP BY table_schema, table_name
     ) USING (table_schema, table_name)
-    WHERE {schemas}
 """
 _COLUMNS = """
     SELECT table_schema, table_name, column_name, data_type FROM {views}.COLUMNS
-    WHERE is_hidden = 'NO' AND {schemas} ORDER BY ordinal_position
+    WHERE is_hidden = 'NO' ORDER BY ordinal_position
 """
 # Every SELECT has a destination; those in datasets that start with _ are only cached results.
 _LOG = """
@@ -76,11 +75,9 @@ class BigQuery(Engine):
         """SQL cannot list projects, so only those that are named in full are read."""
         return [pattern for pattern in patterns if not {"*", "?"} & set(pattern)]
 
-    def list_tables(
-        self, session: Session, catalog: str, schemas: Schemas
-    ) -> tuple[Iterable[Row], Iterable[Row]]:
-        parts = {"views": self._views(catalog), "schemas": self.among(schemas)}
-        return session.ask(_TABLES.format(**parts)), session.ask(_COLUMNS.format(**parts))
+    def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
+        views = self._views(catalog)
+        return session.ask(_TABLES.format(views=views)), session.ask(_COLUMNS.format(views=views))
 
     def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
         project = self.ask_defaults(session).catalog

@@ -37,18 +37,17 @@ class ClickHouse(Engine):
     }
     families = {"datetime": Family.TIMESTAMPTZ, "datetime64": Family.TIMESTAMPTZ}
 
-    schema_column = "lower(database)"
     system_schemas = frozenset({"information_schema", "system"})
     # Reading from a queue would consume its messages.
     tables_sql = """
         SELECT database, name, engine = 'View', nullIf(as_select, ''), total_rows
         FROM system.tables
-        WHERE NOT is_temporary AND NOT startsWith(name, '.inner') AND {schemas}
+        WHERE NOT is_temporary AND NOT startsWith(name, '.inner')
           AND engine NOT IN ('Kafka', 'RabbitMQ', 'NATS', 'S3Queue', 'AzureQueue', 'FileLog')
     """
     columns_sql = """
         SELECT database, table, name, type FROM system.columns
-        WHERE default_kind <> 'EPHEMERAL' AND {schemas} ORDER BY position
+        WHERE default_kind <> 'EPHEMERAL' ORDER BY position
     """
     log_sql = """
         SELECT any(query), user, max(event_time) AS ended, 'default', current_database

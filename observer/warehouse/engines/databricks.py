@@ -30,11 +30,10 @@ class Databricks(Engine):
         SELECT table_schema, table_name, table_type = 'VIEW', view_definition
         FROM {catalog}.information_schema.tables
         LEFT JOIN {catalog}.information_schema.views USING (table_schema, table_name)
-        WHERE {schemas}
     """
     columns_sql = """
         SELECT table_schema, table_name, column_name, full_data_type
-        FROM {catalog}.information_schema.columns WHERE {schemas} ORDER BY ordinal_position
+        FROM {catalog}.information_schema.columns ORDER BY ordinal_position
     """
     log_lag = timedelta(hours=2)
     log_sql = """

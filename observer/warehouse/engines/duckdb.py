@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from observer.model.tables import Defaults
-from observer.warehouse.engines.base import Engine, Row, Schemas, Session, ask_each
+from observer.warehouse.engines.base import Engine, Row, Session, ask_each
 
 
 class DuckDB(Engine):
@@ -16,18 +16,17 @@ class DuckDB(Engine):
     fetched_time = "CAST({0} AS VARCHAR)"
 
     catalogs_sql = "SELECT database_name FROM duckdb_databases() WHERE NOT internal"
-    schema_column = "LOWER(schema_name)"
     # These functions report a view as it was created, even if it no longer binds.
     tables_sql = """
         SELECT schema_name, table_name, false, NULL, estimated_size FROM duckdb_tables()
-        WHERE database_name = {name} AND NOT internal AND {schemas}
+        WHERE database_name = {name} AND NOT internal
         UNION ALL
         SELECT schema_name, view_name, true, sql, NULL FROM duckdb_views()
-        WHERE database_name = {name} AND NOT internal AND {schemas}
+        WHERE database_name = {name} AND NOT internal
     """
     columns_sql = """
         SELECT schema_name, table_name, column_name, data_type FROM duckdb_columns()
-        WHERE database_name = {name} AND NOT internal AND column_name IS NOT NULL AND {schemas}
+        WHERE database_name = {name} AND NOT internal AND column_name IS NOT NULL
         ORDER BY column_index
     """
     defaults_sql = "SELECT current_database(), current_schema()"
@@ -50,11 +49,9 @@ class DuckDB(Engine):
         folder = self.string(str(Path(self._path).parent))
         connection.execute(f"SET TimeZone = 'UTC'; SET file_search_path = {folder}")
 
-    def list_tables(
-        self, session: Session, catalog: str, schemas: Schemas
-    ) -> tuple[Iterable[Row], Iterable[Row]]:
+    def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
         """A view's listed columns go stale when its inputs change, so it is bound afresh."""
-        tables, columns = map(list, super().list_tables(session, catalog, schemas))
+        tables, columns = map(list, super().list_tables(session, catalog))
         selects = [
             f"SELECT {self.string(schema)}, {self.string(name)}, column_name, column_type"
             f" FROM (DESCRIBE {self.quote(catalog, schema, name)})"

@@ -10,7 +10,7 @@ from sqlalchemy.engine import URL, Inspector, ObjectKind
 from sqlalchemy.exc import CompileError
 
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine, Row, Schemas, Session, TableRow
+from observer.warehouse.engines.base import Engine, Row, Session, TableRow
 
 _DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres"}
 _BASE_TYPES = (
@@ -74,13 +74,11 @@ class Generic(Engine):
         schema = usual.get(self.dialect or "", stated.schema)
         return Defaults(stated.catalog or "default", schema, self.dialect)
 
-    def list_tables(
-        self, session: Session, catalog: str, schemas: Schemas
-    ) -> tuple[Iterable[Row], Iterable[Row]]:
+    def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
         tables: list[Row] = []
         columns: list[Row] = []
         for schema in session.reflect(Inspector.get_schema_names):
-            if self.wants(schema, schemas):
+            if not self.is_system(schema):
                 more_tables, more_columns = session.reflect(partial(_reflect, schema))
                 tables += more_tables
                 columns += more_columns

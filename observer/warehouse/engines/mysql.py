@@ -37,15 +37,13 @@ class MySQL(Engine):
     system_schemas = frozenset({"information_schema", "mysql", "performance_schema", "sys"})
     tables_sql = """
         SELECT table_schema, table_name, 0, NULL, table_rows FROM information_schema.tables
-        WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND {schemas}
+        WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
         UNION ALL
         SELECT table_schema, table_name, 1, view_definition, NULL FROM information_schema.views
-        WHERE {schemas}
     """
     columns_sql = """
         SELECT table_schema, table_name, column_name, column_type FROM information_schema.columns
         WHERE table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')
-          AND {schemas}
         ORDER BY ordinal_position
     """
     # Digests have no comments, so our own queries are known by their aliases.

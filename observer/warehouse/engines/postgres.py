@@ -18,7 +18,7 @@ from observer.warehouse.engines.digests import as_sql
 _RELATIONS = """
     pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
     AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND NOT c.relispartition
-    AND n.nspname !~ '^(pg_|_?timescaledb_|information_schema$)' AND {schemas}
+    AND n.nspname !~ '^(pg_|_?timescaledb_|information_schema$)'
 """
 _EXTENSION = """
     SELECT CAST(CAST(extnamespace AS regnamespace) AS text) FROM pg_catalog.pg_extension
@@ -47,7 +47,6 @@ class Postgres(Engine):
     utc_text = "CAST(CAST({0} AS TIMESTAMPTZ) AS TEXT)"
 
     defaults_sql = "SELECT current_database(), current_schema()"
-    schema_column = "LOWER(n.nspname)"
     # This must not wait for a table that is being reloaded. So it avoids pg_partition_tree, and
     # leaves out the definitions that such a lock guards. With an empty search path, the others
     # name the schema of every table.

@@ -44,7 +44,6 @@ class Redshift(Postgres):
     code_point = r"\x{{{0:04X}}}"
     shortened = "SUBSTRING({0}, 1, 200)"
 
-    schema_column = Engine.schema_column
     system_schemas = frozenset(
         {"information_schema", "pg_catalog", "pg_internal", "pg_automv", "pg_auto_copy", "pg_mv"}
     )
@@ -53,11 +52,10 @@ class Redshift(Postgres):
         SELECT table_schema, table_name, table_type = 'VIEW', v.definition
         FROM svv_tables
         LEFT JOIN pg_catalog.pg_views v ON v.schemaname = table_schema AND v.viewname = table_name
-        WHERE {schemas}
     """
     columns_sql = """
         SELECT table_schema, table_name, column_name, data_type FROM svv_columns
-        WHERE {schemas} ORDER BY ordinal_position
+        ORDER BY ordinal_position
     """
 
     def driver_url(self) -> URL:

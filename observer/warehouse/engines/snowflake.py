@@ -36,7 +36,7 @@ class Snowflake(Engine):
           view_definition, row_count
         FROM {catalog}.information_schema.tables
         FULL JOIN {catalog}.information_schema.views USING (table_catalog, table_schema, table_name)
-        WHERE table_catalog = {name} AND {schemas}
+        WHERE table_catalog = {name}
     """
     columns_sql = """
         SELECT table_schema, table_name, column_name,
@@ -44,7 +44,7 @@ class Snowflake(Engine):
             data_type),
           IFF(data_type = 'NUMBER' AND numeric_scale = 0, 'INTEGER', NULL)
         FROM {catalog}.information_schema.columns
-        WHERE table_catalog = {name} AND {schemas} ORDER BY ordinal_position
+        WHERE table_catalog = {name} ORDER BY ordinal_position
     """
     log_lag = timedelta(hours=1)
     log_sql = """

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from sqlalchemy.engine import URL
 
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine, Row, Schemas, Session, ask_each, identifier
+from observer.warehouse.engines.base import Engine, Row, Session, ask_each, identifier
 
 _OURS = r"m.name NOT LIKE 'sqlite\_%' ESCAPE '\'"
 _COLUMNS = """
@@ -75,9 +75,7 @@ class SQLite(Engine):
             return f"{path} does not exist"
         return str(error)
 
-    def list_tables(
-        self, session: Session, catalog: str, schemas: Schemas
-    ) -> tuple[Iterable[Row], Iterable[Row]]:
+    def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
         tables = session.ask(
             "SELECT 'main', name, type = 'view', CASE type WHEN 'view' THEN sql END"
             f" FROM sqlite_master m WHERE type IN ('table', 'view') AND {_OURS}"

@@ -27,16 +27,14 @@ class Trino(Engine):
     catalogs_sql = (
         "SELECT catalog_name FROM system.metadata.catalogs WHERE catalog_name <> 'system'"
     )
-    schema_column = "table_schema"  # always lower case; bare, it lets connectors skip schemas
     tables_sql = """
         SELECT table_schema, table_name, table_type = 'VIEW', view_definition
         FROM {catalog}.information_schema.tables
         LEFT JOIN {catalog}.information_schema.views USING (table_schema, table_name)
-        WHERE {schemas}
     """
     columns_sql = """
         SELECT table_schema, table_name, column_name, data_type
-        FROM {catalog}.information_schema.columns WHERE {schemas} ORDER BY ordinal_position
+        FROM {catalog}.information_schema.columns ORDER BY ordinal_position
     """
     log_sql = r"""
         SELECT query, "user", "end" FROM system.runtime.queries
