@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from observer.config.monitors import TableSettings
+from observer.config.monitors import ANY_TABLE, TableSettings
 from observer.config.rules import Rules
 from observer.config.schedule import Schedule
 from observer.config.settings import Settings
@@ -15,8 +15,6 @@ from observer.model.claims import DarkSpot
 from observer.model.findings import Trouble
 from observer.model.tables import Table
 from observer.sources.loading import Lineage
-
-_DEFAULTS = TableSettings.model_validate("*")
 
 
 class Landscape:
@@ -65,7 +63,7 @@ class Landscape:
         written = {asset for outputs in self.job_outputs.values() for asset in outputs}
         upstream = self.graph.upstream(self.monitored.keys() | written) - self.monitored.keys()
         suspects = {
-            asset: _DEFAULTS
+            asset: ANY_TABLE
             for asset in sorted(upstream & self.tables.keys())
             if self.rules.table(self.tables[asset].name) is None
         }
@@ -139,4 +137,4 @@ class Landscape:
     def _entry(self, table: Table) -> TableSettings | None:
         """A dbt source with a freshness limit needs no entry of its own."""
         has_limit = any(note.max_age_seconds for note in self.graph.annotations.get(table.id, ()))
-        return self.rules.table(table.name) or (_DEFAULTS if has_limit else None)
+        return self.rules.table(table.name) or (ANY_TABLE if has_limit else None)

@@ -132,6 +132,9 @@ class TableSettings(Entry):
         return Pattern.parse(self.name, self.connection)
 
 
+ANY_TABLE = TableSettings.model_validate("*")  # all the defaults
+
+
 class JobSettings(Entry):
     enabled: bool = True
     max_duration: Duration | None = None

@@ -4,8 +4,7 @@ from functools import reduce
 from typing import TypeVar
 
 from observer.config.fields import Section
-from observer.config.monitors import JobSettings, TableSettings
-from observer.config.schedule import Schedule
+from observer.config.monitors import ANY_TABLE, JobSettings, TableSettings
 from observer.config.settings import Settings
 from observer.model.names import PatternIndex, TableName, glob_matches, specificity
 
@@ -29,7 +28,7 @@ class Rules:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         # A configuration that names no table means them all.
-        self._entries = settings.tables or (TableSettings.model_validate("*"),)
+        self._entries = settings.tables or (ANY_TABLE,)
         self._tables = PatternIndex((entry.pattern, i) for i, entry in enumerate(self._entries))
         self._merged: dict[tuple[int, ...], TableSettings] = {}
         self._jobs = sorted(settings.jobs, key=lambda entry: specificity(entry.name))
@@ -41,10 +40,6 @@ class Rules:
         if matched and matched not in self._merged:
             self._merged[matched] = reduce(overlay, (self._entries[i] for i in matched))
         return self._merged.get(matched)
-
-    def schedule(self, name: TableName) -> Schedule:
-        entry = self.table(name)
-        return (entry and entry.schedule) or self._settings.connections[name.connection].schedule
 
     def job(self, name: str) -> JobSettings:
         matched = (entry for entry in self._jobs if glob_matches(entry.name, name))

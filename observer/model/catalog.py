@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from observer.model.errors import InputError
+from observer.model.findings import Anomaly, Notice
 from observer.model.names import (
     Pattern,
     TableName,
@@ -23,6 +24,11 @@ EXPOSURE_PREFIX = "exposure:"
 class Reference(NamedTuple):
     asset: str
     column: str | None = None
+
+
+class Headline(NamedTuple):
+    subject: str  # a table, a column or a job
+    verdict: str  # what is said of it
 
 
 class Catalog:
@@ -59,6 +65,14 @@ class Catalog:
             at_home = name.catalog.casefold() == self.defaults[name.connection].catalog.casefold()
             shown = join_name(*name[2:] if at_home else name[1:])
         return shown if column is None else f"{shown}.{join_name(column)}"
+
+    def headline(self, finding: Anomaly | Notice) -> Headline:
+        """A job's summary begins with its name, which is the subject unless it has a table."""
+        if finding.asset is None:
+            job = finding.job or ""
+            return Headline(job, finding.summary.removeprefix(f"{job} "))
+        column = finding.column if isinstance(finding, Anomaly) else None
+        return Headline(self.display(finding.asset, column), finding.summary)
 
     def telling_connection(self, asset: str) -> str | None:
         """Its connection, if a table on another is shown by the same name, as a replica may be."""

@@ -85,6 +85,12 @@ class Pattern:
     def is_glob(self) -> bool:
         return any(_WILDCARD.search(part) for part in self.parts)
 
+    @property
+    def specificity(self) -> tuple[bool, int, int]:
+        """Schema and table count first, or `warehouse:*` would outweigh `raw.*` by mere length."""
+        is_plain, in_all = specificity(str(self))
+        return is_plain, specificity(join_name(*self.parts[-2:]))[1], in_all
+
     def matches(self, name: TableName) -> bool:
         if self.connection and not glob_matches(self.connection, name.connection):
             return False
@@ -99,7 +105,7 @@ class PatternIndex(Generic[T]):
 
     def __init__(self, entries: Iterable[tuple[Pattern, T]]) -> None:
         self._by_table: dict[str | None, list[tuple[int, Pattern, T]]] = defaultdict(list)
-        ranked = sorted(entries, key=lambda entry: specificity(str(entry[0])))
+        ranked = sorted(entries, key=lambda entry: entry[0].specificity)
         for rank, (pattern, value) in enumerate(ranked):
             last = pattern.parts[-1].casefold()
             self._by_table[None if _WILDCARD.search(last) else last].append((rank, pattern, value))

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from observer.config.rules import Rules
 from observer.config.settings import Settings
 from observer.model.names import TableName
@@ -24,6 +26,21 @@ def test_the_more_specific_entry_wins_key_by_key_and_then_the_later():
     assert (entry.monitors.volume.min, entry.monitors.volume.max) == (5, 9)
     assert entry.monitors.values is None
     assert entry.monitors.nulls is not None
+
+
+@pytest.mark.parametrize(
+    ("weaker", "stronger"),
+    [
+        ("warehouse:*", "raw.*"),
+        ("analytics.*.*", "raw.*"),
+        ("warehouse:raw.*", "raw.ord*"),
+        ("raw.*", "warehouse:raw.*"),
+        ("warehouse:analytics.raw.order?", "orders"),
+    ],
+)
+def test_a_long_connection_or_catalog_does_not_outweigh_schema_and_table(weaker, stronger):
+    found = rules(tables=[{"name": name, "timestamp": name} for name in (stronger, weaker)])
+    assert found.table(TableName("warehouse", "analytics", "raw", "orders")).timestamp == stronger
 
 
 def test_a_list_of_monitors_means_only_these_and_keeps_their_settings():
