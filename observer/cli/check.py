@@ -114,8 +114,7 @@ def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None
 
     shown = [incident for incident in result.incidents if _touches(incident, within)]
     troubles = [trouble for trouble in result.troubles if _concerns(trouble, within)]
-    for incident in shown:
-        display.show_alert(incident, runtime.settings, result.catalog)
+    display.show_alerts(shown, runtime.settings, result.catalog)
     notices = [notice for notice in result.notices if within is None or notice.asset in within]
     display.show_notices(notices, result.catalog)
     display.show_troubles(troubles, result.catalog)

@@ -44,23 +44,26 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def show_alert(incident: Incident, settings: Settings, catalog: Catalog) -> None:
-    console().print(render(incident_message(incident, settings, catalog)))
+def show_alerts(incidents: Sequence[Incident], settings: Settings, catalog: Catalog) -> None:
+    for incident in incidents:
+        console().print(render(incident_message(incident, settings, catalog)))
+        console().print()
 
 
 def show_incident(incident: Incident, settings: Settings, catalog: Catalog) -> None:
-    show_alert(incident, settings, catalog)
+    console().print(render(incident_message(incident, settings, catalog, all_evidence=True)))
     symptoms = plain_table("Symptom", "Kind", "")
     for each in incident.diagnosis.symptoms:
-        name = catalog.display(each.asset, each.column) if each.asset else each.job
-        symptoms.add_row(name, each.kind, each.summary)
+        subject, verdict = catalog.headline(each)
+        symptoms.add_row(subject, each.kind, verdict)
     affected = plain_table("Affected", "Type", "Columns", "Owners")
     for item in incident.diagnosis.blast_radius:
-        columns = ", ".join(item.columns) or ("all (assumed)" if item.assumed else "all")
-        affected.add_row(catalog.display(item.asset), item.type, columns, _owners(item.owners))
+        columns, owners = columns_text(item.columns, item.assumed), owners_text(item.owners)
+        affected.add_row(catalog.display(item.asset), item.type, columns, owners)
     timeline = plain_table("Timeline", "")
     for event in incident.timeline:
-        timeline.add_row(local_time(event.at, settings), event.text)
+        by = f" (by {event.actor})" if event.actor else ""
+        timeline.add_row(local_time(event.at, settings), event.text + by)
     for table in (symptoms, affected, timeline):
         if table.row_count:
             console().print("", table)
@@ -69,15 +72,14 @@ def show_incident(incident: Incident, settings: Settings, catalog: Catalog) -> N
 def show_list(incidents: Sequence[Incident], settings: Settings, catalog: Catalog) -> None:
     table = plain_table("ID", "Status", "Severity", "Opened", "Root cause", "Owners", "Affects")
     for incident in incidents:
-        diagnosis, root = incident.diagnosis, incident.diagnosis.root
-        name = catalog.display(root.asset, root.column) if root.asset else root.job
+        diagnosis = incident.diagnosis
         table.add_row(
             str(incident.id),
             f"merged into {incident.merged_into}" if incident.merged_into else incident.status,
             console().render_str(diagnosis.severity, style=_COLOURS[diagnosis.severity]),
             local_time(incident.opened_at, settings),
-            f"{name}: {root.summary}",
-            _owners(diagnosis.owners),
+            ": ".join(catalog.headline(diagnosis.root)),
+            owners_text(diagnosis.owners),
             str(len(diagnosis.blast_radius)),
         )
     console().print(table if incidents else "No incidents.")
@@ -96,20 +98,24 @@ def show_troubles(troubles: Sequence[Trouble], catalog: Catalog) -> None:
         complain(trouble.message if named else f"{name}: {trouble.message}")
 
 
-def local_time(moment: datetime, settings: Settings) -> str:
-    return moment.astimezone(settings.timezone).strftime("%Y-%m-%d %H:%M")
-
-
-def _owners(owners: Sequence[str]) -> str:
-    return ", ".join(owners) or "unowned"
-
-
 def show_dark(spots: Sequence[Mapping[str, Any]]) -> None:
     table = plain_table("Column lineage goes dark", "Asset", "Why")
     for spot in spots:
         table.add_row(place_of(spot), spot["asset"], spot["reason"])
     if spots:
         console().print("", table)
+
+
+def local_time(moment: datetime, settings: Settings) -> str:
+    return moment.astimezone(settings.timezone).strftime("%Y-%m-%d %H:%M")
+
+
+def owners_text(owners: Sequence[str]) -> str:
+    return ", ".join(owners) or "unowned"
+
+
+def columns_text(columns: Sequence[str], assumed: bool) -> str:
+    return ", ".join(columns) or ("all (assumed)" if assumed else "all")
 
 
 def place_of(spot: Mapping[str, Any]) -> str:

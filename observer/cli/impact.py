@@ -112,12 +112,14 @@ def _headline(report: dict[str, Any]) -> str:
 
 
 def _rows(report: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    from observer.cli.display import columns_text, owners_text
+
     for each in report["blast_radius"]:
         yield (
             each["asset"] + (" (allowed)" if each["allowed"] else ""),
             each["type"],
-            ", ".join(each["columns"]) or ("all (assumed)" if each["assumed"] else "all"),
-            ", ".join(each["owners"]) or "unowned",
+            columns_text(each["columns"], each["assumed"]),
+            owners_text(each["owners"]),
             " → ".join(each["path"]),
         )
 

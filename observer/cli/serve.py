@@ -66,8 +66,7 @@ def demo(
                 console.print(line, style="dim")
             result = standing(runtime)
         console.print()
-        for incident in result.incidents:
-            display.show_alert(incident, runtime.settings, result.catalog)
+        display.show_alerts(result.incidents, runtime.settings, result.catalog)
         display.show_notices(result.notices, result.catalog)
         display.show_troubles(result.troubles, result.catalog)
         if not (sys.stdout.isatty() if serve is None else serve):

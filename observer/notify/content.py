@@ -45,13 +45,15 @@ _NEWS_MARKS = {
 }
 
 
-def incident_message(incident: Incident, settings: Settings, catalog: Catalog) -> Message:
+def incident_message(
+    incident: Incident, settings: Settings, catalog: Catalog, *, all_evidence: bool = False
+) -> Message:
     """The whole story, for the owners of the root cause."""
     diagnosis = incident.diagnosis
     rows = (
         Row("Status", _status(incident, settings)),
         Row("Root cause", (_root_cause(diagnosis, settings, catalog, mention=True),)),
-        Row("Why", _why(diagnosis)),
+        Row("Why", _why(diagnosis, None if all_evidence else MOST_EVIDENCE)),
         Row("Unsettled", _runner_up(diagnosis, catalog)),
         Row("Path", _path(diagnosis, catalog)),
         Row("Affects", _affected_by_owner(diagnosis, catalog) or (("Nothing downstream",),)),
@@ -140,7 +142,8 @@ def mark(incident: Incident) -> str:
 
 
 def headline(diagnosis: Diagnosis, catalog: Catalog) -> Line:
-    return root_name(diagnosis, catalog), ": ", diagnosis.root.summary
+    subject, verdict = catalog.headline(diagnosis.root)
+    return Name(subject), ": ", verdict
 
 
 def teams(owners: Iterable[str], settings: Settings, *, mention: bool) -> Line:
@@ -170,8 +173,7 @@ def local_time(moment: datetime, settings: Settings) -> str:
 
 
 def root_name(diagnosis: Diagnosis, catalog: Catalog) -> Name:
-    root = diagnosis.root
-    return Name(catalog.display(root.asset, root.column) if root.asset else str(root.job))
+    return Name(catalog.headline(diagnosis.root).subject)
 
 
 def _root_cause(
@@ -186,9 +188,9 @@ def _root_cause(
     return *place, " · ", *(teams(diagnosis.owners, settings, mention=mention) or ("no owner",))
 
 
-def _why(diagnosis: Diagnosis) -> tuple[Line, ...]:
+def _why(diagnosis: Diagnosis, most: int | None) -> tuple[Line, ...]:
     evidence = diagnosis.evidence or diagnosis.root.evidence
-    lines = tuple((text,) for text in evidence[:MOST_EVIDENCE])
+    lines = tuple((text,) for text in evidence[:most])
     left_out = len(evidence) - len(lines)
     return (*lines, (f"and {left_out} more",)) if left_out else lines
 

@@ -81,5 +81,5 @@ def _digest(new: Sequence[Notice], older: int, unowned: Sequence[str], catalog: 
 
 
 def _line(notice: Notice, catalog: Catalog) -> Line:
-    name = catalog.display(notice.asset) if notice.asset else notice.job
-    return (Name(name), ": ", notice.summary) if name else (notice.summary,)
+    subject, verdict = catalog.headline(notice)
+    return (Name(subject), ": ", verdict) if subject else (verdict,)

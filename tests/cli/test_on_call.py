@@ -21,7 +21,9 @@ def statuses(observer, *arguments, status):
 
 
 def test_one_incident_is_shown_with_its_evidence(observer, incident):
+    observer("ack", incident)
     shown = observer("incidents", incident, status=1).out
+    assert "Acknowledged (by " in shown
     for part in ("app = 'ios'", "mart.routes.depot", "delivery_time_model", "Timeline"):
         assert part in shown
     assert "no incident 999" in observer("incidents", 999, status=2).err
@@ -90,6 +92,7 @@ def test_a_failure_moves_to_the_table_that_its_job_is_later_said_to_write(observ
 
     observer("track", "--job", "export", "--", sys.executable, "-c", "exit(1)", status=1)
     assert failed_at() == [None]
+    assert "export: failed" in observer("incidents", status=1).out
     runless = {
         "eventTime": datetime.now(UTC).isoformat(),
         "job": {"namespace": "cron", "name": "export"},

@@ -5,7 +5,7 @@ from observer.notify.digest import announce_digest, digest_due
 from tests.notify.examples import CATALOG, asset
 
 ADDED = Notice(asset("feed.rides"), "added:tip", "has a new column, tip")
-SLOWER = Notice(None, "drift", "has slowed by 40%", job="rebuild_fares")
+SLOWER = Notice(None, "drift", "rebuild_fares has slowed by 40%", job="rebuild_fares")
 
 
 def owners_of(notice):

@@ -27,7 +27,7 @@ SETTINGS = examples.settings(
     server={"public_url": "https://observer.example"},
 )
 FAILED_JOB = anomaly(
-    None, "failed twice", job="nightly", kind=Kind.JOB_FAILURE, aspect=Aspect.FAILED
+    None, "nightly failed twice", job="nightly", kind=Kind.JOB_FAILURE, aspect=Aspect.FAILED
 )
 RESOLVED = after(full_incident(), News.RESOLVED, START + timedelta(minutes=135))
 
@@ -162,3 +162,11 @@ def test_any_text_of_any_size_fits_and_mentions_nobody(text, assets, teams):
     )
     assert "blocks" in noted and refusal(noted, is_update=True) is None
     assert not re.search(rb"<[!@]", json.dumps(noted, ensure_ascii=False).encode())
+
+
+def test_evidence_is_cut_short_unless_all_of_it_is_asked_for():
+    told = incident(evidence=tuple(f"clue {number}" for number in range(7)))
+    assert "and 2 more" in on_screen(story(told))
+    assert "clue 6" in on_screen(
+        content.incident_message(told, SETTINGS, CATALOG, all_evidence=True)
+    )

@@ -78,6 +78,7 @@ def render(request: Request, name: str, landscape: Landscape, **context: Any) ->
         root=root,
         map_url=map_url,
         display=landscape.catalog.display,
+        headline_of=landscape.catalog.headline,
         when=when,
         relative=_relative,
     )
