@@ -24,6 +24,7 @@ def init(
     """
     from observer.cli.starter import discover, write_starter
     from observer.config.loading import DOTENV
+    from observer.config.urls import secrets_in
 
     if config.exists() and not force:
         raise InputError(
@@ -38,8 +39,9 @@ def init(
     print(f"Wrote {config}: {plural(len(found.tables) - views, 'table')}, {plural(views, 'view')}.")
     for kind, path in found.lineage:
         print(f"Lineage comes from {kind} in {path}.")
-    if found.url.password:
-        print(f"The password is in {config.parent / DOTENV}; keep that file out of git.")
+    if secrets := secrets_in(found.url):
+        what = " and ".join(secrets)
+        print(f"The {what} went to {config.parent / DOTENV}; keep that file out of git.")
     print("Next: `observer check` reads the history and checks it. `observer run` keeps watch.")
 
 

@@ -17,9 +17,9 @@ from sqlalchemy import URL
 from observer import logs
 from observer.cli.common import warn
 from observer.config.loading import DOTENV
-from observer.config.monitors import TableSettings
+from observer.config.monitors import ANY_TABLE
 from observer.config.settings import ConnectionSettings
-from observer.config.urls import parse_url
+from observer.config.urls import parse_url, secrets_in
 from observer.detect.calendar import Calendar
 from observer.model.catalog import Catalog
 from observer.model.errors import InputError, UnreachableError, WarehouseError
@@ -30,7 +30,6 @@ from observer.monitors.subject import Subject
 from observer.monitors.timestamps import infer_timestamp
 from observer.warehouse.connection import Warehouse, connect
 
-_PASSWORD_VARIABLE = "WAREHOUSE_PASSWORD"
 _CONNECTION = "warehouse"
 _TABLES_NAMED = 25  # keeps the file short; the rest have their timestamp inferred as they are read
 _RECENT = timedelta(days=7)
@@ -80,7 +79,7 @@ def discover(text: str, folder: Path) -> Discovery:
         url = parse_url(text, folder)
     except ValueError as error:
         raise InputError(str(error)) from error
-    logs.hide([str(url.password or "")])
+    logs.hide(secrets_in(url).values())
     with (
         closing(connect(_CONNECTION, ConnectionSettings.model_validate({"url": url}))) as warehouse,
         warehouse.batch(),
@@ -111,9 +110,9 @@ def write_starter(found: Discovery, path: Path) -> None:
     )
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if password := found.url.password:
+        for name, secret in secrets_in(found.url).items():
             (folder / DOTENV).touch(mode=0o600)
-            set_key(folder / DOTENV, _PASSWORD_VARIABLE, quote(str(password), safe=""))
+            set_key(folder / DOTENV, _variable(name), quote(secret, safe=""))
         path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from error
@@ -121,15 +120,13 @@ def write_starter(found: Discovery, path: Path) -> None:
 
 def _timestamps(warehouse: Warehouse, tables: Sequence[Table]) -> Iterator[tuple[str, str]]:
     """Only those with recent rows. In a table of customers, `created_at` is no sign of life."""
-    now, settings, calendar = (
-        datetime.now(UTC),
-        TableSettings.model_validate("*"),
-        Calendar(_UTC, None),
-    )
-    inferred = (
-        (t, infer_timestamp(Subject(t, settings, calendar))) for t in tables if not t.is_view
-    )
-    for table, column in [(table, column) for table, column in inferred if column][:_TABLES_NAMED]:
+    now, calendar = datetime.now(UTC), Calendar(_UTC, None)
+    dated = [
+        (table, column)
+        for table in tables
+        if not table.is_view and (column := infer_timestamp(Subject(table, ANY_TABLE, calendar)))
+    ]
+    for table, column in dated[:_TABLES_NAMED]:
         try:
             if warehouse.newest(table, Window(column.name, (now - _RECENT, now), _UTC)):
                 yield table.id, column.name
@@ -141,9 +138,8 @@ def _timestamps(warehouse: Warehouse, tables: Sequence[Table]) -> Iterator[tuple
 
 def _lineage(folder: Path) -> Iterator[tuple[str, Path]]:
     projects = [*folder.glob("dbt_project.yml"), *sorted(folder.glob("*/dbt_project.yml"))]
-    for target in dict.fromkeys(
-        [folder / "target", *(file.with_name("target") for file in projects)]
-    ):
+    targets = [folder / "target", *(file.with_name("target") for file in projects)]
+    for target in dict.fromkeys(targets):
         if (target / "manifest.json").is_file():
             yield "dbt", target
         elif (target.parent / "dbt_project.yml").is_file():
@@ -166,8 +162,17 @@ def _schema_glob(catalog: Catalog, table: Table) -> str:
 def _url(url: URL, folder: Path) -> str:
     if url.database and Path(url.database).is_relative_to(folder.resolve()):
         url = url.set(database=str(Path(url.database).relative_to(folder.resolve())))
+    secrets = secrets_in(url)
+    # Stand-ins, since rendering would percent-encode `${...}`.
+    url = url.update_query_dict({name: _variable(name) for name in secrets if name in url.query})
     text = json.dumps(url.render_as_string(hide_password=True).replace("+psycopg:", ":"))
-    return text.replace(":***@", f":${{{_PASSWORD_VARIABLE}}}@")
+    for name in secrets:
+        text = text.replace(f"{name}={_variable(name)}", f"{name}=${{{_variable(name)}}}")
+    return text.replace(":***@", f":${{{_variable('password')}}}@")
+
+
+def _variable(secret_name: str) -> str:
+    return f"WAREHOUSE_{secret_name.upper()}"
 
 
 def _yaml(text: str) -> str:

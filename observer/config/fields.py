@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from types import NoneType
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
@@ -46,6 +47,19 @@ class Section(BaseModel):
                     "unknown_key", "unknown key `{key}`{hint}", {"key": key, "hint": hint}
                 )
         return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_keys_are_absent(cls, given: Any) -> Any:
+        """As when all below a key is commented out. Where null has a meaning, it keeps it."""
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        never_null = {
+            name
+            for name, field in cls.model_fields.items()
+            if NoneType not in get_args(field.annotation)
+        }
+        return {k: v for k, v in given.items() if v is not None or k not in never_null}
 
 
 def _from_text(parse: Callable[[str], T], kind: type[T]) -> PlainValidator:

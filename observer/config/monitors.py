@@ -1,7 +1,7 @@
 """Settings of tables, their monitors, and jobs."""
 
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -35,6 +35,12 @@ class VolumeSettings(Section):
     max: float | None = Field(default=None, ge=0)
     """Most rows in a bucket. Replaces the learned upper limit."""
     sensitivity: Sensitivity = "medium"
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`, so every count would be a fault")
+        return self
 
 
 class ColumnSettings(Section):
@@ -71,7 +77,9 @@ class Monitors(Section):
     @model_validator(mode="before")
     @classmethod
     def _spell_out(cls, given: Any) -> Any:
-        if isinstance(given, str) or given is False:
+        if is_on(given):
+            given = {f.alias or k: True for k, f in cls.model_fields.items() if f.default}
+        elif isinstance(given, str) or given is False:
             given = [] if is_off(given) else [given]
         if isinstance(given, list):
             spelt: dict[Any, Any] = {f.alias or k: False for k, f in cls.model_fields.items()}
@@ -126,6 +134,15 @@ class TableSettings(Entry):
         if bucket and bucket != 7 * day and (day % bucket or bucket < timedelta(minutes=1)):
             raise ValueError("a bucket is 1w, 1d, or an even part of a day such as 1h or 15m")
         return bucket
+
+    @field_validator("history")
+    @classmethod
+    def _is_not_meant_as_months(cls, history: timedelta) -> timedelta:
+        if history < timedelta(hours=1):
+            raise ValueError(
+                "under an hour is too little; `m` is minutes, so write 6 months as 180d"
+            )
+        return history
 
     @property
     def pattern(self) -> Pattern:

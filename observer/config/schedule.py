@@ -30,6 +30,8 @@ class Schedule:
     @classmethod
     def parse(cls, text: str) -> "Schedule":
         line = _SHORTHANDS.get(text.strip().lower(), text)
+        if not any(character.isdigit() or character == "*" for character in line):
+            raise InputError(f"{text!r} is neither an interval such as 1d nor a cron line")
         if len(line.split()) < 5 and "*" not in line:
             return cls(every=parse_duration(line))
         try:

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -29,7 +29,7 @@ from observer.config.fields import (
 from observer.config.lineage import LineageSource
 from observer.config.monitors import Entry, JobSettings, TableSettings
 from observer.config.schedule import Schedule
-from observer.config.urls import DatabaseUrl
+from observer.config.urls import DatabaseUrl, secrets_in
 from observer.model.incidents import Severity
 
 # `${TOKEN:-}` leaves an empty string, which means "not set".
@@ -115,6 +115,13 @@ class ServerSettings(Section):
             raise ValueError("write it as host:port, such as 127.0.0.1:9464")
         return listen
 
+    @field_validator("public_url")
+    @classmethod
+    def _has_a_scheme(cls, url: str | None) -> str | None:
+        if url and not url.lower().startswith(("http://", "https://")):
+            raise ValueError("start it with https:// or http://, or Slack cannot link to it")
+        return url
+
     @model_validator(mode="after")
     def _guarded(self) -> Self:
         if not self.token and not self.is_loopback:
@@ -147,13 +154,6 @@ class Included(Section):
     include: Names = ()
     """Other files (paths, folders or globs) that add tables, jobs, owners and exposures."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_keys_are_absent(cls, given: Any) -> Any:
-        return (
-            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
-        )
-
 
 class Settings(Included):
     connections: dict[Annotated[str, AfterValidator(_connection_name)], ConnectionSettings] = Field(
@@ -176,7 +176,7 @@ class Settings(Included):
         tokens = [slack.token, slack.webhook, slack.app_token]
         tokens += [server.token, server.ingest_token, server.read_token]
         urls = self.store, *(connection.url for connection in self.connections.values())
-        passwords = {str(p) for url in urls for p in (url.password, url.query.get("password")) if p}
+        passwords = {secret for url in urls for secret in secrets_in(url).values()}
         return passwords | {token.get_secret_value() for token in tokens if token}
 
     def connection_of(self, named: str | None) -> str:

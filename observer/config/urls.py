@@ -1,5 +1,6 @@
 """Database URLs as people write them."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ _DRIVERS = {
     "mariadb": "mariadb+pymysql",
 }
 _IN_A_FILE = ("sqlite", "duckdb")
+_SECRET_OPTION = re.compile(r"\w*(password|passwd|pwd|secret|token)", re.IGNORECASE)
 
 
 def parse_url(text: str, folder: Path) -> URL:
@@ -22,7 +24,8 @@ def parse_url(text: str, folder: Path) -> URL:
         url = make_url(text.strip())
     except (ArgumentError, ValueError):
         # The text is not repeated, here or in a chained error: it may hold a password.
-        raise ValueError("this is not a database URL such as postgresql://user@host/db") from None
+        examples = "postgresql://user@host/db or sqlite:///file.db"
+        raise ValueError(f"this is not a database URL such as {examples}") from None
     if "@" in (url.host or ""):
         raise ValueError("write an @ in a user name or password as %40")
     url = url.set(drivername=_DRIVERS.get(url.drivername.lower(), url.drivername.lower()))
@@ -30,6 +33,12 @@ def parse_url(text: str, folder: Path) -> URL:
     if url.get_backend_name() in _IN_A_FILE and path and not path.startswith((":", "md:", "file:")):
         return url.set(database=str((folder / Path(path).expanduser()).resolve()))
     return url
+
+
+def secrets_in(url: URL) -> dict[str, str]:
+    """Its `password`, and options such as `access_token`, each under its name."""
+    options = {k: v[-1] for k, v in url.normalized_query.items() if _SECRET_OPTION.fullmatch(k)}
+    return options | ({"password": str(url.password)} if url.password else {})
 
 
 def _validate(value: object, info: ValidationInfo) -> URL:

@@ -24,7 +24,7 @@ def parse_duration(text: str) -> timedelta:
     if not terms or _TERM.sub("", plain) or any(unit not in _SECONDS for _, unit in terms):
         raise InputError(f"{text!r} is not a length of time; write it like 30s, 15m, 2h or 90d")
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in terms)
-    if not 0 < seconds <= _LONGEST.total_seconds():
+    if not 0 < round(seconds, 6) <= _LONGEST.total_seconds():
         raise InputError(f"{text!r} must be more than zero and at most 100 years")
     return timedelta(seconds=seconds)
 

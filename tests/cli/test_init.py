@@ -38,6 +38,13 @@ def test_check_works_at_once_on_what_init_writes(observer, postgres_url, tmp_pat
     assert "--force" in observer("init", postgres_url, status=2).err
 
 
+def test_a_password_among_the_options_stays_out_of_the_file_too(observer, postgres_url, tmp_path):
+    observer("init", f"{postgres_url}?password=hush%26hush&sslmode=disable")
+    assert "hush" not in (tmp_path / "observer.yml").read_text()
+    url = load_settings(tmp_path / "observer.yml", {}).connections["warehouse"].url
+    assert url.query == {"password": "hush&hush", "sslmode": "disable"}
+
+
 def test_init_writes_nothing_if_it_cannot_connect(observer, tmp_path):
     assert "absent.duckdb" in observer("init", "duckdb:///absent.duckdb", status=2).err
     assert list(tmp_path.iterdir()) == []

@@ -66,6 +66,29 @@ def test_values_are_read_as_people_mean_them(load):
     assert (b.monitors.nulls.columns, b.monitors.nulls.max_rate) == (("on",), 0.05)
 
 
+def test_a_key_with_nothing_under_it_is_absent_unless_null_has_a_meaning(load):
+    loaded = load(
+        """\
+        connections:
+          wh: {url: 'sqlite://', timeout: , max_scan_rows: null}
+        owners:
+          idle:
+          new:
+            assets:
+        tables:
+          - name: a
+            monitors:
+              # volume: false
+          - {name: b, monitors: true}
+        """,
+        base="",
+    )
+    connection = loaded.connections["wh"]
+    assert (connection.timeout, connection.max_scan_rows) == (timedelta(minutes=5), None)
+    assert [owner.assets for owner in loaded.owners.values()] == [(), ()]
+    assert all(each.monitors.volume and not each.monitors.duplicates for each in loaded.tables)
+
+
 def test_anchors_and_merges(load):
     loaded = load(
         "x-fast: &fast {schedule: 5m, history: 7d}\ntables: [{<<: *fast, name: a, history: 9d}]"
@@ -102,7 +125,12 @@ BOMB = "x-0: &a0 [x]\n" + "".join(
         ("tables:\n  - name: a\n    timestmp: b", 5, "did you mean timestamp?"),
         ("tables:\n  - name: a\n    monitors: [volumn]", 5, "did you mean volume?"),
         ("tables:\n  - name: a\n    monitors:\n      volume: {min: x}", 6, "must be a number"),
-        ("tables:\n  - {name: a, schedule: soon}", 4, "not a length of time"),
+        ("tables:\n  - {name: a, schedule: 5 moons}", 4, "not a length of time"),
+        ("tables:\n  - {name: a, schedule: daily}", 4, "neither an interval such as 1d nor a cron"),
+        ("tables:\n  - {name: a, history: 6M}", 4, "`m` is minutes"),
+        ("tables:\n  - {name: a, monitors: {volume: {min: 9, max: 1}}}", 4, "`min` is above `max`"),
+        ("server: {public_url: observer.example.com}", 3, "start it with https://"),
+        ("tabels:", 3, "unknown key `tabels`"),
         ("tables:\n  - {name: a, schedule: '61 * * * *'}", 4, "not a valid cron line"),
         ("tables:\n  - {name: a, bucket: 7h}", 4, "even part of a day"),
         ("tables:\n  - {name: a, connection: whh}", 4, "no connection whh; did you mean wh?"),
