@@ -1,7 +1,7 @@
 """Every asset that is known by name: how each is shown, and what a typed name refers to."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -12,13 +12,14 @@ from observer.model.names import (
     TableName,
     glob_matches,
     join_name,
-    split_connection,
     split_name,
     table_name,
 )
 from observer.model.tables import Defaults, Table
+from observer.model.wording import and_more
 
 EXPOSURE_PREFIX = "exposure:"
+_MOST_NAMED = 10
 
 
 class Reference(NamedTuple):
@@ -113,8 +114,9 @@ class Catalog:
             return found[0]
         if found:
             candidates = sorted(a if c is None else f"{a}.{join_name(c)}" for a, c in found)
-            raise InputError(f"{text} is ambiguous; it could be {', '.join(candidates[:10])}")
-        raise InputError(f"there is no table or column {text}{self._suggestion(pattern, text)}")
+            listed = ", ".join(candidates[:_MOST_NAMED]) + and_more(len(candidates) - _MOST_NAMED)
+            raise InputError(f"{text} is ambiguous; it could be {listed}")
+        raise InputError(f"there is no table or column {text}{self._suggestion(pattern)}")
 
     def _columns(self, pattern: Pattern) -> list[Reference]:
         *table, wanted = pattern.parts
@@ -129,12 +131,24 @@ class Catalog:
         # Lineage knows only the columns that some SQL names, so it cannot rule one out.
         return [wanted] if wanted in alike or not (alike or asset in self.tables) else alike
 
-    def _suggestion(self, pattern: Pattern, text: str) -> str:
-        names = [self.display(asset) for asset in (*self.tables, *self.others)]
-        if len(pattern.parts) > 1:
-            for asset in self.matching(Pattern(pattern.connection, pattern.parts[:-1])):
-                names += [self.display(asset, column) for column in self.columns(asset)]
-        return did_you_mean(split_connection(text)[1], names)
+    def _suggestion(self, pattern: Pattern) -> str:
+        """Where all but the last part is right, only that is compared, or all would be close."""
+        *outer, last = pattern.parts
+        nearby = sorted(self._within(Pattern(pattern.connection, tuple(outer))), key=len)
+        if not nearby:
+            everything = map(self.display, (*self.tables, *self.others))
+            return did_you_mean(join_name(*pattern.parts), everything)
+        by_last_part = {split_name(name)[-1]: name for name in reversed(nearby)}  # shortest wins
+        close = _closest(last, by_last_part)
+        return f"; did you mean {by_last_part[close]}?" if close else ""
+
+    def _within(self, outer: Pattern) -> Iterator[str]:
+        """The tables of a schema and the columns of a table, as shown. No parts: all assets."""
+        yield from map(self.display, self.matching(Pattern(outer.connection, (*outer.parts, "*"))))
+        if outer.parts:
+            yield from (self.display(a, c) for a in self.matching(outer) for c in self.columns(a))
+        else:
+            yield from map(self.display, self._outside.values())
 
     def _table_name(self, asset: str) -> TableName | None:
         name = table_name(asset)
@@ -143,9 +157,14 @@ class Catalog:
 
 def did_you_mean(typed: str, choices: Iterable[str]) -> str:
     """A suggestion to append to an error, or nothing."""
+    close = _closest(typed, choices)
+    return f"; did you mean {close}?" if close else ""
+
+
+def _closest(typed: str, choices: Iterable[str]) -> str | None:
     spellings = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(typed.casefold(), spellings, n=1)
-    return f"; did you mean {spellings[close[0]]}?" if close else ""
+    return spellings[close[0]] if close else None
 
 
 def _prefer(names: list[TableName], better: Callable[[TableName], bool]) -> list[TableName]:

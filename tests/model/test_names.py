@@ -57,12 +57,22 @@ def test_any_case_and_any_shorter_form_is_understood(typed, shown):
         ("orders", "wh:db.raw.Orders, wh:db.stg.orders"),
         ("raw.ordrs", "did you mean raw.Orders?"),
         ("stg.orders.idd", "did you mean stg.orders.Id?"),
+        ("stg.ordrs", "did you mean stg.orders?"),
+        ("sgt.orders", "did you mean stg.orders?"),
+        ("usrs", "did you mean raw.users?"),
+        ("bord", "did you mean Board?"),
     ],
 )
 def test_an_unclear_name_lists_the_candidates(typed, message):
     with pytest.raises(InputError) as caught:
         CATALOG.resolve(typed)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("typed", ["stg.orders.nope", "lake.raw.payments"])
+def test_a_shared_beginning_alone_makes_no_suggestion(typed):
+    with pytest.raises(InputError, match=f"column {typed}$"):
+        CATALOG.resolve(typed)
 
 
 @pytest.mark.parametrize(
