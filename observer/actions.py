@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from observer.diagnose import lifecycle
+from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.errors import InputError
 from observer.model.findings import Anomaly, Silence
 from observer.model.incidents import Incident
@@ -40,7 +41,7 @@ def resolve(
     def change(db: sa.Connection, incident: Incident) -> Incident:
         resolved = lifecycle.resolved(incident, now, actor, expected)
         if expected:
-            _accept(db, (incident.diagnosis.root, *incident.diagnosis.symptoms), now)
+            _accept(db, incident.diagnosis.anomalies, now)
         return resolved
 
     return _change(runtime, incident_id, now, change)
@@ -58,13 +59,15 @@ def silence(
 
 def relearn(runtime: Runtime, name: str, since: datetime | None, now: datetime) -> list[str]:
     """Forgets the history, and makes the tables due so that the next cycle reads it again."""
-    assets = _assets(runtime, name)
+    landscape, named = runtime.landscape(), _assets(runtime, name)
+    assets = sorted(landscape.watched.keys() & named)  # a glob may match others too
+    if not assets:
+        landscape.require_watched(named[0])
     with runtime.store.write() as db:
         for asset in assets:
             record = watches.load_record_for_update(db, asset)
-            watches.save(
-                db, [watches.Revision(record, *forget(record.watch, record.history, since))], now
-            )
+            forgotten = forget(record.watch, record.history, since)
+            watches.save(db, [watches.Revision(record, *forgotten)], now)
         leases.finish(db, assets, None)
     return assets
 
@@ -78,6 +81,8 @@ def _assets(runtime: Runtime, name: str) -> list[str]:
     asset, column = catalog.resolve(name)
     if column:
         raise InputError(f"{name} is a column; name its table, {catalog.display(asset)}")
+    if asset.startswith(EXPOSURE_PREFIX):
+        raise InputError(f"{name} is an exposure; name the tables that it reads")
     return [asset]
 
 

@@ -12,6 +12,7 @@ from observer.diagnose.scene import Scene
 from observer.diagnose.tags import Tags
 from observer.model.catalog import Catalog, did_you_mean
 from observer.model.claims import DarkSpot
+from observer.model.errors import InputError
 from observer.model.findings import Trouble
 from observer.model.tables import Table
 from observer.sources.loading import Lineage
@@ -104,6 +105,14 @@ class Landscape:
         if exposure := self.graph.exposures.get(asset):
             return exposure.type
         return "view" if asset in self.tables and self.tables[asset].is_view else "table"
+
+    def require_watched(self, asset: str) -> None:
+        """For commands about a table's history, which only a watched table has."""
+        name = self.catalog.display(asset)
+        if asset not in self.tables:
+            raise InputError(f"{name} is not among the tables that the warehouse has listed")
+        if asset not in self.watched:
+            raise InputError(f"{name} is not monitored; add it to `tables`")
 
     def is_named(self, table: Table) -> bool:
         """Whether the configuration names this table itself, rather than through a glob."""

@@ -10,6 +10,7 @@ from observer.model.catalog import Catalog
 from observer.model.claims import DarkSpot
 from observer.model.findings import Anomaly, Notice, Trouble
 from observer.model.incidents import Affected, Incident
+from observer.model.wording import plural
 from observer.runtime import Runtime
 from observer.store import incidents as stored_incidents
 from observer.store.outbox import Backlog, undelivered
@@ -50,7 +51,9 @@ def standing(runtime: Runtime, include_resolved: bool = False) -> Standing:
         notices = load_findings(db, landscape).notices
         troubles, backlog = all_troubles(db), undelivered(db)
     if backlog.count and backlog.error:
-        message = f"{backlog.count} undelivered Slack message(s), to be retried: {backlog.error}"
+        message = (
+            f"{plural(backlog.count, 'undelivered Slack message')}, to be retried: {backlog.error}"
+        )
         troubles.append(Trouble(None, message))
     return Standing(landscape.catalog, incidents, notices, troubles, backlog)
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observer.cli.common import AsJson, Config, finish, open_runtime
-from observer.model.errors import InputError, UnreachableError
+from observer.cli.common import AsJson, Config, finish, landscape_with, open_runtime
 from observer.model.wording import plural
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def backtest(
-    table: Annotated[str, typer.Argument(metavar="TABLE")],
+    table: Annotated[str, typer.Argument(metavar="TABLE", help="A monitored table.")],
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
@@ -76,18 +75,11 @@ def _relative(chart: "Chart") -> "Chart":
 
 def _with_history(runtime: "Runtime", name: str) -> "Subject":
     """A table that has not been checked yet has its history read now, and not stored."""
-    from observer.cycle.listing import look_around
     from observer.cycle.measuring import Measurer
 
-    now, landscape = datetime.now(UTC), runtime.landscape()
-    if not landscape.catalog.tables:
-        view = look_around(runtime, now)
-        if not view.reachable:
-            raise UnreachableError(view.outages[0].message)
-        landscape = view.landscape
+    now, landscape = datetime.now(UTC), landscape_with(runtime, [name])
     asset = landscape.catalog.resolve(name).asset
-    if asset not in landscape.watched:
-        raise InputError(f"{landscape.catalog.display(asset)} is not monitored; add it to `tables`")
+    landscape.require_watched(asset)
     measurer = Measurer(runtime, landscape, (), now)
     subject = measurer.subject(asset)
     if subject.history.starts.size:

@@ -9,7 +9,7 @@ import typer
 from observer.cli.common import (
     AsJson,
     Config,
-    Status,
+    ExitStatus,
     deliver,
     open_runtime,
     parse_time,
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 def check(
     assets: Annotated[
-        list[str] | None, typer.Argument(help="Check only these and their upstream.")
+        list[str] | None,
+        typer.Argument(metavar="ASSET", help="Check only these and their upstream."),
     ] = None,
     at: Annotated[
         str | None,
@@ -63,9 +64,9 @@ def check(
         else:
             _show(runtime, result, within)
     if any(_concerns(trouble, within) for trouble in result.troubles):
-        raise typer.Exit(Status.FAILED)
+        raise typer.Exit(ExitStatus.FAILED)
     if any(each.needs_attention(fail_on) and _touches(each, within) for each in result.incidents):
-        raise typer.Exit(Status.FINDINGS)
+        raise typer.Exit(ExitStatus.FINDINGS)
 
 
 def _moment(runtime: "Runtime", at: str | None) -> datetime:
@@ -124,7 +125,7 @@ def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None
         display.console().print(f"Checked {plural(tables, 'table')}: {outcome}.")
 
 
-def _print_plan(runtime: "Runtime", now: datetime, scope: "Scope", as_json: bool) -> Status:
+def _print_plan(runtime: "Runtime", now: datetime, scope: "Scope", as_json: bool) -> ExitStatus:
     from observer.cli.display import show_troubles
     from observer.cycle.preview import preview
     from observer.report import asset_json, troubles_json
@@ -138,4 +139,4 @@ def _print_plan(runtime: "Runtime", now: datetime, scope: "Scope", as_json: bool
         for _, sql in queries:
             print(f"{sql};\n")
         show_troubles(troubles, catalog)
-    return Status.FAILED if troubles else Status.WELL
+    return ExitStatus.FAILED if troubles else ExitStatus.WELL

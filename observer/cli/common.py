@@ -1,7 +1,7 @@
 """What all commands share: options, opening the configuration, and exit statuses."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, tzinfo
 from enum import IntEnum
@@ -13,16 +13,19 @@ import typer
 
 from observer import logs
 from observer.model.errors import InputError
+from observer.model.names import Pattern
 
 if TYPE_CHECKING:
     from observer.config.settings import Settings
     from observer.landscape import Landscape
+    from observer.notify.sender import DrainResult
     from observer.runtime import Runtime
 
 _DELIVERY_SECONDS = 20
+_YEARS = range(1970, 3000)
 
 
-class Status(IntEnum):
+class ExitStatus(IntEnum):
     WELL = 0
     FINDINGS = 1
     FAILED = 2
@@ -66,31 +69,47 @@ def open_runtime(config: Path | None) -> Iterator["Runtime"]:
 
 def current_landscape(config: Path | None, offline: bool) -> "Landscape":
     """For questions about lineage, which need no warehouse: one that is down is only a warning."""
+    with open_runtime(config) as runtime:
+        return _listed_afresh(runtime, offline)
+
+
+def landscape_with(runtime: "Runtime", names: Iterable[str]) -> "Landscape":
+    """The store knows no table that is newer than the last cycle, so those are looked for."""
+    landscape = runtime.landscape()
+    found = (landscape.catalog.matching(Pattern.parse(name)) for name in names)
+    if all(any(asset in landscape.tables for asset in assets) for assets in found):
+        return landscape
+    return _listed_afresh(runtime)
+
+
+def _listed_afresh(runtime: "Runtime", offline: bool = False) -> "Landscape":
     from observer.cycle.listing import look_around
 
-    with open_runtime(config) as runtime:
-        view = look_around(runtime, datetime.now(UTC), connections=() if offline else None)
+    view = look_around(runtime, datetime.now(UTC), connections=() if offline else None)
     for outage in view.outages:
         warn(f"{outage.message}; going by files and what is stored")
     return view.landscape
 
 
-def deliver(runtime: "Runtime") -> None:
-    """What cannot be sent in time stays in the outbox, and is reported."""
-    if runtime.settings.slack.enabled:
-        from observer.notify.sender import Sender
+def deliver(runtime: "Runtime") -> "DrainResult | None":
+    """What cannot be sent in time stays in the outbox. None if Slack is not set up."""
+    if not runtime.settings.slack.enabled:
+        return None
+    from observer.notify.sender import Sender
 
-        sender = Sender(runtime.store, runtime.settings)
-        sender.drain(partial(datetime.now, UTC), patience=_DELIVERY_SECONDS)
+    sender = Sender(runtime.store, runtime.settings)
+    return sender.drain(partial(datetime.now, UTC), patience=_DELIVERY_SECONDS)
 
 
 def parse_time(text: str, zone: tzinfo) -> datetime:
     """A time without an offset is in the configured zone."""
     try:
         moment = datetime.fromisoformat(text.strip())
-        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
-    except (ValueError, OverflowError) as error:
+    except ValueError as error:
         raise InputError(f"{text!r} is not a time; write it like 2025-09-18T02:00:00Z") from error
+    if moment.year not in _YEARS:
+        raise InputError(f"{text!r} is not in the years {_YEARS[0]} to {_YEARS[-1]}")
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
 
 
 def print_json(report: dict[str, Any]) -> None:
@@ -113,5 +132,5 @@ def finish(report: dict[str, Any], as_json: bool, found: bool = False) -> NoRetu
         for error in report["errors"]:
             complain(error["message"])
     raise typer.Exit(
-        Status.FAILED if report["errors"] else Status.FINDINGS if found else Status.WELL
+        ExitStatus.FAILED if report["errors"] else ExitStatus.FINDINGS if found else ExitStatus.WELL
     )

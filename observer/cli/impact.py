@@ -24,7 +24,9 @@ class Format(StrEnum):
 
 
 def impact(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[ASSET_OR_COLUMN]...")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="ASSET_OR_COLUMN", help="What is to change.")
+    ] = None,
     sql: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A migration: DROP, RENAME, type changes.")
     ] = None,

@@ -12,14 +12,16 @@ import typer
 from observer.cli.common import (
     AsJson,
     Config,
-    Status,
+    ExitStatus,
     deliver,
+    landscape_with,
     open_runtime,
     parse_time,
     print_json,
+    warn,
 )
 from observer.model.durations import parse_duration
-from observer.model.incidents import Incident
+from observer.model.incidents import Incident, Status
 
 if TYPE_CHECKING:
     from observer.runtime import Runtime
@@ -30,7 +32,7 @@ For = Annotated[str, typer.Option("--for", metavar="LENGTH", help="Such as 30m, 
 
 def incidents(
     incident_id: Annotated[
-        int | None, typer.Argument(metavar="[ID]", help="Show this one, with its evidence.")
+        int | None, typer.Argument(metavar="ID", help="Show this one, with its evidence.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Include resolved ones.")] = False,
     as_json: AsJson = False,
@@ -64,7 +66,7 @@ def incidents(
         if result.backlog.count and not result.backlog.error:
             display.console().print(f"Undelivered Slack messages: {result.backlog.count}")
     if any(incident.needs_attention() for incident in result.incidents):
-        raise typer.Exit(Status.FINDINGS)
+        raise typer.Exit(ExitStatus.FINDINGS)
 
 
 def ack(incident_id: Id, as_json: AsJson = False, config: Config = None) -> None:
@@ -116,12 +118,14 @@ def resolve(
 
 
 def silence(
-    assets: Annotated[list[str], typer.Argument(help="Names or globs.")],
+    assets: Annotated[list[str], typer.Argument(metavar="ASSET", help="Names or globs.")],
     length: For,
     start: Annotated[
         str | None, typer.Option("--from", metavar="TIME", help="Default: now.")
     ] = None,
-    reason: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Kept with the silence.")
+    ] = None,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
@@ -135,20 +139,19 @@ def silence(
 
     with open_runtime(config) as runtime:
         begins = parse_time(start, runtime.settings.timezone) if start else datetime.now(UTC)
-        _learn_names(runtime)
-        silences = actions.silence(runtime, assets, begins, parse_duration(length), reason)
-        catalog = runtime.landscape().catalog
+        period, catalog = parse_duration(length), landscape_with(runtime, assets).catalog
+        silences = actions.silence(runtime, assets, begins, period, reason)
     if as_json:
-        period = {"from": time_json(begins), "until": time_json(silences[0].end), "reason": reason}
-        print_json({"silences": [asset_json(each.asset, catalog) | period for each in silences]})
+        terms = {"from": time_json(begins), "until": time_json(begins + period), "reason": reason}
+        print_json({"silences": [asset_json(each.asset, catalog) | terms for each in silences]})
         return
+    since, until = (local_time(moment, runtime.settings) for moment in (begins, begins + period))
     for each in silences:
-        until = local_time(each.end, runtime.settings)
-        print(f"Silenced {catalog.display(each.asset)} and its downstream until {until}.")
+        print(f"Silenced {catalog.display(each.asset)} and its downstream, {since} to {until}.")
 
 
 def relearn(
-    asset: Annotated[str, typer.Argument(help="A name or a glob.")],
+    asset: Annotated[str, typer.Argument(metavar="ASSET", help="A name or a glob.")],
     since: Annotated[
         str | None, typer.Option(metavar="TIME", help="Default: all of its history.")
     ] = None,
@@ -164,9 +167,8 @@ def relearn(
 
     with open_runtime(config) as runtime:
         start = parse_time(since, runtime.settings.timezone) if since else None
-        _learn_names(runtime)
+        catalog = landscape_with(runtime, [asset]).catalog
         assets = actions.relearn(runtime, asset, start, datetime.now(UTC))
-        catalog = runtime.landscape().catalog
     if as_json:
         print_json({"assets": [asset_json(each, catalog) for each in assets]})
         return
@@ -174,26 +176,23 @@ def relearn(
         print(f"The next cycle reads the history of {catalog.display(each)} again.")
 
 
-def _learn_names(runtime: "Runtime") -> None:
-    """Before the first cycle, the store knows no tables."""
-    from observer.cycle.listing import look_around
-
-    if not runtime.catalog().tables:
-        look_around(runtime, datetime.now(UTC))
-
-
 def _act(
     config: Path | None, as_json: bool, action: Callable[["Runtime", datetime], Incident]
 ) -> None:
+    from observer.cli.display import local_time
     from observer.report import incident_json
 
     with open_runtime(config) as runtime:
         incident = action(runtime, datetime.now(UTC))
-        deliver(runtime)
         if as_json:
             print_json({"incidents": [incident_json(incident, runtime.landscape().catalog)]})
+        elif incident.status is Status.MUTED and incident.muted_until:
+            until = local_time(incident.muted_until, runtime.settings)
+            print(f"Incident {incident.id} is muted until {until}.")
         else:
             print(f"Incident {incident.id} is {incident.status}.")
+        if (delivery := deliver(runtime)) and delivery.error:
+            warn(f"Slack has not been told yet, and will be later: {delivery.error}")
 
 
 def _user() -> str:

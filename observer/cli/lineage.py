@@ -30,7 +30,7 @@ class Format(StrEnum):
 def lineage(
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[ASSET_OR_COLUMN]", help="Left out: the whole graph."),
+        typer.Argument(metavar="ASSET_OR_COLUMN", help="Left out: the whole graph."),
     ] = None,
     upstream: Annotated[bool, typer.Option("--upstream", help="Only its sources.")] = False,
     downstream: Annotated[bool, typer.Option("--downstream", help="Only its readers.")] = False,

@@ -22,7 +22,7 @@ from observer.cli import (
     trace,
     validate,
 )
-from observer.cli.common import Status, complain, print_json
+from observer.cli.common import ExitStatus, complain, print_json
 from observer.logs import redact, start_logging
 from observer.model.errors import ObserverError
 
@@ -89,13 +89,13 @@ def run_command() -> int:
         # A mistake in the arguments has been shown by now, but only on standard error.
         if describe := getattr(ending.__context__, "format_message", None):
             _fail_as_json(describe())
-        return int(ending.code or Status.WELL)
+        return int(ending.code or ExitStatus.WELL)
     except ObserverError as error:
         _fail(str(error))
     except Exception as error:  # Python's own status for this is 1, which means "findings"
         logging.getLogger(__name__).exception("this is a bug in observer")
         _fail(f"internal error ({type(error).__name__})")
-    return Status.FAILED
+    return ExitStatus.FAILED
 
 
 def _fail(message: str) -> None:

@@ -3,25 +3,28 @@
 import gzip
 import json
 import os
+import re
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
 from observer.cli.common import read_settings
 from observer.model.errors import InputError
 
 _TIMEOUT_SECONDS = 60
+_ADDRESS = re.compile(r"https?://(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?(/\S*)?", re.IGNORECASE)
 
 
 class Remote:
     def __init__(self, url: str, config: Path | None, *, writes: bool) -> None:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
+        if not _ADDRESS.fullmatch(url):  # not repeated, since it may hold a password
             raise InputError("--server takes an address such as http://127.0.0.1:9464")
         self._url = url.rstrip("/")
-        self._token = os.environ.get("OBSERVER_TOKEN") or _configured_token(config, writes)
+        self._token = os.environ.get("OBSERVER_TOKEN", "").strip() or _configured_token(
+            config, writes
+        )
 
     def post(self, route: str, body: Any, timeout: float = _TIMEOUT_SECONDS) -> Any:
         request = Request(self._url + route, gzip.compress(json.dumps(body).encode(), 1))
@@ -38,7 +41,7 @@ class Remote:
             raise InputError(
                 f"cannot reach {self._url}: {getattr(error, 'reason', error)}"
             ) from error
-        except ValueError as error:
+        except (HTTPException, ValueError) as error:
             raise InputError(f"{self._url} did not answer as an observer daemon does") from error
 
 

@@ -1,5 +1,6 @@
 """Commands that report job runs."""
 
+import logging
 import signal
 import subprocess
 from collections.abc import Callable, Sequence
@@ -11,9 +12,19 @@ from uuid import uuid4
 
 import typer
 
-from observer.cli.common import AsJson, Config, Server, Status, complain, print_json, read_settings
+from observer.cli.common import (
+    AsJson,
+    Config,
+    ExitStatus,
+    Server,
+    complain,
+    print_json,
+    read_settings,
+)
 from observer.model.errors import InputError, ObserverError
 from observer.model.wording import plural
+
+log = logging.getLogger(__name__)
 
 _BATCH_ROUTE = "/api/v1/lineage/batch"
 _EVENTS_PER_REQUEST = 500
@@ -22,7 +33,9 @@ _RUN_EVENT = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent
 
 
 def ingest(
-    files: Annotated[list[Path], typer.Argument(help="JSON, JSON Lines, or a dbt target folder.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE", help="JSON, JSON Lines, or a dbt target folder.")
+    ],
     server: Server = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -39,11 +52,11 @@ def ingest(
         print(f"Stored {plural(accepted, 'event')}.")
         for refusal in refusals:
             complain(refusal)
-    raise typer.Exit(Status.FAILED if refusals else Status.WELL)
+    raise typer.Exit(ExitStatus.FAILED if refusals else ExitStatus.WELL)
 
 
 def track(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="The job, after --.")],
     job: Annotated[str, typer.Option(metavar="NAME", help="The name of the job.")],
     outputs: Annotated[
         list[str] | None, typer.Option("--output", metavar="TABLE", help="A table that it writes.")
@@ -77,6 +90,8 @@ def track(
         except ObserverError as problem:
             if kind != "START":
                 complain(f"the run was not recorded: {problem}")
+        except Exception:
+            log.exception("the run was not recorded")
 
     send = _sender(server, config)
     report("START")
@@ -140,7 +155,8 @@ def _sender(server: str | None, config: Path | None) -> Callable[[Sequence[Any]]
 def _execute(command: Sequence[str]) -> tuple[int, str | None]:
     """The status as a shell would give it, and what went wrong. Arguments may hold secrets."""
     try:
-        process = subprocess.Popen(command)
+        # What the shell opened for the job, as in `psql -f <(...)`, must reach it.
+        process = subprocess.Popen(command, close_fds=False)
     except OSError as error:
         message = f"cannot run {command[0]}: {error.strerror}"
         complain(message)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observer.cli.common import AsJson, Config, Status, open_runtime, print_json
+from observer.cli.common import AsJson, Config, ExitStatus, open_runtime, print_json
 from observer.model.findings import Trouble
 from observer.model.wording import plural
 
@@ -45,7 +45,7 @@ def validate(
         for line in warnings:
             display.console().print(f"warning: {line}", style="yellow", soft_wrap=True)
         display.show_troubles(troubles, landscape.catalog)
-    raise typer.Exit(Status.FAILED if troubles else Status.WELL)
+    raise typer.Exit(ExitStatus.FAILED if troubles else ExitStatus.WELL)
 
 
 def _summary(landscape: "Landscape", troubles: list[Trouble]) -> list[str]:

@@ -130,6 +130,7 @@ def test_at_hides_later_rows_and_may_not_go_back(observer, configure):
     assert check(observer, at="2025-02-28T06:00")["incidents"] == []
     assert "precedes" in check(observer, at="2025-02-27T06:00", status=2)["errors"][0]["message"]
     assert "not a time" in observer("check", "--at", "yesterday", status=2).err
+    assert "years" in observer("check", "--at", "9999-12-31", status=2).err
 
 
 def test_a_dry_run_prints_one_query_a_table_and_records_no_cycle(observer, configure):

@@ -1,9 +1,13 @@
 import json
+import os
 import sys
 from datetime import UTC, datetime
 
 import duckdb
 import pytest
+
+from observer.cli import common
+from tests.support.fake_slack import FakeSlack
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -32,7 +36,7 @@ def test_one_incident_is_shown_with_its_evidence(observer, incident):
 def test_an_acknowledged_incident_is_still_a_finding_and_a_muted_one_is_not(observer, incident):
     observer("ack", incident)
     assert statuses(observer, "check", status=1) == ["acknowledged"]
-    observer("mute", incident, "--for", "2 hours")
+    assert "muted until" in observer("mute", incident, "--for", "2 hours").out
     assert statuses(observer, "check", status=0) == ["muted"]
 
 
@@ -103,11 +107,47 @@ def test_a_failure_moves_to_the_table_that_its_job_is_later_said_to_write(observ
     assert failed_at() == ["s3://lake/audience"]
 
 
-def test_a_tracked_job_runs_even_if_its_run_cannot_be_recorded(observer):
-    done = observer(
-        "track", "--job", "j", "--config", "absent.yml", "--", sys.executable, "-c", "print(1)"
-    )
+@pytest.mark.parametrize(
+    "mistake",
+    [("--config", "absent.yml"), ("--server", "http://localhost:port"), ("--server", "http://[")],
+)
+def test_a_tracked_job_runs_even_if_its_run_cannot_be_recorded(observer, mistake):
+    done = observer("track", "--job", "j", *mistake, "--", sys.executable, "-c", "print(1)")
     assert (done.out, done.err.count("not recorded")) == ("1\n", 1)
+
+
+def test_a_tracked_job_gets_the_files_that_the_shell_opened_for_it(observer, tmp_path):
+    (tmp_path / "input").write_text("piped")
+    with (tmp_path / "input").open() as file:
+        os.set_inheritable(file.fileno(), True)
+        script = f"print(open({file.fileno()}).read())"
+        assert observer("track", "--job", "j", "--", sys.executable, "-c", script).out == "piped\n"
+
+
+@pytest.mark.parametrize("command", [["backtest"], ["relearn"], ["silence", "--for", "1h"]])
+def test_a_table_newer_than_the_last_cycle_can_be_named_and_a_dashboard_cannot(observer, command):
+    with duckdb.connect("config/shop.duckdb") as db:
+        db.execute("CREATE TABLE raw.fresh AS FROM raw.visits")
+    assert "raw.fresh" in observer(*command, "raw.fresh").out
+    assert "board_report is " in observer(*command, "board_report", status=2).err
+
+
+def test_relearn_promises_nothing_for_a_table_that_is_not_watched(observer):
+    with duckdb.connect("config/shop.duckdb") as db:
+        db.execute("CREATE TABLE staging.scratch (id INT)")
+    assert "not monitored" in observer("relearn", "staging.scratch", status=2).err
+    assert "scratch" not in observer("relearn", "staging.*").out
+
+
+def test_an_action_says_so_if_slack_could_not_be_told(observer, incident, tmp_path, monkeypatch):
+    monkeypatch.setattr(common, "_DELIVERY_SECONDS", 0)
+    with FakeSlack() as slack:
+        settings = {"connections": {"warehouse": {"url": "duckdb:///config/shop.duckdb"}}}
+        settings |= {"store": "sqlite:///config/state.db", "slack": slack.settings()}
+        (tmp_path / "observer.yml").write_text(json.dumps(settings))
+        slack.fail("invalid_auth", times=9)
+        done = observer("ack", incident)
+    assert "is acknowledged" in done.out and "invalid_auth" in done.err
 
 
 def test_backtest_shows_what_would_have_fired(observer):
