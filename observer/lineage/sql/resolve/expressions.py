@@ -24,6 +24,7 @@ _DATE_PARTS = {
     "year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond",
     "microsecond", "epoch", "dow", "doy", "isoweek", "dayofweek", "yy", "mm", "dd",
 }  # fmt: skip
+_TAKE_A_DATE_PART = {"datepart", "datename", "dateadd", "timeadd", "timestampadd", "timestampdiff"}
 
 
 def evaluate(node: exp.Expr, scope: Scope) -> Field:
@@ -95,6 +96,8 @@ def _is_keyword(node: exp.Column, function: str, scope: Scope) -> bool:
     name = node.name.lower()
     if node.this.args.get("quoted"):
         return False
+    if function in _TAKE_A_DATE_PART and node.index == 0:  # in any of its many abbreviations
+        return True
     if name in _DATE_PARTS:
         if isinstance(node.parent, exp.Anonymous):
             takes_part = any(word in function for word in ("add", "diff", "part", "name"))

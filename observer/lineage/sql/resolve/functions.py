@@ -6,6 +6,8 @@ from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
 from observer.lineage.sql.resolve.scope import Scope
 
+NAMED_AT_RUN_TIME = "a table's name is only known when it runs"
+
 _FLATTEN = ("seq", "key", "path", "index", "value", "this")
 _OUTPUTS = {
     "json_array_elements": ("value",),
@@ -21,6 +23,7 @@ _OUTPUTS = {
 }
 # One column, which goes by the function's alias.
 _SCALAR = {"regexp_split_to_table", "string_to_table", "jsonb_object_keys", "json_object_keys"}
+_RUN_SQL = {"crosstab", "dblink", "external_query", "openquery", "openrowset", "result_scan"}
 
 
 def table_function(node: exp.Expr, scope: Scope) -> tuple[Relation, exp.Expr | None]:
@@ -41,6 +44,12 @@ def table_function(node: exp.Expr, scope: Scope) -> tuple[Relation, exp.Expr | N
 
 
 def _arguments(call: exp.Expr, scope: Scope) -> Field:
+    if isinstance(call, exp.DynamicIdentifier | exp.Parameter | exp.Placeholder):
+        scope.context.doubts.append(NAMED_AT_RUN_TIME)
+        return Field()
+    if isinstance(call, exp.Anonymous) and call.name.lower() in _RUN_SQL:
+        scope.context.doubts.append(f"what {call.name.upper()} reads cannot be seen")
+        return Field()
     values = [evaluate(part, scope) for part in call.args.get("rows_from") or [call]]
     for argument in call.iter_expressions():  # f(TABLE t): what it does with t cannot be seen
         if isinstance(argument, exp.Table):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
 from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
@@ -131,6 +131,8 @@ def _implied_name(node: exp.Expr, scope: Scope) -> str:
         return node.selects[0].alias or _implied_name_of_call(node.selects[0])
     if rules.folds_lower:
         return _implied_name_of_call(node)
+    if isinstance(node, exp.Explode) and rules.name in ("hive", "spark", "databricks"):
+        return "col"
     return node.output_name if isinstance(node, exp.JSONExtract | exp.Bracket) else ""
 
 
@@ -139,5 +141,8 @@ def _implied_name_of_call(node: exp.Expr) -> str:
         node = node.this
     if isinstance(node, exp.Anonymous | exp.Column):
         return node.name.lower()
-    is_call = isinstance(node, exp.Func) and not isinstance(node, exp.Binary)
-    return node.sql_name().lower() if is_call and isinstance(node, exp.Func) else ""
+    if not isinstance(node, exp.Func) or isinstance(node, exp.Binary):
+        return ""
+    # As PostgreSQL spells it: in the tree, STRING_AGG is GROUP_CONCAT.
+    called = re.match(r"\w+", node.sql("postgres", unsupported_level=ErrorLevel.IGNORE))
+    return called[0].lower() if called else ""

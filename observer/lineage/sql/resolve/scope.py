@@ -12,9 +12,11 @@ from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend, 
 
 # Words that parse as columns and are none, unless a table is known to have them.
 _PSEUDO_COLUMNS = {
-    "_partitiondate", "_partitiontime", "_table_suffix", "connect_by_isleaf", "ctid",
-    "current_role", "current_schema", "current_user", "localtime", "localtimestamp", "rowid",
-    "rownum", "session_user", "sysdate", "systimestamp",
+    "_file_name", "_metadata", "_partitiondate", "_partitiontime", "_table_suffix",
+    "connect_by_isleaf", "ctid", "current_role", "current_schema", "current_user", "grouping__id",
+    "input__file__name", "localtime", "localtimestamp", "metadata$action", "metadata$filename",
+    "metadata$isupdate", "metadata$row_id", "rowid", "rownum", "session_user", "sysdate",
+    "systimestamp", "utc_date", "utc_time", "utc_timestamp",
 }  # fmt: skip
 
 
@@ -65,6 +67,7 @@ class Scope:
     parent: "Scope | None" = None
     sources: list[Source] = field(default_factory=list)
     joined: Relation = field(default_factory=Relation)  # the sources together, as `*` sees them
+    elements: list[Field] = field(default_factory=list)  # of the arrays that BigQuery unnests
     ctes: dict[str, Relation] = field(default_factory=dict)
     terms: dict[str, Field] = field(default_factory=dict)  # WITH expression AS name
     windows: dict[str, exp.Expr] = field(default_factory=dict)
@@ -143,7 +146,8 @@ class Scope:
             if found := alias or next(terms, None):
                 return found
         if found := self.listed(self.joined, name):
-            return found
+            is_ambiguous = len(self.joined.by_name[lower]) > 1
+            return alias if alias and is_ambiguous and self.aliases_apply else found
         stars = self.joined.stars
         if alias and (not stars or (self.aliases_apply and not self._proven(stars, lower))):
             return alias
@@ -159,7 +163,15 @@ class Scope:
         if constant:
             return Field()
         spares = (self._among(scope.joined.spares, name) for scope in self.outwards())
-        return alias or next(filter(None, spares), None) or self._missing(name)
+        found = alias or self._element_member(name) or next(filter(None, spares), None)
+        return found or self._missing(name)
+
+    def _element_member(self, name: exp.Expr) -> Field | None:
+        """The members of an unnested struct need no qualifier, even if it has an alias."""
+        for scope in self.outwards():
+            if elements := [element for element in scope.elements if element.refs]:
+                return unsure([member_of(element, [name]) for element in elements])
+        return None
 
     def _nearest(self, name: exp.Expr, may_guess: bool) -> Field | None:
         """The innermost table that has or may have the column, or else a table function."""

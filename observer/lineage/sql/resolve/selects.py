@@ -25,6 +25,7 @@ def select(node: exp.Expr, scope: Scope) -> Relation:
     if match := node.args.get("match"):
         scope.joined = matched(match, scope)
         scope.sources[:] = [Source((match.alias.lower(),), scope.joined)]
+    _add_time_windows(node, scope)
     scope.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
     scope.aliases_apply = scope.context.rules.lateral_aliases
     relation = _select_list(node, scope)
@@ -47,6 +48,15 @@ def select(node: exp.Expr, scope: Scope) -> Relation:
     return relation
 
 
+def _add_time_windows(node: exp.Expr, scope: Scope) -> None:
+    """Spark's `GROUP BY window(at, '1 hour')` makes a column called `window`."""
+    group = node.args.get("group")
+    for key in group.expressions if group else ():
+        if isinstance(key, exp.Anonymous) and key.name.lower() in ("window", "session_window"):
+            column = evaluate(key, scope).called(key.name)
+            scope.joined = scope.joined.beside(Relation((column,)))
+
+
 def _select_list(node: exp.Expr, scope: Scope) -> Relation:
     fields: list[Field] = []
     spares: list[Field] = []
@@ -59,6 +69,8 @@ def _select_list(node: exp.Expr, scope: Scope) -> Relation:
             spares += starred(item, scope).spares
         elif isinstance(item, exp.Alias):
             scope.aliases[item.alias.lower()] = outputs[0]
+        elif isinstance(item, exp.Column) and item.table and outputs[0].bare:
+            scope.aliases.setdefault(item.name.lower(), outputs[0])  # SELECT s.k ... GROUP BY k
     if left_out := {column.name.lower() for column in node.args.get("exclude") or ()}:
         fields = [field.without(left_out) for field in fields if field.name.lower() not in left_out]
     return replace(scope.joined, fields=tuple(fields), spares=tuple(spares))
@@ -90,7 +102,7 @@ def _key(node: exp.Expr, outputs: Relation, scope: Scope, outputs_first: bool) -
     node = unwrapped(node)
     if isinstance(node, exp.Literal):
         return Field() if node.is_string else nth(outputs, node.name)
-    if isinstance(node, exp.Var) and node.name.upper() == "ALL":
+    if node.name.upper() == "ALL" and node.sql().upper() == "ALL":  # neither quoted nor qualified
         return blend(outputs.fields)
     if outputs_first and isinstance(node, exp.Column) and not node.table:
         return scope.listed(outputs, node.this) or evaluate(node, scope)

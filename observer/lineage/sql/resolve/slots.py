@@ -8,6 +8,7 @@ from sqlglot import exp
 from observer.lineage.sql.names import Name, table_name
 from observer.lineage.sql.read.targets import targets_of
 from observer.lineage.sql.resolve.expressions import evaluate
+from observer.lineage.sql.resolve.functions import NAMED_AT_RUN_TIME
 from observer.lineage.sql.resolve.queries import query
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
 from observer.lineage.sql.resolve.scope import Scope
@@ -22,7 +23,10 @@ class Write(NamedTuple):
 
 def target_of(tree: exp.Expr, scope: Scope) -> Name:
     tables = targets_of(tree)
-    return table_name(tables[0], scope.context.rules) if tables else ()
+    name = table_name(tables[0], scope.context.rules) if tables else ()
+    if tables and not name and not isinstance(tree, exp.Query):
+        scope.context.doubts.append(NAMED_AT_RUN_TIME)
+    return name
 
 
 def slots_named(names: Sequence[exp.Expr], scope: Scope) -> list[Field]:

@@ -47,7 +47,7 @@ def with_column_names(relation: Relation, names: Sequence[exp.Expr], scope: Scop
 
 def _item(node: exp.Expr, scope: Scope) -> Relation:
     """Registers one item's names in the scope, and returns what it contributes."""
-    if isinstance(node, exp.Final):
+    if isinstance(node, exp.Final | exp.Stream):
         node = node.this
     if not (node.args.get("joins") or node.args.get("laterals")):
         return _single(node, scope)
@@ -64,6 +64,8 @@ def _single(node: exp.Expr, scope: Scope) -> Relation:
     is_value = False
     if isinstance(node, exp.Subquery) and _is_join_group(node):
         relation = _item(node.this, scope)
+    elif isinstance(node, exp.Table) and len(name) > 1 and _is_path(node, scope):
+        relation, is_value = Relation((scope.column(node.parts).called(node.alias or STAR),)), True
     elif name:
         relation = _named(node, name, scope)
     elif isinstance(node, exp.Subquery | exp.Values | exp.Select):
@@ -77,6 +79,8 @@ def _single(node: exp.Expr, scope: Scope) -> Relation:
         relation, alias = table_function(node, scope)
         is_value = len(relation.fields) == 1
     source = _aliased(Source(folded(name), relation, is_value=is_value), alias, scope)
+    if rules.name == "bigquery" and (isinstance(node, exp.Unnest) or (name and is_value)):
+        scope.elements += source.relation.fields[:1]
     return _registered(source, node, scope)
 
 
@@ -114,18 +118,20 @@ def _named(node: exp.Expr, name: tuple[str, ...], scope: Scope) -> Relation:
         return cte
     if folded(name) == ("dual",):
         return Relation()
-    nests = context.rules.name in ("bigquery", "redshift", "athena")
-    if nests and isinstance(node, exp.Table) and len(name) > 1 and _is_path(node, scope):
-        return Relation((scope.column(node.parts).called(node.alias or name[-1]),))
     relation = context.table(name)
     context.tables.update(read.table for read in relation.reads)
     return relation.marked(filtered=True) if node.args.get("sample") else relation
 
 
 def _is_path(node: exp.Table, scope: Scope) -> bool:
-    """`FROM t, t.items` walks an array of t."""
-    source = scope.source(node.parts[:1])
-    return bool(source and len(source.name) == 1)
+    """`FROM t, t.items` walks an array of t, and `UNNEST(hits) h, h.items` one of each hit."""
+    if scope.context.rules.name not in ("bigquery", "redshift", "athena"):
+        return False
+    first = node.parts[0]
+    if source := scope.source([first]):
+        return len(source.name) == 1
+    elements = (element for outer in scope.outwards() for element in outer.elements)
+    return any(element.name.lower() == first.name.lower() for element in elements)
 
 
 def _pivots(holder: exp.Expr, relation: Relation, scope: Scope) -> Relation:

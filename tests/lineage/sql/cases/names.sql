@@ -242,3 +242,44 @@ SELECT concat('it\'s', a) AS x FROM s
 -- dialects: snowflake
 SELECT IDENTIFIER('a') AS x, ids.nextval AS n FROM s
 --> out.x <- s.a
+
+-- case: a key that both tables have means the output of that name
+-- dialects: mysql snowflake
+-- schema: s(k, a) u(k, b)
+SELECT s.k, max(b) AS b FROM s CROSS JOIN u GROUP BY k
+--> out.k <- s.k
+--> out.b <- u.b:aggregate
+--> out <- s.k:group
+
+-- case: ordered by all
+-- dialects: snowflake duckdb
+SELECT a FROM s ORDER BY ALL
+--> out.a <- s.a
+--> out <- s.a:order
+
+-- case: outputs named after their functions
+-- dialects: postgres
+SELECT date_trunc('day', a), string_agg(b, ',') FROM s
+--> out.date_trunc <- s.a
+--> out.string_agg <- s.b:aggregate
+
+-- case: an abbreviated date part
+-- dialects: redshift
+SELECT datepart(hr, a) AS h FROM s
+--> out.h <- s.a
+
+-- case: the columns that a stream adds
+-- dialects: snowflake
+SELECT a FROM s WHERE metadata$action = 'INSERT'
+--> out.a <- s.a
+
+-- case: a table read as a stream
+-- dialects: databricks
+SELECT x.a FROM STREAM s x
+--> out.a <- s.a
+
+-- case: a table named by a variable
+-- dialects: snowflake
+SELECT s.a, x.b FROM s, IDENTIFIER($other) x
+--> out.a <- s.a
+--> out dark s

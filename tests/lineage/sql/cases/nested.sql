@@ -229,3 +229,42 @@ SELECT e.v FROM s, UNNEST([STRUCT(k AS n, a AS v), STRUCT(j, b)]) e
 SELECT TRANSFORM (a, b) USING 'tidy' AS (x, y) FROM s
 --> out.x <- s.a s.b
 --> out.y <- s.a s.b
+
+-- case: an array within an unnested struct is no table
+-- dialects: bigquery
+SELECT (SELECT max(text) FROM h.labels) AS label, p.sku FROM s, UNNEST(hits) h, h.products p
+--> out.label <- s.hits:aggregate
+--> out.sku <- s.hits
+--> out reads s
+
+-- case: members of an unnested struct that has an alias
+-- dialects: bigquery
+-- schema: s(a, items, params)
+SELECT a, price, (SELECT text FROM UNNEST(params) p WHERE key = 'x') AS x FROM s, UNNEST(items) i
+--> out.a <- s.a
+--> out.price <- s.items
+--> out.x <- s.params s.params:filter
+
+-- case: members of the nearest array
+-- dialects: bigquery
+-- schema: s(items, params)
+SELECT price, (SELECT text FROM x.params) AS text FROM s x, x.items
+--> out.price <- s.items
+--> out.text <- s.params
+
+-- case: an exploded array without an alias
+-- dialects: spark
+SELECT col FROM (SELECT explode(items) FROM s)
+--> out.col <- s.items
+
+-- case: a window of time
+-- dialects: spark databricks
+SELECT window.start AS hour FROM s GROUP BY k, window(at_time, '1 hour')
+--> out.hour <- s.at_time
+--> out <- s.k:group s.at_time:group
+
+-- case: a function that runs SQL of its own
+-- dialects: tsql
+SELECT s.a, r.b FROM s CROSS JOIN OPENQUERY(remote, 'SELECT b FROM u') r
+--> out.a <- s.a
+--> out dark s
