@@ -66,8 +66,9 @@ def _write_csv(report: dict[str, Any]) -> None:
         for each in report["reached"]
     ]
     reached = {each["asset_id"] for each in report["reached"]}
+    names = {spot["asset_id"]: spot["asset"] for spot in report["dark"]}
     rows += [
-        {"asset_id": asset, "dark": "; ".join(reasons)}
+        {"asset": names[asset], "asset_id": asset, "dark": "; ".join(reasons)}
         for asset, reasons in dark.items()
         if asset not in reached
     ]

@@ -1,7 +1,8 @@
 """What breaks if a table or column is dropped, renamed or retyped, and whom to tell."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from observer.landscape import Landscape
 from observer.model.catalog import Reference
@@ -12,7 +13,13 @@ from observer.questions.steps import ASSUMED, NAMED, steps_down
 from observer.report import Json, affected_json, asset_json, dark_json, troubles_json
 
 _DROP = "drop"
-_Visit = tuple[Reference, tuple[str, ...], bool]  # a place, the path to it, and whether assumed
+
+
+class _Visit(NamedTuple):
+    place: Reference
+    path: tuple[str, ...]
+    is_assumed: bool = False  # the path leads through dark lineage
+    is_dead_end: bool = False  # its SQL names the column, and passes nothing of it on
 
 
 def impact_report(
@@ -73,43 +80,39 @@ def _migration(
 
 
 def _radius(landscape: Landscape, origins: Iterable[Reference]) -> list[Affected]:
-    seen = dict.fromkeys(origins)
-    first: dict[str, tuple[tuple[str, ...], bool]] = {}  # each asset's path, and whether assumed
-    columns: dict[str, set[str | None]] = {}
-    known: deque[_Visit] = deque((place, (place.asset,), False) for place in seen)
-    assumed: deque[_Visit] = deque()  # a known path beats these
+    """Breadth first, and all that lineage shows before anything that is only assumed."""
+    known = deque(_Visit(place, (place.asset,)) for place in origins)
+    assumed: deque[_Visit] = deque()
+    followed: set[Reference] = set()
+    nearest: dict[str, _Visit] = {}
+    columns: dict[str, set[str | None]] = defaultdict(set)
     while known or assumed:
-        place, path, dark = (known or assumed).popleft()
-        for step in steps_down(landscape.graph, place):
-            asset, column = step.target
-            if asset == path[0]:
-                continue
-            onward = (*path, asset), dark or step.role == ASSUMED
-            if asset not in first or (first[asset][1] and not onward[1]):
-                first[asset] = onward
-            columns.setdefault(asset, set()).add(column)
-            if step.role != NAMED and step.target not in seen:
-                seen[step.target] = None
-                (assumed if onward[1] else known).append((step.target, *onward))
-    radius = (_affected(landscape, asset, columns[asset], *first[asset]) for asset in first)
+        here = (known or assumed).popleft()
+        if len(here.path) > 1:
+            nearest.setdefault(here.place.asset, here)
+            columns[here.place.asset].add(here.place.column)
+        if here.is_dead_end or here.place in followed:
+            continue
+        followed.add(here.place)
+        for _, target, role in steps_down(landscape.graph, here.place):
+            if target.asset != here.path[0]:
+                is_assumed = here.is_assumed or role == ASSUMED
+                onward = _Visit(target, (*here.path, target.asset), is_assumed, role == NAMED)
+                (assumed if is_assumed else known).append(onward)
+    radius = (_affected(landscape, visit, columns[asset]) for asset, visit in nearest.items())
     return sorted(radius, key=lambda each: (each.hops, each.asset))
 
 
-def _affected(
-    landscape: Landscape,
-    asset: str,
-    columns: Collection[str | None],
-    path: tuple[str, ...],
-    assumed: bool,
-) -> Affected:
+def _affected(landscape: Landscape, visit: _Visit, columns: Collection[str | None]) -> Affected:
+    asset = visit.place.asset
     return Affected(
         asset=asset,
         type=landscape.type_of(asset),
         columns=() if None in columns else tuple(sorted(map(str, columns))),
         owners=landscape.ownership.of_asset(asset),
-        hops=len(path) - 1,
-        path=path,
-        assumed=assumed,
+        hops=len(visit.path) - 1,
+        path=visit.path,
+        assumed=visit.is_assumed,
     )
 
 

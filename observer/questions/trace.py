@@ -1,7 +1,6 @@
 """Every place that tagged data reaches, for an audit or an erasure request."""
 
 from observer.landscape import Landscape
-from observer.model.claims import DarkSpot
 from observer.model.errors import InputError
 from observer.report import Json, asset_json, dark_json, troubles_json
 
@@ -14,10 +13,6 @@ def trace_report(landscape: Landscape, tag: str) -> Json:
     guessed = {(each.asset, each.column) for each in reached if each.assumed}
     dark = {each.asset for each in reached if each.assumed and each.path[-2] not in guessed}
     spots = [spot for spot in landscape.problems if spot.asset in dark]
-    for asset in sorted(dark - {spot.asset for spot in spots}):
-        origin = landscape.graph.derivations[asset][0]
-        reason = "only the tables that it reads are known"
-        spots.append(DarkSpot(origin.location or origin.origin, origin.line, reason, asset))
     return {
         "tag": tag,
         "reached": [

@@ -1,6 +1,8 @@
 """Lineage commands, from SQL files alone: the warehouse does not exist."""
 
 import csv
+import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -131,3 +133,27 @@ def test_unowned_assets_come_by_how_much_depends_on_them(observer):
 def test_a_column_that_nothing_is_known_of_is_pointed_out(observer):
     assert "did you mean email?" in observer("impact", "stg.people.emial", "--offline").err
     assert not observer("impact", "stg.people.EMAIL", "--offline", status=1).err
+
+
+def test_an_edge_without_columns_is_listed_as_dark_wherever_it_matters(observer, tmp_path):
+    copy = {
+        "eventTime": datetime.now(UTC).isoformat(),
+        "job": {"namespace": "cron", "name": "copy"},
+        "inputs": [{"namespace": "observer", "name": "stg.people"}],
+        "outputs": [{"namespace": "observer", "name": "lake.copy"}],
+    }
+    (tmp_path / "job.json").write_text(json.dumps(copy))
+    observer("ingest", "job.json")
+    for question, status in ((["lineage"], 0), (["trace"], 1), (["impact", "stg.people.id"], 1)):
+        (spot,) = observer(*question, "--json", status=status).json["dark"]
+        assert (spot["asset"], spot["reason"]) == (
+            "lake.copy",
+            "its events name tables but no columns",
+        )
+
+
+def test_impact_is_not_called_assumed_where_a_longer_path_is_known(observer, tmp_path):
+    shortcut = "{type: declared, source: raw.people, target: mart.spend}"
+    (tmp_path / "observer.yml").write_text(CONFIG.replace("models}]", f"models}}, {shortcut}]"))
+    report = observer("impact", "raw.people.legacy_id", "--json", status=1).json
+    assert [each["asset"] for each in report["blast_radius"] if each["assumed"]] == []

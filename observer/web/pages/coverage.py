@@ -1,6 +1,6 @@
 """What is unmonitored, unowned, still learning, or dark to column lineage."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -103,29 +103,22 @@ def _learned(landscape: Landscape, watches: Mapping[str, Watch]) -> Measure:
 
 def _traced(landscape: Landscape) -> Measure:
     graph = landscape.graph
-    found: list[tuple[str | None, str]] = [
+    found = [
         (spot.asset, f"{spot.location}{f':{spot.line}' if spot.line else ''}: {spot.reason}")
         for spot in landscape.problems
     ]
-    explained: Collection[str | None] = {asset for asset, _ in found}
-    built = {asset for asset in graph.derivations if asset not in graph.exposures}
-    found += [
-        (asset, "only the tables that it reads are known")
-        for asset in built
-        if asset not in explained and any(read.partial for read in graph.inputs(asset).values())
-    ]
+    derived = graph.derivations.keys() - graph.exposures.keys()
     return Measure(
         id="dark",
         virtue="Column lineage",
         lack="Dark to column lineage",
         remedy="every column here is assumed to be affected",
         population="derived tables",
-        total=len(built.union(filter(None, explained))),
+        total=len(derived | {asset for asset, _ in found if asset}),
         gaps=_ranked(landscape, found),
     )
 
 
 def _ranked(landscape: Landscape, found: Iterable[tuple[str | None, str]]) -> list[Gap]:
-    readers = landscape.graph.network.succ
-    gaps = (Gap(asset, note, len(readers.get(asset or "", ()))) for asset, note in found)
+    gaps = (Gap(asset, note, len(landscape.graph.readers(asset or ""))) for asset, note in found)
     return sorted(gaps, key=lambda gap: (-gap.readers, gap.asset or "", gap.note))

@@ -83,8 +83,8 @@ def _find(landscape: Landscape, name: str) -> Reference:
 
 def _weight(landscape: Landscape, urgency: int, asset: str) -> tuple[int, int, str]:
     """With nothing chosen, a large map offers root causes first, and then the busiest assets."""
-    network = landscape.graph.network
-    return urgency, len(network.pred.get(asset, ())) + len(network.succ.get(asset, ())), asset
+    graph = landscape.graph
+    return urgency, len(graph.inputs(asset)) + len(graph.readers(asset)), asset
 
 
 def _search(landscape: Landscape, query: str) -> Iterator[tuple[bool, int, str, Reference]]:
