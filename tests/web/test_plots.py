@@ -25,6 +25,7 @@ def drawn(unit, *figures):
         ("rows", 1_300_000, ["0", "500k", "1M", "1.5M"]),
         ("rate", 0.16, ["0%", "5%", "10%", "15%", "20%"]),
         ("rate", 1, ["0%", "50%", "100%"]),
+        ("rate", 2e-7, ["0%", "0.001%"]),
         ("seconds", 500, ["0s", "5m", "10m"]),
     ],
 )
@@ -36,6 +37,11 @@ def test_the_band_is_drawn_only_where_points_were_judged():
     chart = drawn("rows", (2,), (2, 1, 3), (4, 1, 3, True))
     assert chart.band == "M50.0 25.0L100.0 25.0L100.0 75.0L50.0 75.0Z"
     assert chart.marks[-1].text == "Thu 06 Mar 21:00: 4 (expected at least 1 and at most 3)"
+
+
+def test_a_rate_is_rounded_neither_to_an_exponent_nor_to_all():
+    marks = drawn("rate", (2e-7,), (0.99996,), (1,)).marks
+    assert [mark.text.split()[-1] for mark in marks] == ["<0.0001%", ">99.9%", "100%"]
 
 
 def test_a_single_point_is_no_chart():

@@ -9,13 +9,14 @@ from zoneinfo import ZoneInfo
 
 from observer.model.durations import format_duration
 from observer.monitors.charts import Chart, Point, Unit
-from observer.web.pages.rendering import compact, figure, percent
+from observer.web.pages.figures import compact, figure, percent
 
 _POINTS = 120
 _LEVELS = 4
 _DATES = 4
 _HEADROOM = 2  # a loose limit may stretch the axis this far above the values, and no further
 _CLOCK_STEPS = (15, 30, 60, 120, 300, 600, 900, 1_800, 3_600, 7_200, 21_600, 43_200)
+_FINEST_STEP: dict[Unit, float] = {"rows": 1, "seconds": 1, "rate": 1e-5, "mean": 1e-9}
 
 Words = Callable[[float], str]
 _WORDS: dict[Unit, tuple[Words, Words]] = {  # on the axis, and for a point
@@ -90,7 +91,7 @@ def _levels(points: Sequence[Point], unit: Unit) -> list[float]:
     # The first limits are loose, having little to go by, so the later ones decide.
     limit = max(point.high or point.low or 0 for point in points[len(points) // 2 :])
     top = max(highest, min(limit, highest * _HEADROOM)) or limit or 1
-    rough = max(top / _LEVELS, 1 if unit in ("rows", "seconds") else 1e-9)
+    rough = max(top / _LEVELS, _FINEST_STEP[unit])
     power = 10.0 ** floor(log10(rough))
     steps = [power * factor for factor in (1, 2, 5, 10)]
     if unit == "seconds" and 10 < rough <= _CLOCK_STEPS[-1]:

@@ -13,21 +13,7 @@ from starlette.responses import HTMLResponse
 from observer.landscape import Landscape
 from observer.model.durations import format_duration
 from observer.model.wording import day_and_month, plural
-
-
-def figure(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
-
-
-def compact(number: float) -> str:
-    for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if abs(number) >= size * 0.9995:
-            return f"{number / size:.3g}{letter}"
-    return f"{number:.3g}"
-
-
-def percent(rate: float) -> str:
-    return f"{rate * 100:.3g}%" if rate >= 0.1 or rate == 0 else f"{rate * 100:.2g}%"
+from observer.web.pages.figures import compact, figure, percent
 
 
 def _relative(moment: datetime) -> str:
