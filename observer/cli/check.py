@@ -14,6 +14,7 @@ from observer.cli.common import (
     open_runtime,
     parse_time,
     print_json,
+    warn,
 )
 from observer.model.errors import InputError
 from observer.model.findings import Trouble
@@ -120,9 +121,13 @@ def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None
     display.show_notices(notices, result.catalog)
     display.show_troubles(troubles, result.catalog)
     tables = sum(within is None or asset in within for asset in runtime.landscape().monitored)
-    if not troubles:
+    if troubles:
+        return
+    if tables or shown:
         outcome = plural(len(shown), "incident") if shown else "all is well"
         display.console().print(f"Checked {plural(tables, 'table')}: {outcome}.")
+    else:
+        warn(f"no table is monitored{'' if within is None else ' there'}; name some under `tables`")
 
 
 def _print_plan(runtime: "Runtime", now: datetime, scope: "Scope", as_json: bool) -> ExitStatus:

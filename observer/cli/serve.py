@@ -59,8 +59,8 @@ def demo(
 
     console = display.console()
     with ExitStack() as stack:
-        folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="observer-demo-")))
-        load = story.set_up(folder)
+        home = folder or Path(stack.enter_context(TemporaryDirectory(prefix="observer-demo-")))
+        load = story.set_up(home)
         with closing(Runtime(load())) as runtime:
             for line in story.play(runtime, datetime.now(UTC)):
                 console.print(line, style="dim")
@@ -69,6 +69,8 @@ def demo(
         display.show_alerts(result.incidents, runtime.settings, result.catalog)
         display.show_notices(result.notices, result.catalog)
         display.show_troubles(result.troubles, result.catalog)
+        if folder:
+            console.print(f"\nThe shop stays in {folder}. There, try `observer incidents 1`.")
         if not (sys.stdout.isatty() if serve is None else serve):
             return
         _serve(load, lambda address: print(f"\nSee it at {address} (Ctrl-C stops)", flush=True))

@@ -1,12 +1,15 @@
 """`observer validate`: is the configuration right for this warehouse and this Slack?"""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from observer.cli.common import AsJson, Config, ExitStatus, open_runtime, print_json
+from observer.model.catalog import did_you_mean
 from observer.model.findings import Trouble
+from observer.model.names import Pattern, glob_matches
 from observer.model.wording import plural
 
 if TYPE_CHECKING:
@@ -34,8 +37,10 @@ def validate(
         landscape = runtime.landscape()
     slack = check_slack(runtime.settings, send_test)
     troubles += [Trouble(None, each.text) for each in slack if not each.ok]
-    passed = _summary(landscape, troubles) + [each.text for each in slack if each.ok]
-    warnings = _warnings(landscape) if not troubles else []
+    passed = _summary(landscape, troubles)
+    passed += [each.text for each in slack if each.ok and not each.is_warning]
+    warnings = [] if troubles else list(_warnings(landscape))  # in an outage, no name matches
+    warnings += [each.text for each in slack if each.ok and each.is_warning]
     if as_json:
         errors = troubles_json(troubles, landscape.catalog)
         print_json({"passed": passed, "warnings": warnings, "errors": errors})
@@ -61,22 +66,22 @@ def _summary(landscape: "Landscape", troubles: list[Trouble]) -> list[str]:
     return lines
 
 
-def _warnings(landscape: "Landscape") -> list[str]:
-    from observer.model.names import Pattern
-
-    settings, matching = landscape.settings, landscape.catalog.matching
-    lines = [
-        f"{entry.source}: {entry.name} matches no table"
-        for entry in settings.tables
-        if entry.enabled and not matching(entry.pattern)
-    ]
-    lines += [
-        f"owner {name}: {asset} matches no asset"
-        for name, owner in settings.owners.items()
-        for asset in owner.assets
-        if not matching(Pattern.parse(asset)) and asset not in {e.name for e in settings.exposures}
-    ]
+def _warnings(landscape: "Landscape") -> Iterator[str]:
+    settings, catalog = landscape.settings, landscape.catalog
+    for entry in settings.tables:
+        if entry.enabled and not catalog.matching(entry.pattern):
+            yield f"{entry.source}: {entry.name} matches no table"
+    for name, owner in settings.owners.items():
+        for text in owner.assets:
+            others = (glob_matches(text, catalog.display(asset)) for asset in catalog.others)
+            if not (catalog.matching(Pattern.parse(text)) or any(others)):
+                yield f"owner {name}: {text} matches no asset"
+    teams = {name.casefold() for name in settings.owners}
+    for exposure in settings.exposures:
+        for name in exposure.owner:
+            if teams and name.casefold() not in teams:
+                hint = did_you_mean(name, settings.owners)
+                yield f"{exposure.source}: the owner {name} is not under `owners`{hint}"
     if landscape.problems:
         places = plural(len(landscape.problems), "place")
-        lines.append(f"column lineage goes dark in {places}; `observer lineage` lists them")
-    return lines
+        yield f"column lineage goes dark in {places}; `observer lineage` lists them"

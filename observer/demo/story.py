@@ -16,6 +16,8 @@ from observer.model.errors import InputError
 from observer.runtime import Runtime
 from observer.sources.intake import ingest_events
 
+_SHIPPED = Path(__file__).with_name("example")  # only in a wheel
+_EXAMPLE = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[2]
 _HEALTHY_NIGHTS = 4
 # The demo must never reach a real warehouse, store or Slack, so it sees only these variables.
 _VARIABLES = ("OBSERVER_LISTEN", "OBSERVER_TOKEN", "OBSERVER_READ_TOKEN")
@@ -25,13 +27,27 @@ def set_up(folder: Path) -> Callable[[], Settings]:
     """Copies the example into `folder`, and returns the function that loads it."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty; name a new folder")
-    shipped = Path(__file__).with_name("example")
-    example = shipped if shipped.is_dir() else Path(__file__).parents[2]
-    for part in ("config", "monitors", "grafana"):
-        leftovers = shutil.ignore_patterns("state.db*", "*.duckdb*", "__pycache__", ".env")
-        shutil.copytree(example / part, folder / part, ignore=leftovers)
+    leftovers = shutil.ignore_patterns("state.db*", "*.duckdb*", "__pycache__", ".env")
+    try:
+        for part in ("config", "monitors", "grafana"):
+            shutil.copytree(_EXAMPLE / part, folder / part, ignore=leftovers)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror or error}") from error
     environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
-    return partial(load_settings, folder / "config" / "observer.yml", environment)
+    load = partial(load_settings, folder / "config" / "observer.yml", environment)
+    if not _stays_in(folder, load()):
+        raise InputError(
+            f"{_EXAMPLE / 'config'} has been edited to name a warehouse, store or Slack "
+            "that the demo would write to; keep your configuration in another folder"
+        )
+    return load
+
+
+def _stays_in(folder: Path, settings: Settings) -> bool:
+    """In a clone the example is the default configuration too, so people do edit it."""
+    urls = settings.store, *(connection.url for connection in settings.connections.values())
+    is_local = all(Path(url.database or "").is_relative_to(folder.resolve()) for url in urls)
+    return is_local and "warehouse" in settings.connections and not settings.slack.enabled
 
 
 def play(runtime: Runtime, now: datetime) -> Iterator[str]:

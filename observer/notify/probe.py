@@ -19,13 +19,15 @@ _TIMEOUT_SECONDS = 10
 class Check:
     ok: bool
     text: str
+    is_warning: bool = False  # it passes, but is probably not what was meant
 
 
 def check_slack(settings: Settings, send_test: bool) -> list[Check]:
     """Posts nothing unless `send_test`, and then one message to each channel, mentioning nobody."""
     slack, transport = settings.slack, Transport(settings.slack, _TIMEOUT_SECONDS)
     if not slack.enabled:
-        return [Check(not send_test, "Slack is not set up: set `slack.token` or `slack.webhook`")]
+        text = "Slack is not set up: set `slack.token` or `slack.webhook`"
+        return [Check(not send_test, text, is_warning=True)]
     checks = list(_settings_checks(settings))
     if not slack.token:
         return [*checks, _check_webhook(settings, transport, send_test)]
@@ -50,7 +52,7 @@ def _settings_checks(settings: Settings) -> Iterator[Check]:
         for given in owner.mention:
             if not mention(given):
                 advice = "is not a Slack id such as U012AB3CD or S012AB3CD, so it notifies nobody"
-                yield Check(True, f"the mention of {name}, {given}, {advice}")
+                yield Check(True, f"the mention of {name}, {given}, {advice}", is_warning=True)
 
 
 def _check_webhook(settings: Settings, transport: Transport, send_test: bool) -> Check:

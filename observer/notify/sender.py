@@ -118,9 +118,8 @@ class Sender:
                 if letter.not_before and letter.not_before != lane.obeyed:
                     self._obey(lane, letter.not_before, clock())
                 if lane.ready_at > monotonic():
-                    turns += (
-                        [lane.ready_at] if not lane.failures or lane.ready_at <= deadline else []
-                    )
+                    if not lane.failures or lane.ready_at <= deadline:
+                        turns.append(lane.ready_at)
                 elif len(busy) + len(due) < MOST_AT_ONCE:
                     keys = letter.post, letter.under, letter.link_to
                     due.append(Errand(letter, *(outbox.address_of(db, key) for key in keys)))

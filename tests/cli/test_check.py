@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from observer.demo import story
 from observer.warehouse.connection import Warehouse
 from tests.support.servers import free_port
 
@@ -41,6 +42,30 @@ def test_the_demo_prints_one_alert_with_its_cause_and_owners(observer):
     for part in ("raw.orders.postcode", "@ingest", "app = 'ios'", "dispatch_board", "@logistics"):
         assert part in printed
     assert "board_report" not in printed
+
+
+@pytest.mark.parametrize(
+    ("shipped", "edited"),
+    [
+        ("${WAREHOUSE_URL:-duckdb:///shop.duckdb}", "duckdb:///../../precious.duckdb"),
+        ("${OBSERVER_STORE:-sqlite:///state.db}", "sqlite:///../../precious.db"),
+        ("token: ${SLACK_BOT_TOKEN:-}", "webhook: http://localhost/unused"),
+    ],
+)
+def test_the_demo_refuses_an_example_that_was_pointed_at_something_real(
+    observer, tmp_path, monkeypatch, shipped, edited
+):
+    story.set_up(tmp_path / "clone")
+    file = tmp_path / "clone/config/observer.yml"
+    file.write_text(file.read_text().replace(shipped, edited))
+    monkeypatch.setattr(story, "_EXAMPLE", tmp_path / "clone")
+    assert "has been edited" in observer("demo", "--folder", "shop", status=2).err
+    assert not list(tmp_path.glob("precious*"))
+
+
+def test_the_demo_names_a_folder_that_it_cannot_write(observer, tmp_path):
+    (tmp_path / "file").touch()
+    assert "cannot write" in observer("demo", "--folder", "file/shop", status=2).err
 
 
 def test_alerts_work_on_the_first_run_and_end_when_the_rows_are_back(observer, configure):
@@ -179,3 +204,23 @@ def test_a_quiet_check_loads_none_of_the_slow_libraries(observer, configure):
     assert "numpy" in loaded
     slow = loaded & {"alembic", "fastapi", "holidays", "networkx", "scipy", "slack_sdk"}
     assert not slow
+
+
+def test_checking_nothing_is_not_called_well(observer, configure):
+    configure("tables: ['mian.*']")
+    done = observer("check")
+    assert "all is well" not in done.out and "no table is monitored" in done.err
+
+
+def test_validate_warns_of_what_would_fail_in_silence(observer, configure):
+    configure("""
+tables: ['*', 'mian.*']
+owners:
+  sales: {mention: "@sam", assets: [orders, '*_board', ordrs]}
+exposures: [{name: daily_board, owner: [Sales, slaes], depends_on: [orders]}]
+slack: {webhook: 'http://localhost/unused'}
+""")
+    report = observer("validate", "--json").json
+    named = ["mian.*", "ordrs", "slaes is not under `owners`; did you mean sales?", "@sam"]
+    assert len(report["warnings"]) == len(named)
+    assert all(name in warning for name, warning in zip(named, report["warnings"], strict=True))
