@@ -64,7 +64,6 @@ class _Session:
         self.columns_of = columns_of
         self.catalog = catalog
         self.schema = schema
-        self.variables: frozenset[str] = frozenset()
         self.spellings: dict[Name, str] = {}
         self.tables: dict[str, Relation] = {}
         self.made: dict[str, Sequence[str] | None] = {}  # columns, as the script left them
@@ -78,14 +77,13 @@ class _Session:
         left = tuple(
             derivation(name, t.relation.having(spelt(t.relation.fields, None)), t.trail, t.line)
             for name, t in self.temporaries.items()
-            if not t.used
+            if not t.used and not name.startswith("@")  # a variable ends with its batch
         )
         problems = tuple(dict.fromkeys(self.problems))
         return Extraction(tuple(self.derivations), tuple(self.reads), problems, left)
 
     def run(self, place: int, statement: Statement, target: str | None) -> None:
         self.trail = Trail(statements=((place, statement.sql),))
-        self.variables |= statement.declares
         if statement.uses:
             self._use(*statement.uses)
         for change in statement.alterations:
@@ -101,7 +99,7 @@ class _Session:
     def _writes(self, statement: Statement) -> list[Write]:
         error = statement.error
         if statement.tree:
-            context = Context(self.rules, self._table, query, self.variables)
+            context = Context(self.rules, self._table, query, statement.variables)
             try:
                 found = list(writes(statement.tree, Scope(context)))
             except TooLargeError as refusal:

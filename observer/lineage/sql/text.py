@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.read.clients import without_client_commands
 from observer.lineage.sql.read.lexer import Kind, Token, joined, rules_of, tokens_of
 
 _SIZED_TYPES = {
@@ -20,7 +21,8 @@ def strip_literals(sql: str, dialect: str | None = None) -> str:
     It can still be parsed. The positions in `GROUP BY 1` and the sizes of types are kept.
     """
     rules = rules_of(sql, dialect)
-    return joined(without_literals(list(tokens_of(sql, rules)), rules))
+    tokens = list(tokens_of(without_client_commands(sql, rules), rules))
+    return joined(without_literals(tokens, rules))
 
 
 def without_literals(tokens: list[Token], rules: Rules) -> Iterator[Token]:

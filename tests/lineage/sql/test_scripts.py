@@ -160,3 +160,24 @@ def test_an_oversized_script_is_refused():
 )
 def test_large_generated_sql_is_within_the_limits(sql):
     assert observer.extract_lineage(f"CREATE TABLE t AS {sql}").columns == {("s.a", "t.a")}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "unseen", "reason"),
+    [
+        ("postgres", "\\i other.sql", "does not parse"),
+        ("snowflake", "CREATE PROCEDURE p() LANGUAGE python AS $$ from a import b $$;", "in SQL"),
+        ("snowflake", "INSERT INTO IDENTIFIER($name) SELECT b FROM u;", "only known when it runs"),
+        ("bigquery", "CREATE PROCEDURE p() BEGIN EXECUTE IMMEDIATE 'x'; END;", "cannot be seen"),
+    ],
+)
+def test_what_cannot_be_seen_is_reported_and_hides_nothing_else(dialect, unseen, reason):
+    found = observer.extract_lineage(f"{unseen}\nINSERT INTO t SELECT a FROM s", dialect)
+    assert (found.tables, len(found.partial)) == ({("s", "t")}, 1)
+    assert reason in found.partial[0]
+
+
+def test_a_statement_in_a_quoted_body_has_its_own_text_and_line():
+    sql = "CREATE PROCEDURE p() AS 'BEGIN\nINSERT INTO t SELECT a, ''x'' AS b FROM s;\nEND'"
+    [found] = run(sql, "snowflake").derivations
+    assert (found.line, found.sql) == (2, "INSERT INTO t SELECT a, ''x'' AS b FROM s")

@@ -6,12 +6,11 @@ forms and misreads some (`RENAME a TO b` as a new name for the table).
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal
 
 from observer.lineage.sql.dialects import Rules
 from observer.lineage.sql.names import Name, undotted
-from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost
+from observer.lineage.sql.read.lexer import Cursor, Kind, Token, comma_separated
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +53,7 @@ _OTHER_OBJECTS = {
     "MACRO", "MASKING", "PIPE", "POLICY", "PROC", "PROCEDURE", "PUBLICATION", "ROLE", "ROUTINE",
     "ROW", "RULE", "SEQUENCE", "SERVER", "SESSION", "STAGE", "STATISTICS", "STREAM",
     "SUBSCRIPTION", "SYNONYM", "SYSTEM", "TAG", "TASK", "TRIGGER", "TYPE", "USER", "WAREHOUSE",
+    "CAST", "OPERATOR", "PACKAGE",
 }  # fmt: skip
 
 
@@ -65,7 +65,7 @@ def alterations(tokens: Sequence[Token], rules: Rules) -> tuple[Alteration, ...]
     if cursor.take("DROP"):
         return tuple(_drop(cursor))
     if cursor.take("RENAME"):
-        cursor.skip("TABLE", "TABLES", "VIEW")
+        cursor.skip("TABLE", "TABLES", "VIEW", "OBJECT")
         return tuple(_pairs(cursor, "rename", "TO"))
     if cursor.take("EXCHANGE", "TABLES"):
         return tuple(_pairs(cursor, "swap", "AND"))
@@ -75,7 +75,7 @@ def alterations(tokens: Sequence[Token], rules: Rules) -> tuple[Alteration, ...]
 
 
 def _name(cursor: Cursor) -> Name:
-    _ = cursor.take("IF", "EXISTS") or cursor.take("IF", "NOT", "EXISTS")
+    cursor.skip_if_exists()
     cursor.skip("ONLY")
     name = cursor.name()
     if not name or cursor.peek(-1).word == ".":
@@ -150,12 +150,12 @@ def _alter(cursor: Cursor) -> Iterator[Alteration]:
         if cursor.take("RENAME") or cursor.take("SWAP"):
             yield Alteration("rename", table + suffix)
         elif cursor.take("TRANSFER"):
-            _ = cursor.take("OBJECT", "::")
+            cursor.take("OBJECT", "::")
             moved = _name(cursor)
             yield Alteration("rename", moved, other=table + moved[-1:])
         return
     verb = ""
-    for action in _comma_separated(cursor.tokens[cursor.index :]):
+    for action in comma_separated(cursor.tokens[cursor.index :]):
         cursor = Cursor(action, cursor.rules)
         word = cursor.peek().word
         # In `DROP COLUMN a, comment` the second is a column, and in `DROP a, COMMENT 'x'` not.
@@ -168,11 +168,6 @@ def _alter(cursor: Cursor) -> Iterator[Alteration]:
             verb = "SET"  # further names are constraints too
 
 
-def _comma_separated(tokens: Sequence[Token]) -> list[Sequence[Token]]:
-    ends = [-1, *(index for index, token in outermost(tokens) if token.word == ","), len(tokens)]
-    return [tokens[before + 1 : after] for before, after in pairwise(ends)]
-
-
 def _action(verb: str, cursor: Cursor, table: Name) -> Iterator[Alteration]:
     words = [token.word for token in cursor.tokens]
     if verb == "SET" and cursor.take("SCHEMA"):
@@ -183,7 +178,7 @@ def _action(verb: str, cursor: Cursor, table: Name) -> Iterator[Alteration]:
         yield Alteration("swap", table, other=_name(cursor))
     elif verb == "RENAME" and (cursor.take("TO") or cursor.take("AS") or "TO" not in words):
         yield from _rename_table(cursor, table)
-    elif verb in ("EXCHANGE", "APPEND", "SWITCH"):
+    elif verb in ("EXCHANGE", "APPEND", "SWITCH", "REPLACE") and "COLUMNS" not in words:
         link = next((word for word in ("TABLE", "FROM", "TO") if word in words), None)
         cursor.index = words.index(link) + 1 if link else len(words)
         other = _name(cursor)
@@ -206,9 +201,9 @@ def _rename_table(cursor: Cursor, table: Name) -> Iterator[Alteration]:
 
 def _column_action(verb: str, cursor: Cursor, table: Name) -> Iterator[Alteration]:
     explicit = cursor.take("COLUMN") or cursor.take("COLUMNS")
-    _ = cursor.take("IF", "EXISTS") or cursor.take("IF", "NOT", "EXISTS")
+    cursor.skip_if_exists()
     if cursor.take("("):
-        for item in _comma_separated(cursor.tokens[cursor.index : -1]):
+        for item in comma_separated(cursor.tokens[cursor.index : -1]):
             yield from _column_action(verb, Cursor(item, cursor.rules), table)
         return
     word, more = cursor.peek().word, cursor.peek(1).word not in ("CASCADE", "RESTRICT")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from observer.lineage.sql.dialects import Rules, rules_for
@@ -30,6 +31,7 @@ class Token(NamedTuple):
 
 _KINDS = {kind.value: kind for kind in Kind}
 _DECIMAL = r"""(?:\d[\d_]*+(?:\.\d*+)?|(?<![\w)\]"`])\.\d++)"""
+_VARIABLE = r"\$\{[\w:.-]{1,100}\}"  # as Hive, Spark and Flyway fill in
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _END = Token(Kind.SYMBOL, "", "", 0, 0)
 
@@ -68,7 +70,7 @@ def _pattern(rules: Rules) -> re.Pattern[str]:
         rf"|(?P<string>{'|'.join(strings)})"
         rf"|(?P<number>{money}(?:0[xX][0-9a-fA-F]+|0b[01]+|{_DECIMAL}(?:[eE][+-]?\d+)?)"
         r"(?i:bd|[lsydf])?(?!\w))"
-        r"|(?P<word>[@#]{0,2}\w[\w$#]*)"
+        rf"|(?P<word>[@#]{{0,2}}(?:\w|{_VARIABLE})(?:[\w#]++|{_VARIABLE}|\$)*+)"
         rf"|(?P<quoted>{'|'.join(_quoted(start, end, False) for start, end in names)})"
         r"|(?P<parameter>\$\d+|\?)"
         rf"|(?P<broken>(?:{openings}|\$(?:[^\W\d]\w*)?\$).*)"
@@ -133,6 +135,11 @@ def outermost(tokens: Sequence[Token]) -> Iterator[tuple[int, Token]]:
             depth += 1
 
 
+def comma_separated(tokens: Sequence[Token]) -> list[Sequence[Token]]:
+    ends = [-1, *(index for index, token in outermost(tokens) if token.word == ","), len(tokens)]
+    return [tokens[before + 1 : after] for before, after in pairwise(ends)]
+
+
 class Cursor:
     """Reads tokens from left to right."""
 
@@ -158,6 +165,10 @@ class Cursor:
     def skip(self, *words: str) -> None:
         while self.peek().word in words:
             self.index += 1
+
+    def skip_if_exists(self) -> None:
+        if not self.take("IF", "EXISTS"):
+            self.take("IF", "NOT", "EXISTS")
 
     def name(self) -> Name:
         """Reads a dotted name, or returns () where none stands."""

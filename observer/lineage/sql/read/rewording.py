@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from sqlglot import exp
+
 from observer.lineage.sql.dialects import Rules
 from observer.lineage.sql.read.lexer import Cursor, Kind, Token, joined, outermost
 
@@ -18,12 +20,14 @@ _TAILS = {
 _OPTIONS = {  # how each begins, and how many tokens it has
     ("OVERRIDING", "SYSTEM"): 3,
     ("OVERRIDING", "USER"): 3,
+    ("WITH", "SCHEMA"): 3,
     ("TOP", "("): 4,
     ("(", "TITLE"): 4,
     ("(", "FORMAT"): 4,
 }
 _QUERY_STARTS = {"SELECT", "WITH", "(", "FROM", "PIVOT", "UNPIVOT"}
-_TEMPORARY = {"TEMP", "TEMPORARY", "VOLATILE"}
+_BEFORE_NAME = {".", "FROM", "JOIN", "INTO", "TABLE", "VIEW", "EXISTS", "UPDATE", "USING", "AS"}
+TEMPORARY = {"TEMP", "TEMPORARY", "VOLATILE"}
 
 
 def first_row_only(tokens: Sequence[Token]) -> Sequence[Token]:
@@ -43,6 +47,9 @@ def wordings(tokens: Sequence[Token], rules: Rules) -> Iterator[str]:
     """The statement as it stands, then put more plainly."""
     tokens = _filled(tokens, None)
     text = joined(tokens)
+    if "${" in text:
+        tokens = list(_without_variables(tokens, rules))
+        text = joined(tokens)
     yield text
     if any(token.kind is Kind.PARAMETER for token in tokens[1:]):  # where only a literal will do
         for literal in ("1", "'1'"):
@@ -67,6 +74,18 @@ def _filled(tokens: Sequence[Token], literal: str | None) -> list[Token]:
         if text and token.kind is Kind.PARAMETER:
             filled[index] = token._replace(kind=Kind.STRING, text=text)
     return filled
+
+
+def _without_variables(tokens: Sequence[Token], rules: Rules) -> Iterator[Token]:
+    """A `${variable}` stays as written within a table's name, and is a constant anywhere else."""
+    for index, token in enumerate(tokens):
+        if token.kind is Kind.WORD and "${" in token.text:
+            cursor = Cursor(tokens, rules, index)
+            is_whole = token.text.startswith("${") and token.text.endswith("}")
+            is_name = cursor.peek(-1).word in _BEFORE_NAME or cursor.peek(1).word == "."
+            name = exp.to_identifier(token.text, quoted=True).sql(rules.sqlglot)
+            token = token._replace(text=name if is_name or not is_whole else "1")
+        yield token
 
 
 def _set_first(tokens: Sequence[Token]) -> Sequence[Token]:
@@ -99,7 +118,7 @@ def _without_options(tokens: Sequence[Token]) -> list[Token]:
     output = None
     for index, token in outermost(tokens):
         pair = tuple(t.word for t in tokens[index : index + 2])
-        if pair in _TAILS:
+        if pair in _TAILS or token.word == "RETURNING":
             kept = kept[:index]
             break
         if pair in _OPTIONS:
@@ -124,11 +143,11 @@ def _plain_create(tokens: Sequence[Token], rules: Rules) -> str | None:
     if kind is None:
         return None
     cursor = Cursor(tokens, rules, kind + 1)
-    cursor.take("IF", "NOT", "EXISTS")
+    cursor.skip_if_exists()
     start = cursor.index
     if not cursor.name():
         return None
-    temporary = "TEMPORARY " if any(t.word in _TEMPORARY for t in tokens[:kind]) else ""
+    temporary = "TEMPORARY " if any(t.word in TEMPORARY for t in tokens[:kind]) else ""
     head = f"CREATE {temporary}TABLE {joined(tokens[start : cursor.index])}"
     listed = _column_names(tokens[cursor.index :]) if cursor.peek().word == "(" else []
     head += f" ({', '.join(listed)})" if listed else ""

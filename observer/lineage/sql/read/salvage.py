@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from observer.lineage.sql.dialects import Rules
 from observer.lineage.sql.names import Name, folded
-from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost
+from observer.lineage.sql.read.lexer import Cursor, Token, outermost
 
 _NOT_NAMES = {
     "AS", "FROM", "GROUP", "JOIN", "LATERAL", "ON", "ORDER", "SELECT", "SET", "TABLE", "UNNEST",
@@ -21,13 +21,15 @@ def salvaged_writes(tokens: Sequence[Token], rules: Rules) -> list[Name]:
     names: list[Name] = []
     for index, token in outermost(tokens):
         cursor = Cursor(tokens, rules, index + 1)
+        if token.word == "ERRORS":  # Oracle's LOG ERRORS INTO
+            break
         if (
             token.word in ("TABLE", "VIEW")
             and tokens[0].word in ("CREATE", "REPLACE")
             and not names
             and cursor.peek(-2).word != "ON"
         ):
-            cursor.take("IF", "NOT", "EXISTS")
+            cursor.skip_if_exists()
         elif token.word in ("INSERT", "INTO") or (token.word in ("MERGE", "UPDATE") and not names):
             cursor.skip(*_BEFORE_TARGET)
         elif token.word == "DELETE" and not names:
@@ -66,6 +68,7 @@ def salvaged_reads(tokens: Sequence[Token], rules: Rules) -> list[Name]:
             if name and cursor.peek().word != "(" and cursor.peek(-1).word != ".":
                 names.append(name)
     ctes = _cte_names(tokens, rules)
+    names = [name for name in names if rules.transact or not name[0].startswith("@")]  # stages
     return [name for name in dict.fromkeys(names) if folded(name) not in ctes]
 
 
@@ -76,12 +79,9 @@ def _cte_names(tokens: Sequence[Token], rules: Rules) -> set[Name]:
             cursor = Cursor(tokens, rules, index + 1)
             name = cursor.name()
             if cursor.take("("):
-                while (
-                    cursor.peek().kind in (Kind.WORD, Kind.QUOTED) and cursor.peek(1).word in ",)"
-                ):
-                    cursor.index += 2
-                    if cursor.peek(-1).word != ",":
-                        break
+                while cursor.name() and cursor.take(","):  # its columns
+                    pass
+                cursor.take(")")
             if cursor.take("AS") and cursor.peek().word in ("(", "MATERIALIZED", "NOT"):
                 names.add(folded(name))
     return names

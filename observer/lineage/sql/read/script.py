@@ -8,11 +8,13 @@ from sqlglot import exp
 
 from observer.lineage.sql.dialects import Rules, rules_for
 from observer.lineage.sql.names import Name, dotted, folded, table_name
+from observer.lineage.sql.read.blocks import plain_statements
 from observer.lineage.sql.read.ddl import Alteration, UnreadableError, alterations
 from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost, rules_of
 from observer.lineage.sql.read.parse import UnparsableError, parse
+from observer.lineage.sql.read.rewording import TEMPORARY
 from observer.lineage.sql.read.salvage import salvaged_reads, salvaged_writes
-from observer.lineage.sql.read.split import at_keywords, split
+from observer.lineage.sql.read.split import at_keywords
 from observer.lineage.sql.read.targets import is_temporary, targets_of, writing_ctes
 
 MAX_SCRIPT_CHARACTERS = 10_000_000
@@ -26,12 +28,14 @@ _INERT = {
     "OPEN", "OPTIMIZE", "PERFORM", "PRAGMA", "PRINT", "PUT", "RAISE", "RAISERROR", "REFRESH",
     "REINDEX", "RELEASE", "REMOVE", "RESET", "RETURN", "REVOKE", "ROLLBACK", "SAVEPOINT", "SET",
     "SHOW", "START", "THROW", "TRUNCATE", "UNCACHE", "UNDROP", "UNLOCK", "UNSET", "USE", "VACUUM",
+    "ASSERT", "BT", "BULK", "DATABASE", "DECLARE", "ET", "EXPORT", "GOTO", "ITERATE", "RESIGNAL",
+    "SIGNAL", "UNLOAD", "UNTIL", "WAITFOR",
 }  # fmt: skip
 _OPAQUE = {"CALL", "EXEC", "EXECUTE", "DO"}
 _OBJECTS_WITHOUT_ROWS = {
     "DATABASE", "DOMAIN", "EXTENSION", "FORMAT", "FUNCTION", "INDEX", "MACRO", "POLICY",
     "PROCEDURE", "ROLE", "RULE", "SCHEMA", "SECRET", "SEQUENCE", "SERVER", "STAGE", "STATISTICS",
-    "TAG", "TRIGGER", "TYPE", "USER", "WAREHOUSE",
+    "TAG", "TRIGGER", "TYPE", "USER", "WAREHOUSE", "AGGREGATE", "CAST", "OPERATOR", "PUBLICATION",
 }  # fmt: skip
 _TREES = (
     exp.Query, exp.Values, exp.Pivot, exp.Create, exp.Insert, exp.MultitableInserts, exp.Update,
@@ -52,7 +56,7 @@ class Statement:
     is_query: bool = False  # a bare SELECT
     alterations: tuple[Alteration, ...] = ()
     uses: tuple[str, Name] | None = None  # USE: "CATALOG", "SCHEMA" or "", and the name
-    declares: frozenset[str] = frozenset()  # variables, in lower case
+    variables: frozenset[str] = frozenset()  # those in reach, in lower case
 
 
 @dataclass(frozen=True)
@@ -88,11 +92,11 @@ def parse_script(sql: str, dialect: str | None = None) -> Script:
         return Script(rules_for(dialect), (Statement("", 1, error=error),))
     rules = rules_of(sql, dialect)
     statements, line, offset = [], 1, 0
-    for piece in split(sql, rules):
+    for piece, variables in plain_statements(sql, rules):
         for start, statement in _read(sql, piece, rules):
             line += sql.count("\n", offset, start)
             offset = start
-            statements.append(replace(statement, line=line))
+            statements.append(replace(statement, line=line, variables=variables))
     return Script(rules, _with_scratch_tables(statements))
 
 
@@ -120,25 +124,33 @@ def _statement(sql: str, tokens: Sequence[Token], rules: Rules) -> Statement:
             return _altering(blank, altered)
         if head in _OPAQUE:
             return replace(blank, error=f"what {head} runs cannot be seen")
-        if head in ("DECLARE", "LET"):
-            return replace(blank, declares=_declared(tokens))
-        if head in _INERT or _creates_no_table(tokens):
+        if head == "LANGUAGE":  # all that is kept of such a routine
+            return replace(blank, error="the routine is not written in SQL")
+        if head in _INERT or _touches_no_table(tokens):
             return replace(blank, uses=_uses(Cursor(tokens, rules)))
         return _parsed(blank, parse(tokens, rules), rules)
     except UnreadableError as error:
         return replace(blank, error=str(error))
     except UnparsableError as error:
-        writes = tuple(salvaged_writes(tokens, rules))
-        return replace(
-            blank,
-            error=str(error),
-            reads=tuple(salvaged_reads(tokens, rules)),
-            writes=writes,
-            creates=head == "CREATE",
-            temporary=any(t.word in ("TEMP", "TEMPORARY") for t in tokens[1:4])
-            and head == "CREATE",
-            is_query=not writes and head not in _INERT,
-        )
+        return _salvaged(replace(blank, error=str(error)), tokens, rules)
+
+
+def _salvaged(failed: Statement, tokens: Sequence[Token], rules: Rules) -> Statement:
+    writes, creates = tuple(salvaged_writes(tokens, rules)), tokens[0].word == "CREATE"
+    is_marked = any(token.word in TEMPORARY for token in tokens[1:4])
+    return replace(
+        failed,
+        reads=tuple(salvaged_reads(tokens, rules)),
+        writes=writes,
+        creates=creates,
+        temporary=(creates and is_marked) or _are_temporary(writes),
+        is_query=not writes and tokens[0].word not in _INERT,
+    )
+
+
+def _are_temporary(names: Sequence[Name]) -> bool:
+    """T-SQL's #table and @variable."""
+    return any(name[-1].startswith(("#", "@")) for name in names)
 
 
 def _as_create(tokens: Sequence[Token]) -> Sequence[Token]:
@@ -155,12 +167,9 @@ def _as_create(tokens: Sequence[Token]) -> Sequence[Token]:
     return tokens
 
 
-def _declared(tokens: Sequence[Token]) -> frozenset[str]:
-    starts = (i + 1 for i, token in outermost(tokens[:-1]) if not i or token.word == ",")
-    return frozenset(tokens[index].text.lower() for index in starts)
-
-
-def _creates_no_table(tokens: Sequence[Token]) -> bool:
+def _touches_no_table(tokens: Sequence[Token]) -> bool:
+    if [token.word for token in tokens[:2]] == ["UPDATE", "STATISTICS"]:
+        return all(token.word != "SET" for token in tokens)
     objects = (t.word for t in tokens[1:8] if t.word in {"TABLE", "VIEW", *_OBJECTS_WITHOUT_ROWS})
     return tokens[0].word == "CREATE" and next(objects, "") in _OBJECTS_WITHOUT_ROWS
 
@@ -172,6 +181,8 @@ def _uses(cursor: Cursor) -> tuple[str, Name] | None:
         if kind == "DATABASE":
             kind = ""
         return (kind, cursor.name()) if kind in ("", "CATALOG", "SCHEMA") else None
+    if cursor.take("DATABASE"):  # Teradata's databases are schemas
+        return "SCHEMA", cursor.name()
     if cursor.take("SET"):
         cursor.skip("LOCAL", "SESSION")
         if cursor.take("SEARCH_PATH") or cursor.take("SCHEMA"):
@@ -222,7 +233,7 @@ def _parsed(blank: Statement, tree: exp.Expr, rules: Rules) -> Statement:
         reads=tuple(dict.fromkeys(filter(None, names))),
         writes=writes,
         creates=creates,
-        temporary=is_temporary(tree) or any(name[-1][0] in "#@" for name in writes if name[-1]),
+        temporary=is_temporary(tree) or _are_temporary(writes),
         is_query=is_query,
     )
 

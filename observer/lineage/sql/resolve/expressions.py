@@ -6,6 +6,7 @@ from typing import Any
 from sqlglot import exp
 
 from observer.lineage.sql.names import undotted
+from observer.lineage.sql.resolve.methods import name_parts, named_receiver, with_columns
 from observer.lineage.sql.resolve.relation import Field, Read, Ref, Relation, blend
 from observer.lineage.sql.resolve.scope import Scope, member_of
 from observer.model.lineage import Role
@@ -118,19 +119,6 @@ def _column_as_unit(call: exp.Expr) -> str:
     return unit if shifted and unit.removesuffix("s") not in _DATE_PARTS else ""
 
 
-def _receiver(call: exp.Dot, scope: Scope) -> Field:
-    """The `a` of `a.f()`: a column if f is a method, and otherwise a schema."""
-    rules, method = scope.context.rules, call.expression.name.upper()
-    if call.find_ancestor(exp.Lambda):
-        return Field()
-    chained = rules.name == "duckdb" and method in rules.sqlglot.parser_class.FUNCTIONS
-    # DuckDB itself writes `trim(x)` as `main."trim"(x)` in a view's definition.
-    chained = chained and call.this.name.lower() not in ("main", "system", "pg_catalog")
-    if chained or (rules.transact and method in ("VALUE", "QUERY", "NODES", "EXIST")):
-        return scope.column([call.this])
-    return scope.listed(scope.joined, call.this) or Field()
-
-
 def _function_name(node: exp.Func) -> str:
     return (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
 
@@ -209,9 +197,11 @@ class _Walk:
         if isinstance(node.expression, exp.Identifier):
             self.add(evaluate(node, self.scope), roles)
             return
-        if isinstance(node.this, exp.Identifier):
-            self.add(_receiver(node, self.scope), roles)
-        self.push([node.this, None if node.expression.is_star else node.expression], roles)
+        if parts := name_parts(node.this):
+            self.add(named_receiver(node, parts, self.scope), roles)
+        else:
+            self.push([node.this if node.expression.is_star else with_columns(node.this)], roles)
+        self.push([None if node.expression.is_star else node.expression], roles)
 
     def positional(self, node: exp.Expr, roles: Roles) -> None:
         if isinstance(node, exp.PositionalColumn) or self.scope.context.rules.name == "snowflake":

@@ -109,6 +109,9 @@ class Scope:
                 return member_of(self._in_source(source, parts[size]), parts[size + 1 :])
         if len(parts) > 1 and parts[-1].name.lower() in ("nextval", "currval"):
             return Field()
+        if len(parts) > 1 and parts[0].name.lower() in self.context.variables:
+            self.context.doubts.append(f"the rows in the variable {parts[0].name} are not followed")
+            return Field()
         if len(parts) > 1 and not self.context.rules.structs:
             self.context.doubts.append(f"no table is called {parts[-2].name}")
             return Field()

@@ -268,3 +268,18 @@ SELECT window.start AS hour FROM s GROUP BY k, window(at_time, '1 hour')
 SELECT s.a, r.b FROM s CROSS JOIN OPENQUERY(remote, 'SELECT b FROM u') r
 --> out.a <- s.a
 --> out dark s
+
+-- case: a method of a subquery, and of a qualified column
+-- dialects: tsql
+SELECT (SELECT u.b + c FROM u FOR XML PATH(''), TYPE).value('.', 'varchar(max)') AS x,
+  s.doc.value('/a', 'int') AS y
+FROM s
+--> out.x <- u.b u.c
+--> out.y <- s.doc
+
+-- case: methods of expressions
+-- dialects: duckdb
+SELECT (a + s.b).abs() AS x, lower(c).trim().upper() AS y, s.d.lower() AS z FROM s
+--> out.x <- s.a s.b
+--> out.y <- s.c
+--> out.z <- s.d

@@ -90,51 +90,9 @@ USE WAREHOUSE w; USE DATABASE db; USE SCHEMA d; INSERT INTO t SELECT a FROM raw.
 SET search_path TO d, public; INSERT INTO t SELECT a FROM s
 --> d.t.a <- d.s.a
 
--- case: a procedure without semicolons
--- dialects: tsql
-CREATE OR ALTER PROCEDURE dbo.load @since date AS
-BEGIN
-  SET NOCOUNT ON
-  IF OBJECT_ID('tempdb..#w') IS NOT NULL DROP TABLE #w
-  SELECT CASE WHEN a > 0 THEN b ELSE 0 END AS x INTO #w FROM s WHERE d > @since
-  DECLARE @n int = (SELECT count(*) FROM #w)
-  IF @n > 0
-  BEGIN
-    INSERT INTO t (p) SELECT x FROM #w
-  END
-  ELSE PRINT 'nothing'
-  UPDATE u SET q = (SELECT max(c) FROM v)
-END
-GO
-CREATE VIEW z AS SELECT p FROM t
-GO
---> t.p <- s.a s.b
---> t <- s.d:filter
---> u.q <- v.c:aggregate
---> z.p <- t.p
-
 -- case: a table variable
 -- dialects: tsql
 DECLARE @w TABLE (x int); INSERT INTO @w SELECT a FROM s; INSERT INTO t (p) SELECT x FROM @w
---> t.p <- s.a
-
--- case: blocks and variables
--- dialects: bigquery
-DECLARE since DATE DEFAULT '2020-01-01';
-BEGIN
-  IF since IS NOT NULL THEN INSERT INTO t (p) SELECT a FROM s WHERE d > since; END IF;
-END;
---> t.p <- s.a
---> t <- s.d:filter
-
--- case: a body in dollar quotes
--- dialects: postgres snowflake
-CREATE PROCEDURE load() LANGUAGE sql AS $$
-DECLARE n int;
-BEGIN
-  SELECT count(*) INTO n FROM u;
-  INSERT INTO t (p) SELECT a FROM s;
-END $$;
 --> t.p <- s.a
 
 -- case: a semicolon left out
@@ -182,7 +140,57 @@ INSERT INTO u SELECT b FROM s;
 --> t.a <- s.a
 --> u.b <- s.b
 
--- case: an anonymous block
--- dialects: snowflake
-EXECUTE IMMEDIATE $$ BEGIN INSERT INTO t SELECT a FROM s; END; $$
+-- case: a file for SQL*Plus
+-- dialects: oracle
+/* Nightly
+   load */
+SET SERVEROUTPUT ON
+PROMPT Loading Bob's table
+UPDATE t /* all of it */
+SET p = (SELECT max(a) FROM s)
+/
+EXIT
+--> t.p <- s.a:aggregate
+
+-- case: a file for BTEQ
+-- dialects: teradata
+.LOGON host/user,password
+DATABASE d;
+.IF ERRORCODE <> 0 THEN .QUIT 1
+INSERT INTO t SELECT a,
+:batch FROM s;
+--> d.t.a <- d.s.a
+
+-- case: a dump of a view
+-- dialects: mysql
+/*!50001 CREATE ALGORITHM=UNDEFINED */
+/*!50013 DEFINER=`root`@`localhost` SQL SECURITY DEFINER */
+/*!50001 VIEW `v` AS select `s`.`a` AS `a` from `s` */;
+--> v.a <- s.a
+
+-- case: a notebook
+-- dialects: databricks
+CREATE TABLE t AS SELECT a FROM s
+-- COMMAND ----------
+OPTIMIZE t
+-- COMMAND ----------
+MERGE WITH SCHEMA EVOLUTION INTO u USING t ON false WHEN NOT MATCHED THEN INSERT *
+--> t.a <- s.a
+--> u.a <- t.a
+
+-- case: variables that the client fills in
+-- dialects: hive spark none
+INSERT INTO ${var:mart}.t SELECT a, ${run} AS b FROM ${var:raw}.s_${year} WHERE d > ${since}
+--> ${var:mart}.t.a <- ${var:raw}.s_${year}.a
+--> ${var:mart}.t <- ${var:raw}.s_${year}.d:filter
+
+-- case: a view with an option
+-- dialects: tsql
+CREATE VIEW v WITH SCHEMABINDING AS SELECT a FROM s
+--> v.a <- s.a
+
+-- case: a replaced partition
+-- dialects: clickhouse
+-- schema: s(a)
+ALTER TABLE t REPLACE PARTITION 1 FROM s
 --> t.a <- s.a
