@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
+from rich.text import Text
 
 from observer.cli.common import complain
 from observer.config.settings import Settings
@@ -18,6 +19,7 @@ from observer.notify.content import incident_message
 from observer.notify.terminal import render
 
 _COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "blue"}
+_WIDE = 110
 
 
 def console() -> Console:
@@ -70,19 +72,24 @@ def show_incident(incident: Incident, settings: Settings, catalog: Catalog) -> N
 
 
 def show_list(incidents: Sequence[Incident], settings: Settings, catalog: Catalog) -> None:
-    table = plain_table("ID", "Status", "Severity", "Opened", "Root cause", "Owners", "Affects")
+    out = console()
+    headings = ["ID", "Status", "Severity", "Root cause", "Owners"]
+    if out.width >= _WIDE:  # with less room, the root cause would be broken up in mid-name
+        headings += ["Affects", "Opened"]
+    table = plain_table(*headings)
     for incident in incidents:
         diagnosis = incident.diagnosis
-        table.add_row(
+        cells = (
             str(incident.id),
             f"merged into {incident.merged_into}" if incident.merged_into else incident.status,
-            console().render_str(diagnosis.severity, style=_COLOURS[diagnosis.severity]),
-            local_time(incident.opened_at, settings),
+            Text(diagnosis.severity, _COLOURS[diagnosis.severity]),
             ": ".join(catalog.headline(diagnosis.root)),
             owners_text(diagnosis.owners),
             str(len(diagnosis.blast_radius)),
+            local_time(incident.opened_at, settings),
         )
-    console().print(table if incidents else "No incidents.")
+        table.add_row(*cells[: len(headings)])
+    out.print(table if incidents else "No incidents.")
 
 
 def show_notices(notices: Sequence[Notice], catalog: Catalog) -> None:

@@ -33,6 +33,14 @@ def test_one_incident_is_shown_with_its_evidence(observer, incident):
     assert "no incident 999" in observer("incidents", 999, status=2).err
 
 
+def test_a_narrow_terminal_keeps_the_root_cause_in_one_piece(observer, incident, monkeypatch):
+    observer("ack", incident)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "raw.orders.postcode:" in observer("incidents", status=1).out
+
+
 def test_an_acknowledged_incident_is_still_a_finding_and_a_muted_one_is_not(observer, incident):
     observer("ack", incident)
     assert statuses(observer, "check", status=1) == ["acknowledged"]
