@@ -22,8 +22,9 @@ MAX_WRITES = 20_000
 _OVERLAP = timedelta(hours=3)  # Snowflake's history can lag that long
 
 _START = r"(?:\s|\(|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*+\*/)*+"
-_USEFUL = re.compile(_START + r"(?:select|with|insert|update|merge|create|alter)\b", re.IGNORECASE)
-_WRITES = re.compile(r"\b(?:into|insert|merge|create|alter|(?<!for )update)\b", re.IGNORECASE)
+_VERBS = "select|with|from|insert|replace|update|merge|create|alter|rename"
+_USEFUL = re.compile(rf"{_START}(?:{_VERBS})\b", re.IGNORECASE)
+_WRITES = re.compile(r"(?i)\b(?:into|insert|merge|create|alter|(?<!for )update|^rename|^replace)\b")
 
 
 class QueryLog(Source):

@@ -1,5 +1,5 @@
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
@@ -176,5 +176,74 @@ def test_real_postgresql(site):
         "public.orders.id > public.recent.id",
         "public.orders.day > public.recent (filter)",
         f"public.recent.id > {reader.name} (filter)",
+    }
+    assert "kept@out" not in site.stored_text()
+
+
+def test_what_mysql_logs_as_replace_and_rename(site, logged):
+    site.config["connections"]["wh"]["url"] = "mysql://db.internal/s"
+    site.table("s.a", "x mail n")
+    site.table("s.b", "x")
+    logged("REPLACE `b_new` SELECT `x` FROM `a`", "RENAME TABLE `b_new` TO `b`", schema="s")
+    assert (site.columns(), site.graph.exposures) == ({"s.a.x > s.b.x"}, {})
+
+
+def test_an_incremental_model_in_snowflakes_log(site, logged):
+    site.config["connections"]["wh"]["url"] = "snowflake://me@account/shop"
+    site.tables.clear()
+    site.table("RAW.A", "K X")
+    site.table("MART.B", "K X")
+    logged(
+        '/* {"app": "dbt"} */ create or replace temporary view b__tmp as (select * from raw.a)',
+        "merge into shop.mart.b d using b__tmp s on s.k = d.k"
+        ' when matched then update set "X" = s."X"',
+        catalog="SHOP",
+        schema="MART",
+    )
+    assert site.edges() - {"MART.B > MART.B"} == {"RAW.A > MART.B"}
+    assert "RAW.A.X > MART.B.X" in site.columns()
+    assert site.lineage.problems == ()
+
+
+def test_bigquerys_log_of_a_project_without_a_default_dataset(site, logged):
+    site.config["connections"]["wh"]["url"] = "bigquery://shop-1-eu-2"
+    site.tables.clear()
+    site.table("raw.a", "x n")
+    site.table("mart.b", "x")
+    logged("INSERT mart.b SELECT x FROM shop-1-eu-2.raw.a WHERE n-734519 > 5")
+    logged("SELECT x FROM `shop-1-eu-2.mart.b` LIMIT 10", user="ann@example.com")
+    assert site.columns() == {
+        "raw.a.x > mart.b.x",
+        "raw.a.n > mart.b (filter)",
+        "mart.b.x > queries by ann@example.com",
+    }
+    assert "734519" not in site.stored_text()
+
+
+@pytest.mark.trino
+def test_real_trino(site, trino_server):
+    url = trino_server.url()
+    site.config = {"connections": {"wh": {"url": url}}, "lineage": [{"type": "query_log"}]}
+    for statement in (
+        "CREATE SCHEMA memory.logged",
+        "CREATE TABLE memory.logged.orders (id bigint, mail varchar, day date)",
+        "CREATE TABLE memory.logged.stage AS SELECT id FROM memory.logged.orders"
+        " WHERE day > DATE '2025-01-01' AND mail <> 'kept@out'",
+        "ALTER TABLE memory.logged.stage RENAME TO memory.logged.recent",
+        "CREATE VIEW memory.logged.mails AS SELECT mail FROM memory.logged.orders",
+        "SELECT count(*) FROM memory.logged.recent WHERE id > 7",
+    ):
+        trino_server.execute(statement)
+    site.now = datetime.now(UTC)
+    with closing(connect("wh", site.settings.connections["wh"])) as warehouse:
+        site.tables = {table.id: table for table in warehouse.tables()}
+        site.logs = {"wh": warehouse.query_log}
+        site.refresh()
+    assert {edge for edge in site.columns() if "logged." in edge} == {
+        "logged.orders.id > logged.recent.id",
+        "logged.orders.day > logged.recent (filter)",
+        "logged.orders.mail > logged.recent (filter)",
+        "logged.orders.mail > logged.mails.mail",
+        "logged.recent.id > queries by test (filter)",
     }
     assert "kept@out" not in site.stored_text()

@@ -1,5 +1,6 @@
 """SQL as text: without its literals, and compared without its formatting."""
 
+import re
 from collections.abc import Iterator
 
 from observer.lineage.sql.dialects import Rules
@@ -11,6 +12,7 @@ _SIZED_TYPES = {
     "FLOAT", "NCHAR", "NUMBER", "NUMERIC", "NVARCHAR", "TIMESTAMP", "VARBINARY", "VARCHAR",
     "VARCHAR2", "VARYING",
 }  # fmt: skip
+_REST_OF_PROJECT = re.compile(r"\w+(?:-\w+)+\.[A-Za-z_`]")
 _ENDS_KEYS = {"SELECT", "FROM", "HAVING", "LIMIT", "OFFSET", "QUALIFY", "UNION", "WINDOW", ";"}
 _ENDS_KEY = {",", ")", "ASC", "DESC", "NULLS", "ORDER", "EXCEPT", "INTERSECT", "FETCH", *_ENDS_KEYS}
 
@@ -33,10 +35,15 @@ def without_literals(tokens: list[Token], rules: Rules) -> Iterator[Token]:
         if token.kind is Kind.BROKEN or (token.kind is Kind.STRING and not names_table):
             yield token._replace(text="?")
         elif token.kind is Kind.NUMBER and index not in structural:
-            in_project = rules.name == "bigquery" and token.text.endswith(".") and before == "-"
-            yield token if in_project else token._replace(text="?")
+            is_name = rules.name == "bigquery" and before == "-" and _in_project(tokens, index)
+            yield token if is_name else token._replace(text="?")
         else:
             yield token
+
+
+def _in_project(tokens: list[Token], index: int) -> bool:
+    """Whether the number is part of an unquoted name such as `shop-1-eu.dataset.table`."""
+    return bool(_REST_OF_PROJECT.match(joined(tokens[max(index - 2, 0) : index + 12])))
 
 
 def _structural_numbers(tokens: list[Token]) -> Iterator[int]:
