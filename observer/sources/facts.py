@@ -187,11 +187,8 @@ def _annotations(scope: Scope) -> Iterable[Annotation]:
 
 def _owners(owners: Iterable[Owner], names: Names) -> tuple[str, ...]:
     """Each under the name that the configuration knows it by, if there is one."""
-    chosen = (
-        next(
-            (names.owners[n.casefold()] for n in known_as if n.casefold() in names.owners),
-            known_as[0],
-        )
-        for known_as in owners
-    )
+    chosen = []
+    for known_as in owners:
+        configured = (names.owners.get(name.casefold()) for name in known_as)
+        chosen.append(next(filter(None, configured), known_as[0]))
     return tuple(dict.fromkeys(chosen))

@@ -89,8 +89,9 @@ def _dark_spots(everything: Sequence[Facts], graph: Graph) -> tuple[DarkSpot, ..
         spots += facts.problems
         for each in facts.derivations:
             merged = graph.inputs(each.target)
-            unseen = [merged[read.source].partial for read in each.inputs if read.partial]
-            if each.dark and (any(unseen) or not unseen):
+            partial = [read.source for read in each.inputs if read.partial]
+            is_seen_elsewhere = partial and not any(merged[source].partial for source in partial)
+            if each.dark and not is_seen_elsewhere:
                 spots.append(
                     DarkSpot(each.location or each.origin, each.line, each.dark, each.target)
                 )

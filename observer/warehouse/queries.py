@@ -90,10 +90,8 @@ def segments_query(engine: Engine, scan: Scan, columns: Sequence[Column]) -> str
         counted = [column_of(scan.table, name) for name in metric.columns]
         names += [column.name for column in counted]
         if metric.stat == Stat.DUPLICATES:
-            hit, ranks = (
-                "observer_rank > 1",
-                [f"{_rank(engine, counted, buckets)} AS observer_rank"],
-            )
+            hit = "observer_rank > 1"
+            ranks = [f"{_rank(engine, counted, buckets)} AS observer_rank"]
         else:
             hit = _condition(engine, metric.stat, counted[0])
     values = " ".join(f"WHEN {i} THEN {_shown(engine, c)}" for i, c in enumerate(columns))

@@ -43,9 +43,9 @@ def spelt(fields: Sequence[Field], known: Sequence[str] | None) -> list[Field]:
         name = field.key if field.key in exact else spelling.get(field.name.lower())
         if not name and not field.name and known and len(known) == len(fields):
             name = known[index]
-        named.append(
-            field.called(name) if name else field if field.name else field.called(f"_col_{index}")
-        )
+        if not name and not field.name:
+            name = f"_col_{index}"
+        named.append(field.called(name) if name else field)
     return merged_by_name(named)
 
 

@@ -21,9 +21,8 @@ def owners(node: Json, groups: Mapping[str | None, Any]) -> tuple[Owner, ...]:
     group = text(node, "config", "group") or text(node, "group")
     if group is None:
         return ()
-    return (
-        (group, *(name for each in contact(mapping(groups.get(group), "owner")) for name in each)),
-    )
+    other_names = (name for each in contact(mapping(groups.get(group), "owner")) for name in each)
+    return ((group, *other_names),)
 
 
 def contact(owner: Any) -> tuple[Owner, ...]:
@@ -74,7 +73,6 @@ def _column_tags(column: Any) -> Iterator[str]:
         yield from texts(meta, "tags")
         for key, value in meta.items():
             tag, word = _FLAG_PREFIX.sub("", text(key) or ""), (text(value) or "no").lower()
-            if tag and (
-                value is True or word in ("true", "yes") or (tag == "pii" and word not in _NO)
-            ):
+            is_set = value is True or word in ("true", "yes") or (tag == "pii" and word not in _NO)
+            if tag and is_set:
                 yield tag

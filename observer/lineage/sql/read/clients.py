@@ -12,7 +12,7 @@ _DUMPED_VIEW = re.compile(r"(?m)^/\*!500(?:01|13) .*")  # mysqldump writes views
 # Lines of psql, sqlcmd, SnowSQL, BTEQ, and the shells of SQLite and DuckDB; then of SQL*Plus.
 _COMMAND = re.compile(r"(?m)^[ \t]*[\\:!.][A-Za-z!]")
 _SQL_PLUS = re.compile(
-    r"(?im)^[ \t]*(?:@|(?:PROMPT|REM|SPOOL|WHENEVER|DEFINE|SHOW|EXIT|QUIT|SET)\b(?!.*;))"
+    r"(?im)^[ \t]*(?:@|(?:PROMPT|REM|SPOOL|WHENEVER|DEFINE|SHOW)\b|(?:EXIT|QUIT|SET)\b(?!.*;))"
 )
 _COMMENT = re.compile(r"--[^\n]*|(?<!\S)/\*.*?(?:\*/|\Z)", re.DOTALL)
 _INCLUDE = re.compile(r"(?i)\s*(?:@|(?:\\(?:ir?|include\w*)|:r|!source|\.read|\.run)\b)")

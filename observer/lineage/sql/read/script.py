@@ -198,9 +198,12 @@ def _altering(blank: Statement, altered: tuple[Alteration, ...]) -> Statement:
     writes: list[Name] = []
     for change in altered:
         if change.other and change.column is None:
-            pair = (change.table, change.other)
-            reads += {"rename": pair[:1], "receive": pair[1:]}.get(change.action, pair)
-            writes += {"rename": pair[1:], "receive": pair[:1]}.get(change.action, pair)
+            if change.action in ("rename", "swap"):
+                reads.append(change.table)
+                writes.append(change.other)
+            if change.action in ("receive", "swap"):
+                reads.append(change.other)
+                writes.append(change.table)
     creates = any(change.action == "rename" for change in altered)
     return replace(
         blank, alterations=altered, reads=tuple(reads), writes=tuple(writes), creates=creates

@@ -1,12 +1,12 @@
 """What a WHERE or ON clause does to the rows of a relation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlglot import exp
 
 from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
-from observer.lineage.sql.resolve.relation import Field, Read, Relation
+from observer.lineage.sql.resolve.relation import Field, Relation
 from observer.lineage.sql.resolve.scope import Scope
 from observer.model.lineage import Role
 
@@ -79,15 +79,16 @@ def _after_null_test(relation: Relation, term: exp.Expr, operands: list[Field]) 
     if isinstance(test, exp.Is):
         if not isinstance(test.expression, exp.Null):
             return relation
-        if (test is term) != bool(test.args.get("negate")):
+        wants_null = (test is term) != bool(test.args.get("negate"))
+        if wants_null:
             keys = {r.table for r in refs if r._replace(role=Role.OUTER_JOIN) in relation.rows}
-            return _required(relation, keys, lambda read: not read.negated)
-    return _required(relation, {ref.table for ref in refs}, lambda read: read.negated)
+            return _required(relation, keys, negate=True)
+    return _required(relation, {ref.table for ref in refs}, negate=False)
 
 
-def _required(relation: Relation, tables: set[str], negated: Callable[[Read], bool]) -> Relation:
+def _required(relation: Relation, tables: set[str], negate: bool) -> Relation:
     reads = (
-        read._replace(optional=False, negated=negated(read))
+        read._replace(optional=False, negated=read.negated != negate)
         if read.optional and read.table in tables
         else read
         for read in relation.reads

@@ -84,6 +84,8 @@ def _column(node: exp.Column, scope: Scope) -> Field:
     if isinstance(this, exp.Parameter):  # t.$1
         source = scope.source(node.parts[:-1])
         return nth(source.relation if source else scope.joined, this.name)
+    if isinstance(this, exp.Literal) and node.table:  # ClickHouse's tuple.1
+        return member_of(scope.column(node.parts[:-1]), [this]).called("")
     if not isinstance(this, exp.Identifier):
         return Field()
     function = _function_name(parent) if isinstance(parent, exp.Func) else ""
@@ -114,9 +116,14 @@ def _is_keyword(node: exp.Column, function: str, scope: Scope) -> bool:
 def _column_as_unit(call: exp.Expr) -> str:
     """The `b` of `datediff(day, a, b)`, which the parser of another dialect takes for a unit."""
     unit = call.text("unit").lower()
-    shifted = isinstance(call.this, exp.Column) and call.this.name.lower() in _DATE_PARTS
-    shifted = shifted and isinstance(call, _DATED) and unit.isidentifier()
-    return unit if shifted and unit.removesuffix("s") not in _DATE_PARTS else ""
+    if not isinstance(call, _DATED) or not isinstance(call.this, exp.Column | exp.Literal):
+        return ""
+    is_shifted = _is_date_part(call.this.name) and unit.isidentifier() and not _is_date_part(unit)
+    return unit if is_shifted else ""
+
+
+def _is_date_part(word: str) -> bool:
+    return word.lower().removesuffix("s") in _DATE_PARTS
 
 
 def _function_name(node: exp.Func) -> str:

@@ -107,8 +107,9 @@ def _for_each_column(node: exp.Expr, columns: exp.Columns, scope: Scope) -> list
     else:
         scope.context.doubts.append("the choice that COLUMNS makes cannot be followed")
     outputs = []
-    for scope.each in fields:
-        outputs.append(evaluate(node, scope).called(scope.each.name, scope.each.key))
+    for field in fields:
+        scope.each = field
+        outputs.append(evaluate(node, scope).called(field.name, field.key))
     scope.each = None
     return [blend(outputs).called(node.alias)] if columns.args.get("unpack") else outputs
 

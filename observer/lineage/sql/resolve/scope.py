@@ -72,6 +72,7 @@ class Scope:
     terms: dict[str, Field] = field(default_factory=dict)  # WITH expression AS name
     windows: dict[str, exp.Expr] = field(default_factory=dict)
     aliases: dict[str, Field] = field(default_factory=dict)  # of the select list so far
+    later_aliases: dict[str, Callable[[], Field]] = field(default_factory=dict)  # not reached yet
     aliases_apply: bool = False  # the dialect allows aliases in the clause at hand
     each: Field | None = None  # what COLUMNS(...) stands for at the moment
 
@@ -166,8 +167,14 @@ class Scope:
         if constant:
             return Field()
         spares = (self._among(scope.joined.spares, name) for scope in self.outwards())
-        found = alias or self._element_member(name) or next(filter(None, spares), None)
-        return found or self._missing(name)
+        found = alias or self._later_alias(lower) or self._element_member(name)
+        return found or next(filter(None, spares), None) or self._missing(name)
+
+    def _later_alias(self, lower: str) -> Field | None:
+        """It is taken off the list first, so that within itself the name means a column."""
+        if evaluate := self.later_aliases.pop(lower, None):
+            self.aliases[lower] = evaluate()
+        return self.aliases.get(lower)
 
     def _element_member(self, name: exp.Expr) -> Field | None:
         """The members of an unnested struct need no qualifier, even if it has an alias."""

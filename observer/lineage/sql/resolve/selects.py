@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from sqlglot import exp
 
@@ -19,6 +20,9 @@ _KEY_LISTS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple, exp.Group)
 
 def select(node: exp.Expr, scope: Scope) -> Relation:
     """Resolves a SELECT in a scope of its own."""
+    if scope.context.rules.name in ("snowflake", "clickhouse"):  # an alias serves in FROM too
+        aliased = (item for item in node.expressions if isinstance(item, exp.Alias))
+        scope.later_aliases = {a.alias.lower(): partial(evaluate, a, scope) for a in aliased}
     if from_ := node.args.get("from_"):
         add_source(from_.this, scope)
     add_joins(node, scope)
@@ -112,10 +116,9 @@ def _key(node: exp.Expr, outputs: Relation, scope: Scope, outputs_first: bool) -
 def _grouped(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
     group = node.args.get("group")
     if not group:
-        whole = any(field.tally for field in relation.fields) and any(
-            map(_aggregates, node.expressions)
-        )
-        return relation.marked(grouped=True) if whole else relation
+        has_tally = any(field.tally for field in relation.fields)  # much cheaper than the next test
+        is_one_row = has_tally and any(map(_aggregates, node.expressions))
+        return relation.marked(grouped=True) if is_one_row else relation
     outputs_first = scope.context.rules.name == "bigquery"
     keys = [_key(key, relation, scope, outputs_first) for key in _keys(group)]
     if not keys and group.args.get("all"):

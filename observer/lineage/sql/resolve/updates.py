@@ -25,13 +25,11 @@ from observer.model.lineage import Role
 def _matching(tree: exp.Update | exp.Delete, scope: Scope) -> tuple[Name, Relation]:
     """The table that is changed, and the rows that its FROM and WHERE select."""
     changed = changed_table(tree)
+    # The `a` of `UPDATE a ... FROM t AS a` is no table of its own.
     for item in from_items(tree):
-        if (
-            item is not tree.this
-            or item is changed
-            or item.args.get("joins")
-            or tree.args.get("tables")
-        ):
+        is_alone = not item.args.get("joins") and not tree.args.get("tables")
+        is_reference = item is tree.this and item is not changed and is_alone
+        if not is_reference:
             add_source(item, scope)
     relation = scope.joined
     if where := tree.args.get("where"):
@@ -83,7 +81,8 @@ def merge(tree: exp.Merge, scope: Scope) -> Write:
         sides = (scope.within(side, name) for side in (existing, arriving.joined))
         relation = relation.decided_by(blend(list(filter(None, sides))), Role.JOIN)
     fields: list[Field] = []
-    for when in tree.args["whens"].expressions:
+    whens = tree.args["whens"].expressions
+    for when in whens:
         action = when.args["then"]
         seen = arriving if isinstance(action, exp.Insert) else scope
         for condition in filter(None, (when.args.get("condition"), action.args.get("where"))):
@@ -91,9 +90,7 @@ def merge(tree: exp.Merge, scope: Scope) -> Write:
             relation = relation.marked(filtered=True)
         if isinstance(action, exp.Insert | exp.Update):
             fields += _merged_fields(action, table, arriving, seen)
-    if not any(
-        isinstance(when.args["then"], exp.Insert) for when in tree.args["whens"].expressions
-    ):
+    if not any(isinstance(when.args["then"], exp.Insert) for when in whens):
         relation = relation.optional()
     return Write(table, relation.having(fields))
 

@@ -283,3 +283,28 @@ SELECT x.a FROM STREAM s x
 SELECT s.a, x.b FROM s, IDENTIFIER($other) x
 --> out.a <- s.a
 --> out dark s
+
+-- case: a quoted date part, where the dialect expects it last
+-- dialects: none postgres
+SELECT datediff('day', a, b) AS days, date_add('hours', 1, c) AS later FROM s
+--> out.days <- s.a s.b
+--> out.later <- s.c
+
+-- case: an alias in a join and in a table function
+-- dialects: snowflake
+-- schema: s(a, b) u(k)
+SELECT lower(a) AS code, split(b, ',') AS parts, f.value AS part
+FROM s JOIN u ON code = u.k, LATERAL FLATTEN(parts) f
+--> out.code <- s.a
+--> out.parts <- s.b
+--> out.part <- s.b
+--> out <- s.a:join u.k:join
+
+-- case: an alias before it is given, and one for a column that is gone
+-- dialects: clickhouse
+-- schema: s(a, pair)
+SELECT x * 2 AS y, a + 1 AS x, pair.1 AS head, gone AS gone FROM s
+--> out.y <- s.a
+--> out.x <- s.a
+--> out.head <- s.pair
+--> out.gone <- s.gone
