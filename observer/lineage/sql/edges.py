@@ -57,6 +57,7 @@ def derivation(target: str, relation: Relation, trail: Trail, line: int) -> Deri
         inputs=inputs,
         columns=tuple(field.name for field in relation.fields) if complete else (),
         tallies=frozenset(f.name for f in relation.fields if f.tally and f.name != STAR),
+        copies=frozenset(f.name for f in relation.fields if f.bare and f.name != STAR),
         grouped=any(read.grouped for read in relation.reads),
         dark=dark,
         sql=";\n".join(text for _, text in trail.statements),

@@ -165,7 +165,7 @@ def test_large_generated_sql_is_within_the_limits(sql):
 @pytest.mark.parametrize(
     ("dialect", "unseen", "reason"),
     [
-        ("postgres", "\\i other.sql", "does not parse"),
+        ("postgres", "\\i other.sql", "included file"),
         ("snowflake", "CREATE PROCEDURE p() LANGUAGE python AS $$ from a import b $$;", "in SQL"),
         ("snowflake", "INSERT INTO IDENTIFIER($name) SELECT b FROM u;", "only known when it runs"),
         ("bigquery", "CREATE PROCEDURE p() BEGIN EXECUTE IMMEDIATE 'x'; END;", "cannot be seen"),

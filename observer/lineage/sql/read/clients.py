@@ -15,7 +15,7 @@ _SQL_PLUS = re.compile(
     r"(?im)^[ \t]*(?:@|(?:PROMPT|REM|SPOOL|WHENEVER|DEFINE|SHOW)\b|(?:EXIT|QUIT|SET)\b(?!.*;))"
 )
 _COMMENT = re.compile(r"--[^\n]*|(?<!\S)/\*.*?(?:\*/|\Z)", re.DOTALL)
-_INCLUDE = re.compile(r"(?i)\s*(?:@|(?:\\(?:ir?|include\w*)|:r|!source|\.read|\.run)\b)")
+INCLUDE = re.compile(r"(?i)\s*(?:@|(?:\\(?:ir?|include\w*)|:r|!source|\.read|\.run)\b)")
 
 
 def without_client_commands(sql: str, rules: Rules) -> str:
@@ -41,7 +41,7 @@ def _without_lines(sql: str, command: re.Pattern[str]) -> str:
         line = sql[code.start() : code.end()]
         if is_between and command.match(code.group()):
             # What another file holds cannot be seen, so that line stays, to be reported.
-            kept = line.rstrip("\r\n") if _INCLUDE.match(line) else ""
+            kept = line.rstrip("\r\n") if INCLUDE.match(line) else ""
             line = f"{kept};".ljust(len(line))[: len(line)]
         elif not code.group().isspace():
             is_between = code.group().rstrip().endswith(";")

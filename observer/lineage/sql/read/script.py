@@ -9,6 +9,7 @@ from sqlglot import exp
 from observer.lineage.sql.dialects import Rules, rules_for
 from observer.lineage.sql.names import Name, dotted, folded, table_name
 from observer.lineage.sql.read.blocks import plain_statements
+from observer.lineage.sql.read.clients import INCLUDE
 from observer.lineage.sql.read.ddl import Alteration, UnreadableError, alterations
 from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost, rules_of
 from observer.lineage.sql.read.parse import UnparsableError, parse
@@ -124,6 +125,8 @@ def _statement(sql: str, tokens: Sequence[Token], rules: Rules) -> Statement:
             return _altering(blank, altered)
         if head in _OPAQUE:
             return replace(blank, error=f"what {head} runs cannot be seen")
+        if INCLUDE.match(blank.sql):
+            return replace(blank, error="what the included file runs cannot be seen")
         if head == "LANGUAGE":  # all that is kept of such a routine
             return replace(blank, error="the routine is not written in SQL")
         if head in _INERT or _touches_no_table(tokens):

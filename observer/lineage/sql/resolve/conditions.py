@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
-from observer.lineage.sql.resolve.relation import Field, Relation
+from observer.lineage.sql.resolve.relation import Field, Ref, Relation
 from observer.lineage.sql.resolve.scope import Scope
 from observer.model.lineage import Role
 
@@ -81,9 +81,19 @@ def _after_null_test(relation: Relation, term: exp.Expr, operands: list[Field]) 
             return relation
         wants_null = (test is term) != bool(test.args.get("negate"))
         if wants_null:
-            keys = {r.table for r in refs if r._replace(role=Role.OUTER_JOIN) in relation.rows}
-            return _required(relation, keys, negate=True)
+            return _unmatched(relation, refs)
     return _required(relation, {ref.table for ref in refs}, negate=False)
+
+
+def _unmatched(relation: Relation, tested: set[Ref]) -> Relation:
+    """IS NULL keeps the rows with no partner and, unless it tests a key, some that have one."""
+    keyed = {ref.table for ref in tested if ref._replace(role=Role.OUTER_JOIN) in relation.rows}
+    others = {ref.table for ref in tested} - keyed
+    reads = (
+        read._replace(negated=True) if read.optional and read.table in others else read
+        for read in relation.reads
+    )
+    return _required(replace(relation, reads=frozenset(reads)), keyed, negate=True)
 
 
 def _required(relation: Relation, tables: set[str], negate: bool) -> Relation:
