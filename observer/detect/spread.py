@@ -30,6 +30,8 @@ _SAME_TIME_WEEKS = 13
 _SAME_TIME_DAYS = 28
 _LARGEST_ERROR = 3.0
 _WIDEST = 5.0
+_NEAR_CHANCE = 3.0  # a dispersion below this is that of few rows, and not of spikes
+_OVER_RECORD = np.log(2)
 
 # Each measure of error counts relative to a reference, and never as exactly zero.
 _REFERENCE_ERROR = 0.2
@@ -73,7 +75,9 @@ def spread(logs: Floats, ahead: Forecast, grid: Grid, first: int) -> Spread:
     )
     recent = np.minimum(recent, _MOST_RECENT * mean)
     same_time = _same_time(sizes, mean, grid, first)
-    low, middle, high = past.quantiles(errors + ahead.carry, window, [_TAIL, 0.5, 1 - _TAIL], first)
+    shares = [_TAIL, 0.5, 1 - _TAIL, 1.0]
+    low, middle, high, record = past.quantiles(errors + ahead.carry, window, shares, first)
+    dispersion = np.sqrt(past.mean(errors**2 * np.exp(ahead.expected), window)[:, first:])
 
     noise = _relative(same_time) ** _SAME_TIME_POWER * _relative(recent) ** _RECENT_POWER
     skew = (_relative(high - middle) / _relative(middle - low)) ** _SKEW_POWER
@@ -83,14 +87,17 @@ def spread(logs: Floats, ahead: Forecast, grid: Grid, first: int) -> Spread:
     enough = (known.cumsum(axis=1) - known)[:, first:] >= max(6, 0.8 * grid.week)
     doubt = np.where(enough & (seen > 1), 1 + 2 / seen, np.nan)
 
-    def width(side: _Side, noise: Floats, least: Floats) -> Floats:
-        learned = side.width * noise**side.power + side.carry * carried
+    # Few rows are noisy on the log scale, but that is no reason to expect a flood of them.
+    ceiling = np.where(dispersion < _NEAR_CHANCE, record - middle + _OVER_RECORD, np.inf)
+
+    def width(side: _Side, noise: Floats, least: Floats, most: Floats | float = np.inf) -> Floats:
+        learned = np.minimum(side.width * noise**side.power, most) + side.carry * carried
         return np.asarray(np.clip(learned, least, _WIDEST) * doubt)
 
     return Spread(
         below=width(_BELOW, noise / skew, matters),
-        above=width(_ABOVE, noise * skew, np.maximum(matters, _STRICT_ABOVE)),
-        dispersion=np.sqrt(past.mean(errors**2 * np.exp(ahead.expected), window)[:, first:]),
+        above=width(_ABOVE, noise * skew, np.maximum(matters, _STRICT_ABOVE), ceiling),
+        dispersion=dispersion,
     )
 
 

@@ -245,3 +245,11 @@ class TestAccepted:
     def test_empty_weekends_stay_empty_at_the_new_level(self):
         rows = scaled(daily() * np.resize([1, 1, 1, 1, 1, 0, 0], 120), np.s_[78:], 50)
         assert alarms(rows, accepted=marks(120, 78)) == []
+
+
+@pytest.mark.parametrize(("usual", "flood"), [(1, 30), (3, 60), (10, 80), (30, 150)])
+def test_few_rows_at_random_are_quiet_and_a_flood_of_them_fires(usual, flood):
+    rows = np.random.default_rng(0).poisson(usual, (100, 120)).astype(float)
+    bands = judge_counts(starts_of(120), rows, UTC, step_seconds=DAY)
+    assert (bands.high[:, 60:] < flood).mean() > 0.95
+    assert bands.anomalous[:, 28:].mean() < 0.001
