@@ -96,4 +96,5 @@ def _announce(
     announce_troubles(db, all_troubles(db), settings, catalog, now)
     if digest_due(db, settings, now):
         unowned = [asset for asset in landscape.monitored if not ownership.of_asset(asset)]
+        unowned.sort(key=lambda asset: -len(landscape.graph.readers(asset)))
         announce_digest(db, notices, unowned, owners_of, settings, catalog, now)

@@ -38,8 +38,8 @@ class Journal:
         for change in changes:
             number, root = change.after.id, change.after.diagnosis.root
             for event in change.events:
-                subject = root.job or runtime.catalog().display(str(root.asset), root.column)
-                log.info("incident %d %s: %s: %s", number, event.news, subject, root.summary)
+                headline = runtime.catalog().headline(root)
+                log.info("incident %d %s: %s: %s", number, event.news, *headline)
 
     def troubles(self, runtime: Runtime) -> None:
         with self._lock, runtime.store.read() as db:
