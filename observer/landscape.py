@@ -10,6 +10,7 @@ from observer.config.settings import Settings
 from observer.diagnose.owners import Ownership
 from observer.diagnose.scene import Scene
 from observer.diagnose.tags import Tags
+from observer.lineage.steering import steering_columns
 from observer.model.catalog import Catalog, did_you_mean
 from observer.model.claims import DarkSpot
 from observer.model.errors import InputError
@@ -78,6 +79,10 @@ class Landscape:
             connection = self.settings.connections[self.tables[asset].name.connection]
             found.setdefault(entry.schedule or connection.schedule, []).append(asset)
         return found
+
+    @cached_property
+    def steering(self) -> Mapping[str, set[str]]:
+        return steering_columns(self.graph, self.tables)
 
     @cached_property
     def tags(self) -> Tags:

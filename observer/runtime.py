@@ -97,6 +97,7 @@ class Runtime:
             history=record.history,
             silences=silences,
             annotations=landscape.graph.annotations.get(record.asset, ()),
+            steering=landscape.steering.get(record.asset, ()),
         )
 
     def raise_if_retired(self) -> None:

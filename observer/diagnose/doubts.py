@@ -10,7 +10,7 @@ from observer.diagnose.upstream import Inquiry
 from observer.model.findings import Anomaly, Aspect, Kind
 
 _AS_GOOD = 0.9  # of the best fit
-_NEAR_MISS = ENOUGH / 2
+NEAR_MISS = ENOUGH / 2
 
 
 class Doubt(NamedTuple):
@@ -27,7 +27,7 @@ def doubt_about(scene: Scene, inquiry: Inquiry, cause: Cause, root: Anomaly) -> 
     if any(scene.changes(asset, root) for asset in places(root)):
         return None
     entered = next((finding for finding in cause.members if finding.anomaly is root), None)
-    if entered and entered.rival and entered.rival.fit >= _NEAR_MISS:
+    if entered and entered.rival and entered.rival.fit >= NEAR_MISS:
         other = entered.rival.flow.witness
         if other and other.asset and other.asset not in places(root):
             return Doubt(

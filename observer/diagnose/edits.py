@@ -39,6 +39,19 @@ def touches(scene: Scene, derivation: Derivation, anomaly: Anomaly) -> bool:
     return measured and folded(anomaly.column) in map(folded, _touched(scene, derivation))
 
 
+def follows_edit(scene: Scene, anomaly: Anomaly) -> bool:
+    """Whether a monitored table is a little off in just what an edit of its SQL has touched.
+
+    Either alone is no news. Fewer nulls are none even then: that is what a repair looks like.
+    """
+    asset = anomaly.asset
+    if not anomaly.suspect or anomaly.silenced or asset is None or asset not in scene.monitored:
+        return False
+    if anomaly.observed is None or (anomaly.kind, anomaly.aspect) == (Kind.NULLS, Aspect.LOW):
+        return False
+    return any(touches(scene, each, anomaly) for each in scene.changes(asset, anomaly))
+
+
 def unseen_edits(scene: Scene, inquiry: Inquiry) -> Iterator[Anomaly]:
     """Suspects for recent edits upstream: a key spelt anew looks sound, and joins nothing."""
     alerts = list(filter(scene.alerts, inquiry.anomalies))

@@ -59,6 +59,7 @@ class Step(NamedTuple):
     weight: float = 1.0
     gain: Gain = Gain.NONE
     certain: bool = True  # if not, it is in a blast radius only once a symptom confirms it
+    verbatim: bool = False  # the column is copied, so what is wrong in it stays as it is
 
 
 STALE, FEWER, MORE, REPEATED, BROKEN, FAILING, HELD, LOADED = (

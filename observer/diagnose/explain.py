@@ -131,7 +131,8 @@ class _Sweep:
             # It arrives by two routes, whose effects may add up.
             strongest = flow if flow.weight > known.weight else known
             gain = Gain.SOME.then(strongest.gain)
-            flow = strongest._replace(gain=gain, size=max(flow.size, known.size))
+            size, verbatim = max(flow.size, known.size), flow.verbatim and known.verbatim
+            flow = strongest._replace(gain=gain, size=size, verbatim=verbatim)
         if known is not None and flow.hops and flow.weight <= known.weight:
             if known.hops:
                 flows[flow.cause] = flow
@@ -252,11 +253,18 @@ class _Sweep:
         if any(step.effect in (MORE, REPEATED) for step in steps):
             steps += (Step(LOADED),)
         size, previous = magnitude(anomaly), match.flow if match else None
-        for effect, weight, gain, _ in steps:
+        for effect, weight, gain, *_ in steps:
             known = self.flows[asset][effect].get(cause)
             if known and not known.hops and (known.weight, known.size) >= (belief * weight, size):
                 continue
             self._add(Flow(cause, asset, effect, belief * weight, size, gain, anomaly, 0, previous))
+
+    def _originals(self, flow: Flow) -> list[Anomaly]:
+        """All that is wrong with the column that the flow is a copy of, if it is one."""
+        seen = flow.witness
+        if not (flow.verbatim and flow.hops and seen and seen.asset and seen.column):
+            return []
+        return [each for each in self.anomalies[seen.asset] if each.column == seen.column]
 
     def _best_matches(self, asset: str, anomaly: Anomaly) -> tuple[Match | None, Match | None]:
         """The match that explains the anomaly, if any, and the best one of another cause."""
@@ -273,6 +281,8 @@ class _Sweep:
             if isinstance(cause.root, Anomaly) and cause.root.key == blamed:
                 # Sizes waver while a fault lasts. That is no reason to page anew.
                 match = Match(max(match.fit, enough) + 0.05, match.flow)
+            elif fit.differs_from_original(match.flow, anomaly, self._originals(match.flow)):
+                match = Match(match.fit / 4, match.flow)
             elif changes and _yields_to_edit(match.flow, anomaly, touched):
                 match = Match(match.fit / 2, match.flow)
             if match.fit > (best[cause].fit if cause in best else 0.0):

@@ -16,6 +16,7 @@ from observer.model.watches import Health, Watch
 _SLACK_FACTOR, _SLACK = 1.3, 0.12
 _HIDDEN_ROWS, _HIDDEN_NULLS = 0.2, 0.05  # the most that a monitor is taken to overlook
 _SLOWEST_ROW_SECONDS = 1.0
+_CHANGE_OF_UNIT = math.log(8)
 _REBUILD = timedelta(hours=26)  # within this, a daily table shows what was done to it
 _LANDING = timedelta(hours=3)
 _REPORTED_LATE = timedelta(hours=1)  # a query log or a manifest may tell of a change this late
@@ -78,6 +79,19 @@ def falls_short(flow: Flow, anomaly: Anomaly) -> bool:
     return one_for_one and magnitude(anomaly) * _SLACK_FACTOR + _SLACK < flow.size
 
 
+def differs_from_original(flow: Flow, anomaly: Anomaly, originals: Sequence[Anomaly]) -> bool:
+    """A column that was only copied can be wrong only as its original is, and about as much."""
+    measured = [each for each in originals if each.observed is not None]
+    if not measured or anomaly.column is None or anomaly.observed is None:
+        return False
+    size = magnitude(anomaly)
+    alike = [a for a in measured if (a.kind, a.aspect) == (anomaly.kind, anomaly.aspect)]
+    if not alike:  # a filter may still bring out a shift in the mean
+        return is_rate(anomaly) or size > _CHANGE_OF_UNIT
+    one_for_one = flow.gain.then(_comparable(alike[0], anomaly)) is Gain.NONE
+    return one_for_one and size > magnitude(alike[0]) * _SLACK_FACTOR + _SLACK
+
+
 def is_copy(flow: Flow, anomaly: Anomaly) -> bool:
     """Whether the anomaly is just what was measured upstream, in kind and in size."""
     witness, sizes = flow.witness, (flow.size, magnitude(anomaly))
@@ -111,7 +125,9 @@ def timing(cause: Anomaly, symptom: Anomaly) -> float:
         return 0.9 if _unnoticed(cause, symptom) else 0.0
     outlasted = symptom.sound_at is not None and symptom.sound_at > cause.bad_at + _REBUILD
     # Lateness takes its time to cross a threshold; wrong data shows at the next rebuild.
-    return 0.5 if outlasted and cause.kind not in (Kind.FRESHNESS, Kind.SCHEMA) else 1.0
+    if not outlasted or cause.kind in (Kind.FRESHNESS, Kind.SCHEMA):
+        return 1.0
+    return 0.25 if cause.suspect else 0.5
 
 
 def began_together(one: Anomaly, other: Anomaly) -> bool:

@@ -41,6 +41,7 @@ class Flow(NamedTuple):
     witness: Anomaly | None  # the nearest anomaly upstream that shows it
     hops: int = 0  # since the witness
     previous: "Flow | None" = None
+    verbatim: bool = True  # since the witness, its column has only been copied
 
     def onward(self, reader: str, step: Step) -> "Flow":
         weight = self.weight * step.weight * _PER_HOP
@@ -55,6 +56,7 @@ class Flow(NamedTuple):
             self.witness,
             self.hops + 1,
             self,
+            self.verbatim and step.verbatim,
         )
 
     def trail(self) -> list["Flow"]:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from observer.diagnose.blast import blast_radius
-from observer.diagnose.doubts import doubt_about, inputs_are_sound
-from observer.diagnose.edits import unseen_edits
+from observer.diagnose.doubts import NEAR_MISS, doubt_about, inputs_are_sound
+from observer.diagnose.edits import follows_edit, unseen_edits
 from observer.diagnose.effects import places
 from observer.diagnose.evidence import evidence_for, fit_to_keep
 from observer.diagnose.explain import explain, telling
-from observer.diagnose.flows import Cause
+from observer.diagnose.flows import Cause, Finding
 from observer.diagnose.inspector import Inspector
 from observer.diagnose.origins import as_copies, origins_of
 from observer.diagnose.parents import fold_parents
@@ -35,7 +35,11 @@ def investigate(
     silences: Sequence[Silence] = (),
 ) -> list[Diagnosis]:
     """`previous` holds the incidents that are unresolved, or were resolved of late."""
-    inquiry = look_upstream(scene, anomalies, inspector, previous, now)
+
+    def may_alert(anomaly: Anomaly) -> bool:
+        return scene.alerts(anomaly) or follows_edit(scene, anomaly)
+
+    inquiry = look_upstream(scene, anomalies, inspector, previous, now, may_alert)
     if not inquiry.anomalies:
         return []
     inquiry.anomalies += {each.key: each for each in unseen_edits(scene, inquiry)}.values()
@@ -70,7 +74,10 @@ class _Writer:
             earlier = self.earlier.get((root.key, root.bad_at))
             return earlier is not None and earlier.status is not Status.RESOLVED
         harmed = cause.members if root.suspect else (*cause.members, *cause.shares)
-        return any(self.scene.alerts(finding.anomaly) for finding in harmed)
+        if any(self.scene.alerts(finding.anomaly) for finding in harmed):
+            return True
+        own = (f.anomaly for f in cause.members if not (f.match or _has_rival(f)))
+        return any(follows_edit(self.scene, anomaly) for anomaly in own)
 
     def diagnose(self, root: Anomaly, cause: Cause) -> Diagnosis:
         scene = self.scene
@@ -119,6 +126,10 @@ class _Writer:
             return None
         self.probes_left -= 1
         return probe(self.scene, self.inquiry.inspector, root)
+
+
+def _has_rival(finding: Finding) -> bool:
+    return finding.rival is not None and finding.rival.fit >= NEAR_MISS
 
 
 def _is_listed(scene: Scene, root: Anomaly, anomaly: Anomaly) -> bool:

@@ -159,8 +159,9 @@ class Link:
             gain = Gain.ANY  # one bad row is enough to make a group
         elif self.read.filtered or self.read.optional or target in self.reader.blended:
             gain = Gain.SOME
+        verbatim = role is Role.VALUE and not self.read.grouped and target in self.reader.copies
         for becomes, weight, own_gain in _CARRIED.get((harm, role), _STEERED):
-            yield Step(Effect(becomes, target), weight, gain.then(own_gain))
+            yield Step(Effect(becomes, target), weight, gain.then(own_gain), verbatim=verbatim)
 
     def _unmatched(self, harm: Harm, key: str) -> Iterator[Step]:
         """A bad key of an outer join leaves nulls in all that comes from behind the join."""
@@ -208,7 +209,7 @@ class Link:
         yield from self._shifted(weight, Gain.SOME)
         if read.unioned:  # one branch may hold few of the rows, and all of the large values
             for column in sorted(self.reader.fed_by([read])):
-                yield Step(Effect(Harm.SHIFTED, column), 0.8 * weight, Gain.MUCH, certain=False)
+                yield Step(Effect(Harm.SHIFTED, column), 0.7 * weight, Gain.MUCH, certain=False)
 
     def _optional_rows(self, effect: Effect) -> Iterator[Step]:
         """Behind an outer join, lost rows become nulls and extra rows multiply their partners."""

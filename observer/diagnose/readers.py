@@ -35,6 +35,18 @@ class Reader:
         return names(column for column, sources in self._sources.items() if sources > 1)
 
     @cached_property
+    def copies(self) -> frozenset[str]:
+        """The columns that every statement which writes them passes on unchanged."""
+        edges = (
+            (edge.target, each.copies)
+            for each in self._derivations
+            for read in each.inputs
+            for edge in read.columns
+        )
+        computed = names(target for target, copies in edges if target not in copies)
+        return names(name for each in self._derivations for name in each.copies) - computed
+
+    @cached_property
     def regrouped(self) -> bool:
         """Whether its own rows are aggregated, and not just those behind an outer join."""
         return any(read.grouped and not read.optional for read in self.inputs.values())

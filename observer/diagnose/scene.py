@@ -65,6 +65,4 @@ class Scene:
         return [d for d in self.graph.derivations.get(asset, ()) if change_fits(d, anomaly)]
 
     def name(self, anomaly: Anomaly) -> str:
-        if anomaly.asset is None:
-            return anomaly.job or ""
-        return self.catalog.display(anomaly.asset, anomaly.column)
+        return self.catalog.headline(anomaly).subject

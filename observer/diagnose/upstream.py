@@ -1,7 +1,7 @@
 """The look upstream before blaming: inputs that are not yet due, or have no monitors."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -79,12 +79,13 @@ def look_upstream(
     inspector: Inspector,
     previous: Sequence[Incident],
     now: datetime,
+    is_lead: Callable[[Anomaly], bool],
 ) -> Inquiry:
-    return _Search(scene, anomalies, inspector, previous, now).run()
+    return _Search(scene, anomalies, inspector, previous, now).run(is_lead)
 
 
 class _Search:
-    """Breadth first from every alerting anomaly, measuring each layer in one batch."""
+    """Breadth first from all that may open an incident, measuring each layer in one batch."""
 
     def __init__(
         self,
@@ -110,12 +111,9 @@ class _Search:
         self.followed: set[str] = set()  # anomalies
         self.seen: set[tuple[str, str]] = set()  # (table, anomaly)
 
-    def run(self) -> Inquiry:
+    def run(self, is_lead: Callable[[Anomaly], bool]) -> Inquiry:
         layer = [
-            entry
-            for anomaly in self._anomalies()
-            if self.scene.alerts(anomaly)
-            for entry in self._follow(anomaly)
+            entry for each in filter(is_lead, self._anomalies()) for entry in self._follow(each)
         ]
         while layer:
             leads: dict[str, list[Lead]] = defaultdict(list)

@@ -54,6 +54,7 @@ class Derivation:
     inputs: tuple[Input, ...]
     columns: tuple[str, ...] = ()  # what it writes, in order, as far as that is known
     tallies: frozenset[str] = frozenset()  # aggregates such as count(*): they move with the rows
+    copies: frozenset[str] = frozenset()  # those that are one source column, passed on unchanged
     grouped: bool = False  # GROUP BY or DISTINCT stands between input rows and output rows
     dark: str | None = None  # why column lineage is partial
     sql: str | None = None

@@ -24,6 +24,14 @@ class Stat(StrEnum):
     CORRUPTED = "corrupted"  # U+FFFD, control characters, UTF-8 read as Latin-1
     MAGNITUDE = "magnitude"  # mean absolute value, NaN and infinity aside
     DUPLICATES = "duplicates"  # rows beyond the first for each key; null keys aside
+    LENGTH = "length"  # the mean, in characters
+    CAPITALS = "capitals"  # the share of the values that have a capital letter
+    LEVEL = "level"  # as MAGNITUDE, of numbers that are names and not amounts
+
+    @property
+    def counts_rows(self) -> bool:
+        """If not it is a mean, which a bucket with no values lacks."""
+        return self not in (Stat.MAGNITUDE, Stat.LENGTH, Stat.CAPITALS, Stat.LEVEL)
 
 
 class Metric(NamedTuple):

@@ -1,6 +1,6 @@
 """What people can tell the monitors: that a change was expected, or to learn the table again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -12,7 +12,15 @@ from observer.model.watches import History, Watch
 from observer.monitors.layout import unlearned
 from observer.monitors.ledger import GROWTH, ROWS
 from observer.monitors.schema import accept_columns
+from observer.monitors.spelling import STEPS
 from observer.monitors.timetable import ARRIVALS
+
+# Other aspects of values bear the name of their statistic.
+_VALUE_STATS: dict[Aspect, Iterable[str]] = {
+    Aspect.LOW: [Stat.MAGNITUDE],
+    Aspect.HIGH: [Stat.MAGNITUDE],
+    Aspect.RESPELT: STEPS,
+}
 
 
 def accept(
@@ -74,7 +82,8 @@ def series_behind(anomaly: Anomaly, history: History) -> list[str]:
         return [name for name in (ROWS, GROWTH) if name in history.series]
     if anomaly.kind is Kind.DUPLICATES:
         return [name for name in history.series if name.startswith(f"{Stat.DUPLICATES}:")]
-    stat: str = anomaly.kind
+    stats: Iterable[str] = [anomaly.kind]
     if anomaly.kind is Kind.VALUES:
-        stat = Stat.MAGNITUDE if anomaly.aspect in (Aspect.LOW, Aspect.HIGH) else anomaly.aspect
-    return [name for name in history.series if name == f"{stat}:{anomaly.column}"]
+        stats = _VALUE_STATS.get(anomaly.aspect, [anomaly.aspect])
+    wanted = {f"{stat}:{anomaly.column}" for stat in stats}
+    return [name for name in history.series if name in wanted]

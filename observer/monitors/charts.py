@@ -13,7 +13,7 @@ from observer.detect.robust import STRICTNESS
 from observer.model.findings import Aspect, Kind
 from observer.model.jobs import Run
 from observer.model.scans import Metric, Stat
-from observer.monitors import nulls, values, volume
+from observer.monitors import nulls, spelling, values, volume
 from observer.monitors.buckets import edges, moment
 from observer.monitors.columns import judge_shares
 from observer.monitors.jobs import began
@@ -64,7 +64,7 @@ def all_charts(subject: Subject) -> Iterator[Chart]:
         yield _volume_chart(survey)
         keys = _keys(subject)
         for metric in (*nulls.metrics(subject), *values.metrics(subject), *keys):
-            if series_of(metric) in survey.ledger:
+            if series_of(metric) in survey.ledger and metric.stat not in spelling.STEPS:
                 yield _column_chart(survey, metric)
 
 

@@ -108,7 +108,7 @@ def figures(readings: Sequence[Reading], metrics: Sequence[Metric]) -> Floats:
     """[reading, metric]. Counts become shares of the rows."""
     found = [each.values.get(metric, np.nan) for each in readings for metric in metrics]
     values = np.array(found, dtype=float).reshape(len(readings), len(metrics))
-    counted = np.array([metric.stat is not Stat.MAGNITUDE for metric in metrics], dtype=bool)
+    counted = np.array([metric.stat.counts_rows for metric in metrics], dtype=bool)
     values[:, counted] /= np.array([each.rows or np.nan for each in readings])[:, None]
     return np.where(np.isfinite(values), values, np.nan)
 

@@ -1,6 +1,6 @@
 """All that the monitors know of a table before they measure it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -20,3 +20,4 @@ class Subject:
     history: History = field(default_factory=History)
     silences: Sequence[tuple[datetime, datetime]] = ()
     annotations: Sequence[Annotation] = ()
+    steering: Collection[str] = ()  # the columns that SQL downstream joins, filters or groups by

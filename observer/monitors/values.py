@@ -10,7 +10,7 @@ from observer.detect.robust import STRICTNESS
 from observer.model.findings import Aspect, Kind
 from observer.model.scans import Metric, Stat
 from observer.model.tables import Column, Family
-from observer.monitors import wording
+from observer.monitors import spelling, wording
 from observer.monitors.columns import (
     Finding,
     chosen_columns,
@@ -40,7 +40,11 @@ _CLOCK_FILLER = {"of", "iso", "fiscal", "number", "num", "no", "is"}
 def metrics(subject: Subject) -> list[Metric]:
     settings = subject.settings.monitors.values
     columns = chosen_columns(subject, settings, "values column") if settings else []
-    return [Metric(stat, (column.name,)) for column in columns for stat in _stats(column)]
+    return [
+        Metric(stat, (column.name,))
+        for column in columns
+        for stat in _stats(column, column.name in subject.steering)
+    ]
 
 
 def judge(survey: Survey) -> Report:
@@ -51,6 +55,7 @@ def judge(survey: Survey) -> Report:
         return Report()
     strictness, deciding = STRICTNESS[settings.sensitivity], deciding_bucket(survey)
     report = follow(survey, [*shares, *scales], partial(_judge, survey, shares, scales, strictness))
+    report = replace(report, anomalies=[*report.anomalies, *spelling.suspects(survey)])
     if deciding is None:
         return replace(report, learning=True)
     latest = survey.ledger.values[deciding, survey.ledger.positions(list(map(series_of, shares)))]
@@ -63,9 +68,9 @@ def judge(survey: Survey) -> Report:
 
 
 @lru_cache(maxsize=4096)
-def _stats(column: Column) -> tuple[Stat, ...]:
+def _stats(column: Column, steers: bool) -> tuple[Stat, ...]:
     if column.family is Family.TEXT:
-        return Stat.EMPTIES, Stat.CORRUPTED
+        return Stat.EMPTIES, Stat.CORRUPTED, *((Stat.LENGTH, Stat.CAPITALS) if steers else ())
     if column.family not in (Family.INTEGER, Family.NUMBER):
         return ()
     name = words(column.name) or ("",)
@@ -76,7 +81,7 @@ def _stats(column: Column) -> tuple[Stat, ...]:
     ):
         return (Stat.NEGATIVES,)
     if name[-1] in _LABELS or name[0] == "id":
-        return Stat.NEGATIVES, Stat.ZEROS
+        return Stat.NEGATIVES, Stat.ZEROS, *((Stat.LEVEL,) if steers else ())
     return Stat.NEGATIVES, Stat.ZEROS, Stat.MAGNITUDE
 
 

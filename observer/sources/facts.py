@@ -158,6 +158,7 @@ def _spelt(derivation: Derivation, claim: Claim, names: Names) -> Derivation:
         inputs=inputs,
         columns=tuple(filter(None, map(written, derivation.columns))),
         tallies=frozenset(filter(None, map(written, derivation.tallies))),
+        copies=frozenset(filter(None, map(written, derivation.copies))),
         origin=claim.origin,
         location=claim.location,
     )

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import InputError
-from observer.model.scans import LoggedQuery, Metric, Reading, Scan, Segment, Stat, Window
+from observer.model.scans import LoggedQuery, Metric, Reading, Scan, Segment, Window
 from observer.model.tables import Defaults, Family, Table
 from observer.warehouse import queries
 from observer.warehouse.buckets import Buckets, buckets_of, column_of
@@ -74,7 +74,7 @@ class Warehouse:
         newest: list[datetime | None] = [None] * count
         values: list[dict[Metric, float]] = [{} for _ in range(count)]
         for query in queries.scan_queries(self._engine, scan):
-            nothing = {metric: 0.0 for metric in query.metrics if metric.stat != Stat.MAGNITUDE}
+            nothing = {metric: 0.0 for metric in query.metrics if metric.stat.counts_rows}
             found = {int(row[0]): row for row in self._runner.ask(query.sql)}
             for bucket in range(count):
                 values[bucket] |= nothing

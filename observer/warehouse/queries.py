@@ -148,15 +148,21 @@ def _table(engine: Engine, table: Table) -> str:
 @lru_cache(maxsize=16_384)
 def _aggregate(engine: Engine, stat: Stat, column: Column) -> str:
     name = engine.quote(column.name)
+    text = engine.as_text.format(name)
     match stat:
         case Stat.NULLS:
             return engine.nulls.format(name)
         case Stat.DUPLICATES:
             return f"COUNT({name}) - COUNT(DISTINCT {name})"
-        case Stat.MAGNITUDE if column.family == Family.INTEGER and engine.enforces_types:
-            return f"AVG(ABS({engine.as_float.format(name)}))"  # the least integer has no ABS
-        case Stat.MAGNITUDE:
+        case Stat.MAGNITUDE | Stat.LEVEL:
+            if column.family == Family.INTEGER and engine.enforces_types:
+                return f"AVG(ABS({engine.as_float.format(name)}))"  # the least integer has no ABS
             return engine.magnitude.format(name, float=engine.as_float.format(name))
+        case Stat.LENGTH:
+            return f"AVG({engine.as_float.format(engine.length.format(text))})"
+        case Stat.CAPITALS:
+            flag = f"CASE WHEN {text} <> LOWER({text}) THEN 1 WHEN {name} IS NOT NULL THEN 0 END"
+            return f"AVG({engine.as_float.format(flag)})"
     return _count(_condition(engine, stat, column))
 
 

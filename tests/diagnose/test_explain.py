@@ -16,6 +16,7 @@ from tests.diagnose.world import (
     label,
     nulls,
     repeats,
+    respelt,
     rows,
     scaled,
     stale,
@@ -31,6 +32,7 @@ ANTI = "SELECT fare FROM trips t WHERE NOT EXISTS (FROM ratings r WHERE r.trip_i
 LEFT_ANTI = "SELECT fare FROM trips t LEFT JOIN ratings r USING (trip_id) WHERE r.trip_id IS NULL"
 SUM = "SELECT app, sum(fare) AS takings, count(*) AS n FROM trips GROUP BY app"
 UNION = "SELECT trip_id FROM trips UNION ALL SELECT trip_id FROM ratings"
+MIXED = "SELECT fare FROM trips UNION ALL SELECT stars FROM ratings"
 FILLED = "SELECT coalesce(fare, 0) AS price FROM trips"
 DARK = "SELECT 1 AS anything FROM trips -- dark"
 
@@ -72,17 +74,18 @@ EXPLAINED = [
     (ANTI, rows("ratings", 0.2), rows("t", 3)),
     (ANTI, nulls("ratings.trip_id"), rows("t", 2)),
     (LEFT_ANTI, nulls("trips.trip_id"), rows("t", 2)),
+    (LEFT_ANTI.replace("r.trip_id IS", "r.stars IS"), rows("ratings", 0.2), rows("t", 2)),
+    (FILLED, wrong("trips.fare"), scaled("t.price", 100)),
+    (FILTER, nulls("trips.fare"), scaled("t.fare", 1.6)),
+    (INNER, respelt("stations.station_id"), rows("t", 0.1)),
+    (LEFT, respelt("trips.station_id"), nulls("t.district", 1.0)),
     (SUM, rows("trips", 0.3), scaled("t.takings", 0.3)),
     (SUM, rows("trips", 2), scaled("t.n", 2)),
     (SUM, nulls("trips.app", 0.03), nulls("t.app", 0.25)),
     (SUM, nulls("trips.fare", 0.6), scaled("t.takings", 0.4)),
     (SUM, rows("trips", 0.88, suspect=True), rows("t", 0.5)),
     (UNION, rows("ratings", 0.2), rows("t", 0.7)),
-    (
-        "SELECT fare FROM trips UNION ALL SELECT stars FROM ratings",
-        stale("ratings"),
-        scaled("t.fare", 0.3),
-    ),
+    (MIXED, stale("ratings"), scaled("t.fare", 0.3)),
     (UNION, stale("ratings"), rows("t", 0.6)),
     (FILLED, nulls("trips.fare"), wrong("t.price", Aspect.ZEROS)),
     (DARK, nulls("trips.note"), nulls("t.anything")),
@@ -109,6 +112,11 @@ UNRELATED = [
     (COPY, nulls("trips.note", day=0), nulls("t.remark", day=-1)),
     (COPY, stale("trips", day=0), stale("t", day=-1)),
     (COPY, job("trips", day=0), stale("t", day=-1)),
+    (COPY, wrong("trips.fare"), scaled("t.price", 100)),
+    (COPY, scaled("trips.fare", 100), nulls("t.price")),
+    (COPY, scaled("trips.fare", 100), scaled("t.price", 10_000)),
+    (FILTER, nulls("trips.fare"), wrong("t.fare", Aspect.ZEROS)),
+    (MIXED, rows("trips", 2), wrong("t.fare", rate=0.6)),
     (INNER, nulls("trips.note"), rows("t", 0.5)),
     (INNER, nulls("trips.station_id"), rows("t", 2)),
     (LEFT, nulls("trips.station_id"), rows("t", 0.5)),
@@ -266,6 +274,36 @@ def test_an_edit_of_the_very_column_is_blamed_unless_the_fault_merely_passes_thr
         return len(world.grouping(wrong("trips.fare", rate=0.6), wrong("t.fare", rate=rate)))
 
     assert (roots(0.6), roots(0.2)) == (1, 2)
+
+
+def test_a_new_spelling_alone_is_no_incident_and_an_old_one_explains_nothing():
+    world = World(t=INNER)
+    assert world.grouping(respelt("stations.station_id")) == {}
+    found = world.grouping(respelt("stations.station_id", day=-5), rows("t", 0.1))
+    assert found == {"t:volume": set()}
+
+
+class TestJustUnderTheThresholdAfterAnEdit:
+    slight = rows("t", 0.85, suspect=True)
+
+    def roots(self, old, *anomalies, **options):
+        return list(World(t=INNER, edits={"t": (old, NOW)}, **options).grouping(*anomalies))
+
+    def test_is_an_incident(self):
+        assert self.roots(LEFT, self.slight) == ["t:volume"]
+
+    def test_unless_the_edit_touched_something_else(self):
+        assert self.roots(INNER.replace("fare", "-fare AS fare"), self.slight) == []
+
+    def test_unless_an_input_is_off_as_well(self):
+        assert self.roots(LEFT, self.slight, rows("trips", 0.85, suspect=True)) == []
+
+    def test_unless_the_table_has_no_monitors(self):
+        assert self.roots(LEFT, self.slight, unmonitored=["t"]) == []
+
+    def test_unless_it_looks_like_a_repair(self):
+        fewer = replace(nulls("t.fare", 0.0, usually=0.2, suspect=True), aspect=Aspect.LOW)
+        assert self.roots(INNER.replace("fare", "nullif(fare, 0) AS fare"), fewer) == []
 
 
 def test_a_count_in_between_overrules_a_guess_from_further_up():

@@ -185,6 +185,10 @@ def scaled(name, factor, **details):
     return found(name, Kind.VALUES, aspect, 50 * factor, 50, **details)
 
 
+def respelt(name, **details):
+    return found(name, Kind.VALUES, Aspect.RESPELT, suspect=True, **details)
+
+
 def dropped(name, aspect=Aspect.DROPPED, **details):
     return found(name, Kind.SCHEMA, aspect, bucket=None, **details)
 

@@ -24,7 +24,8 @@ COLUMNS = (
     Column("note", "VARCHAR", Family.TEXT),
     Column("sold_at", "TIMESTAMP", Family.TIMESTAMP),
 )
-# Text is kept as a number too.
+# Text is kept as a number too, whose size is its length.
+UPPER = 1.01
 NULL, EMPTY, GARBLED, TEXT = np.nan, 0.0, -1.0, 1.0
 
 
@@ -41,7 +42,7 @@ class Sim:
         self.calendar = Calendar(ZoneInfo(zone), holidays)
         self.configure(**settings)
         self.watch, self.history = Watch(), History()
-        self.silences, self.annotations = [], []
+        self.silences, self.annotations, self.steering = [], [], set()
         self.random = np.random.default_rng(seed)
         self.rows = {name: np.empty(0) for name in ("time", "lands", "id", "price", "note")}
         self.scan = None
@@ -105,7 +106,7 @@ class Sim:
         self.watch, self.history = accept(self.watch, self.history, self.watch.anomalies, now)
 
     def subject(self):
-        state = (self.watch, self.history, self.silences, self.annotations)
+        state = (self.watch, self.history, self.silences, self.annotations, self.steering)
         return Subject(self.table, self.settings, self.calendar, *state)
 
     def _read(self, scan, now):
@@ -122,7 +123,7 @@ class Sim:
         for metric in scan.metrics:
             column = self.rows.get(metric.columns[0], self.rows["time"])[mask]
             present = column[~np.isnan(column)]
-            if len(present) or metric.stat is not Stat.MAGNITUDE:
+            if len(present) or metric.stat.counts_rows:
                 values[metric] = float(_STATS[metric.stat](present, count))
         newest = datetime.fromtimestamp(self.rows["time"][mask].max(), UTC) if count else None
         return Reading(count, newest if scan.window else None, values)
@@ -135,5 +136,8 @@ _STATS = {
     Stat.EMPTIES: lambda present, _: (present == EMPTY).sum(),
     Stat.CORRUPTED: lambda present, _: (present == GARBLED).sum(),
     Stat.MAGNITUDE: lambda present, _: np.abs(present).mean(),
+    Stat.LEVEL: lambda present, _: np.abs(present).mean(),
+    Stat.LENGTH: lambda present, _: np.abs(present).mean(),
+    Stat.CAPITALS: lambda present, _: (present == UPPER).mean(),
     Stat.DUPLICATES: lambda present, _: len(present) - len(np.unique(present)),
 }

@@ -8,9 +8,9 @@ from observer.model.tables import Family
 
 BERLIN = ZoneInfo("Europe/Berlin")
 _STATS = {
-    Family.INTEGER: (Stat.NEGATIVES, Stat.ZEROS, Stat.MAGNITUDE),
+    Family.INTEGER: (Stat.NEGATIVES, Stat.ZEROS, Stat.MAGNITUDE, Stat.LEVEL),
     Family.NUMBER: (Stat.NEGATIVES, Stat.ZEROS, Stat.MAGNITUDE),
-    Family.TEXT: (Stat.EMPTIES, Stat.CORRUPTED),
+    Family.TEXT: (Stat.EMPTIES, Stat.CORRUPTED, Stat.LENGTH, Stat.CAPITALS),
 }
 
 

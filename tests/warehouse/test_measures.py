@@ -65,6 +65,12 @@ def test_one_query_measures_every_column_in_every_bucket(site):
     assert {m: [r.values.get(m) for r in readings] for m in expected} == expected
 
 
+def test_the_spelling_of_keys_is_measured_over_those_that_are_not_null(site):
+    rows = [("N123", 2), ("n1", 4), ("zoë", 6), ("4711-ab", 8), (None, None)]
+    found = measure(site.warehouse, site.create({"code": "text", "n": "int"}, rows))
+    assert (found["length", "code"], found["capitals", "code"], found["level", "n"]) == (4, 0.25, 5)
+
+
 def test_an_empty_table_has_counts_of_zero_and_no_mean(site):
     table = site.create({"n": "float"})
     scan = Scan(table, (metric("nulls", "n"), metric("magnitude", "n")), None)
@@ -113,7 +119,8 @@ def test_names_stay_text(site):
     window = days(1, 1, column="FROM %")
     (reading,) = site.warehouse.scan(Scan(table, every_metric(table), window))
     counted = {m for m, value in reading.values.items() if value}
-    assert counted == {metric("nulls", "select"), metric("empties", "b\\s")}
+    filled = {metric("length", name) for name in names[1:-1]}
+    assert counted == {metric("nulls", "select"), metric("empties", "b\\s"), *filled}
     assert len(site.warehouse.segments(Scan(table, (), window), names)) == len(names)
     assert site.warehouse.newest(table, window) == march(1)
     assert site.warehouse.row_count(table, 10) == 1

@@ -64,6 +64,7 @@ class Engine:
     as_text = "CAST({0} AS VARCHAR)"
     as_float = "CAST({0} AS DOUBLE)"
     nulls = "COUNT(*) - COUNT({0})"
+    length = "LENGTH({0})"
     is_empty = "TRIM({0}) = ''"
     # NaN and infinity fail the comparison, and sums of what passes cannot overflow.
     magnitude = "AVG(CASE WHEN ABS({float}) < 1e100 THEN ABS({float}) END)"

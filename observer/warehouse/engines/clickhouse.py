@@ -19,6 +19,7 @@ class ClickHouse(Engine):
     stops_queries = False  # its time-out is checked only between blocks
     max_aggregates = 250  # a query may be 256 KB long
 
+    length = "lengthUTF8({0})"
     as_text = "toValidUTF8(toString({0}))"
     as_float = "toFloat64({0})"
     nulls = "countIf({0} IS NULL)"

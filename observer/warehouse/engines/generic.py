@@ -40,6 +40,7 @@ class Generic(Engine):
         self.dialect = name if sqlglot.Dialect.get(name) else None
         self.as_text = self._translate("CAST(x AS VARCHAR(4000))")
         self.as_float = self._translate("CAST(x AS DOUBLE)", "CAST({0} AS DOUBLE PRECISION)")
+        self.length = self._translate("LENGTH(x)")
         self.shortened = self._translate("SUBSTRING(x, 1, 200)")
         self.utc_text = self._translate(
             "CAST(CAST(x AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS VARCHAR(40))"

@@ -34,7 +34,7 @@ WITH x AS (SELECT s.a, u.b FROM s LEFT JOIN u ON u.k = s.k) SELECT a FROM x WHER
 SELECT s.a FROM s LEFT JOIN u ON u.k = s.k WHERE coalesce(u.b, 1) > 0 AND u.gone IS NULL
 --> out.a <- s.a
 --> out <- s.k:outer_join u.k:outer_join u.b:filter u.gone:filter
---> out reads s:filtered u:optional:filtered
+--> out reads s:filtered u:optional:filtered:negated
 
 -- case: an anti-join by is null
 SELECT s.a FROM s LEFT JOIN u ON u.k = s.k WHERE u.k IS NULL
