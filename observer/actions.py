@@ -12,7 +12,6 @@ from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.errors import InputError
 from observer.model.findings import Anomaly, Silence
 from observer.model.incidents import Incident
-from observer.model.names import Pattern
 from observer.monitors.amend import accept, forget
 from observer.monitors.jobs import accept_job
 from observer.notify.announce import announce
@@ -73,17 +72,14 @@ def relearn(runtime: Runtime, name: str, since: datetime | None, now: datetime) 
 
 
 def _assets(runtime: Runtime, name: str) -> list[str]:
-    catalog, pattern = runtime.landscape().catalog, Pattern.parse(name)
-    if pattern.is_glob:
-        if not (matched := catalog.matching(pattern)):
-            raise InputError(f"no table matches {name}")
-        return matched
-    asset, column = catalog.resolve(name)
+    catalog = runtime.landscape().catalog
+    named = catalog.expand(name)
+    asset, column = named[0]
     if column:
         raise InputError(f"{name} is a column; name its table, {catalog.display(asset)}")
     if asset.startswith(EXPOSURE_PREFIX):
         raise InputError(f"{name} is an exposure; name the tables that it reads")
-    return [asset]
+    return [each.asset for each in named]
 
 
 def _change(

@@ -38,9 +38,8 @@ class Scope:
     def assets(self, landscape: Landscape) -> set[str]:
         if not self.names:
             return set(landscape.watched)
-        return landscape.graph.upstream(
-            landscape.catalog.resolve(name).asset for name in self.names
-        )
+        named = (each for name in self.names for each in landscape.catalog.expand(name))
+        return landscape.graph.upstream(each.asset for each in named)
 
 
 EVERYTHING = Scope()

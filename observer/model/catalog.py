@@ -118,6 +118,15 @@ class Catalog:
             raise InputError(f"{text} is ambiguous; it could be {listed}")
         raise InputError(f"there is no table or column {text}{self._suggestion(pattern)}")
 
+    def expand(self, text: str) -> list[Reference]:
+        """The tables that a glob matches, or what a plain name resolves to."""
+        pattern = Pattern.parse(text)
+        if not pattern.is_glob:
+            return [self.resolve(text)]
+        if not (matched := self.matching(pattern)):
+            raise InputError(f"no table matches {text}")
+        return [Reference(asset) for asset in matched]
+
     def _columns(self, pattern: Pattern) -> list[Reference]:
         *table, wanted = pattern.parts
         return [

@@ -108,6 +108,7 @@ def test_named_assets_gate_only_on_what_they_depend_on(observer, configure):
     execute("DELETE FROM visits WHERE id < 90; CREATE VIEW daily AS SELECT id FROM visits")
     check(observer, "daily", status=1)
     check(observer, "ORDERS", status=0)
+    check(observer, "*s", status=1)
     check(observer, "daily", "--fail-on", "high", status=0)
 
 
