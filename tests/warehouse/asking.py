@@ -8,7 +8,7 @@ from observer.model.tables import Family
 
 BERLIN = ZoneInfo("Europe/Berlin")
 _STATS = {
-    Family.INTEGER: (Stat.NEGATIVES, Stat.ZEROS, Stat.MAGNITUDE, Stat.LEVEL),
+    Family.INTEGER: (Stat.NEGATIVES, Stat.ZEROS, Stat.MAGNITUDE),
     Family.NUMBER: (Stat.NEGATIVES, Stat.ZEROS, Stat.MAGNITUDE),
     Family.TEXT: (Stat.EMPTIES, Stat.CORRUPTED, Stat.LENGTH, Stat.CAPITALS),
 }

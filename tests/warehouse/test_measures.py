@@ -67,8 +67,10 @@ def test_one_query_measures_every_column_in_every_bucket(site):
 
 def test_the_spelling_of_keys_is_measured_over_those_that_are_not_null(site):
     rows = [("N123", 2), ("n1", 4), ("zoë", 6), ("4711-ab", 8), (None, None)]
-    found = measure(site.warehouse, site.create({"code": "text", "n": "int"}, rows))
-    assert (found["length", "code"], found["capitals", "code"], found["level", "n"]) == (4, 0.25, 5)
+    table = site.create({"code": "text", "n": "int"}, rows)
+    expected = {metric("length", "code"): 4, metric("capitals", "code"): 0.25}
+    expected[metric("level", "n")] = 5
+    assert site.warehouse.scan(Scan(table, tuple(expected), None)) == [Reading(5, None, expected)]
 
 
 def test_an_empty_table_has_counts_of_zero_and_no_mean(site):

@@ -23,8 +23,8 @@ class MySQL(Engine):
     max_aggregates = 900  # grouping uses a temporary table, and InnoDB allows 1,017 columns
 
     # The usual collations take A for a and é for e, and ignore control characters.
-    length = "CHAR_LENGTH({0})"
     as_text = "CAST({0} AS CHAR CHARACTER SET utf8mb4) COLLATE utf8mb4_bin"
+    length = "CHAR_LENGTH({0})"
     as_float = "({0} + 0e0)"
     matches = "{0} REGEXP {1}"
     utc_text = (
