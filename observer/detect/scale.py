@@ -64,14 +64,19 @@ def judge_scale(
     moves = known(steps)
     # Months, weekdays and version numbers move by one or not at all, and then start again.
     counting = (((steps == 0) | (steps == 1)).sum(axis=0) > 0.8 * moves) & (sigma < 1)
-    reach = strictness * np.where(counting & (np.fmax.reduce(past, initial=0) < 60), _WRAP, reach)
+    counting &= np.fmax.reduce(past, initial=0) < 60
+    reach = strictness * np.where(counting, _WRAP, reach)
     # A counter may leap ahead. Only a fall or a change of unit says that something broke.
     growing = (moves >= MIN_HISTORY - 1) & ((steps > 0).sum(axis=0) == moves)
     reach_up = np.where(growing, np.maximum(reach, _WRAP), reach)
 
     shift = np.log(np.where(value > 0, value, np.nan)) - centre
     learning = count < MIN_HISTORY
-    anomalous = ~learning & ((shift > reach_up) | (-shift > reach))
+    # Nothing at all is news only in a series that is steady, and has never been so at this time.
+    was_nil = (past[len(past) % max(period, 1) :: max(period, 1)] == 0).any(axis=0)
+    is_nil = (value == 0) & (count >= _SETTLED) & ~counting & ~was_nil
+    vanished = is_nil & steady & (natural < GROSS_SHIFT)
+    anomalous = ~learning & ((shift > reach_up) | (-shift > reach) | vanished)
     notable = np.where(count >= _SETTLED, np.maximum(natural, CLEAR_SHIFT) / 2, reach / 2)
     notable = np.where(peak == 0, CLEAR_SHIFT / 2, np.minimum(notable, reach))
     return ScaleVerdict(
@@ -79,7 +84,7 @@ def judge_scale(
         low=np.exp(centre - reach),
         high=np.exp(np.minimum(centre + reach_up, _LARGEST)),
         anomalous=anomalous,
-        suspect=~anomalous & (np.abs(shift) > notable) & ~(growing & (shift > 0)),
+        suspect=~anomalous & ((np.abs(shift) > notable) | is_nil) & ~(growing & (shift > 0)),
         learning=learning,
     )
 

@@ -29,7 +29,8 @@ def find_shifts(
         mean, expected = float(means[position]), float(verdict.expected[position])
         aspect, ratio = Aspect.HIGH if mean > expected else Aspect.LOW, mean / expected
         column = metrics[position].columns[0]
-        lasts = survey.is_open(Kind.VALUES, aspect, column) and abs(np.log(ratio)) > CLEAR_SHIFT
+        is_clear = min(mean, expected) < max(mean, expected) * np.exp(-CLEAR_SHIFT)
+        lasts = is_clear and survey.is_open(Kind.VALUES, aspect, column)
         anomaly = survey.anomaly(
             Kind.VALUES,
             aspect,
@@ -38,7 +39,7 @@ def find_shifts(
             column=column,
             observed=mean,
             expected=expected,
-            size=1 - min(ratio, 1 / ratio),
+            size=1 - min(mean, expected) / max(mean, expected),
             suspect=not (verdict.anomalous[position] or lasts),
         )
         findings.append((metrics[position], anomaly))
@@ -87,6 +88,8 @@ def _would_be_a_volume_fault(survey: Survey, past: Floats, means: Floats) -> Fla
 
 
 def _summary(ratio: float) -> str:
+    if not ratio:
+        return "has fallen to zero"
     if ratio > 1:
         return f"values are {wording.times(ratio)} times their usual size"
     if ratio > 0.1:

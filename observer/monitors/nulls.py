@@ -10,7 +10,7 @@ import numpy as np
 from observer.config.monitors import NullsSettings
 from observer.detect.calendar import DAY, WEEK
 from observer.detect.drift import judge_drift
-from observer.detect.robust import STRICTNESS
+from observer.detect.robust import STRICTNESS, Flags, Floats, known
 from observer.model.findings import Aspect, Kind, Notice
 from observer.model.scans import Metric, Stat
 from observer.monitors import maturing, wording
@@ -26,6 +26,7 @@ from observer.monitors.subject import Subject
 from observer.monitors.survey import Monitor, Report, Survey
 
 MIN_RISE = 0.02
+_SETTLED = 28  # buckets
 _DRIFT_FLOOR = 0.05  # added to rates before comparing them, so that 0.1% to 0.3% is no drift
 
 
@@ -47,12 +48,12 @@ def judge(survey: Survey) -> Report:
         return replace(report, learning=settings.max_rate is None)
     series = [series_of(metric) for metric in ours]
     rates = survey.ledger.values[deciding, survey.ledger.positions(series)].tolist()
-    known = tuple((m.columns[0], rate) for m, rate in zip(ours, rates, strict=True) if rate >= 0)
+    seen = tuple((m.columns[0], rate) for m, rate in zip(ours, rates, strict=True) if rate >= 0)
     return replace(
         report,
         notices=[*report.notices, *_drift(survey, ours, deciding)],
         learning=settings.max_rate is None and survey.is_young(deciding),
-        health={"null_rates": known},
+        health={"null_rates": seen},
         remember={"maturing": survey.subject.watch.maturing},
     )
 
@@ -63,6 +64,8 @@ def _judge_bucket(
     rates, verdict = judge_shares(survey, ours, index, MIN_RISE, STRICTNESS[settings.sensitivity])
     limit = settings.max_rate
     faulty = verdict.anomalous if limit is None else rates > limit
+    if limit is None and (rates == 1).any():
+        faulty = faulty | _blank_in_a_summary(survey, ours, rates, index)
     notable = verdict.anomalous | verdict.suspect | verdict.fallen
     findings = []
     for position in np.flatnonzero(faulty | notable | verdict.elevated).tolist():
@@ -83,6 +86,14 @@ def _judge_bucket(
         anomaly = survey.anomaly(Kind.NULLS, aspect, summary, index, column=column, **details)
         findings.append((metric, replace(anomaly, suspect=not certain)))
     return findings
+
+
+def _blank_in_a_summary(survey: Survey, ours: Sequence[Metric], rates: Floats, index: int) -> Flags:
+    """One row a day is no sample. A figure that it has always had, and now lacks, is missing."""
+    past, rows = survey.past([series_of(metric) for metric in ours], index)
+    is_summary = survey.dated and (rows[-_SETTLED:] == survey.ledger.get(ROWS)[index]).all()
+    always_there = (known(past) >= _SETTLED) & ~(past > 0).any(axis=0)
+    return np.asarray((rates == 1) & always_there & is_summary & survey.complete[index])
 
 
 def _drift(survey: Survey, ours: Sequence[Metric], deciding: int) -> list[Notice]:

@@ -187,3 +187,38 @@ def test_a_repeated_key_fires_without_history():
 def test_wrong_settings_are_named(monitors, message):
     with pytest.raises(InputError, match=message):
         Sim(monitors=monitors).check(at(0))
+
+
+class TestASummaryOfOneRowADay:
+    def watched(self, figure):
+        sim = Sim()
+        for day in range(-40, 0):
+            sim.add(at(day), 1, price=figure(day), note=TEXT)
+        assert sim.check(at(0, 2)) == []
+        return sim
+
+    @pytest.mark.parametrize(
+        ("price", "finding", "summary"),
+        [(0, "values low price", "has fallen to zero"), (NULL, "nulls high price", "100% null")],
+    )
+    def test_fires_when_a_steady_figure_is_gone(self, price, finding, summary):
+        sim = self.watched(lambda day: 100 + day % 5)
+        for day in range(3):
+            sim.add(at(day), 1, price=price, note=TEXT)
+            assert sim.check(at(day + 1, 2)) == [finding]
+            assert sim.anomaly.summary.startswith(summary)
+        sim.add(at(3), 1, price=101, note=TEXT)
+        assert sim.check(at(4, 2)) == []
+
+    @pytest.mark.parametrize(
+        ("figure", "price"),
+        [
+            (lambda day: 1 + day * day % 11, 0),
+            (lambda day: 100 + day % 5 if day % 7 else 0, 0),
+            (lambda day: NULL if day == -20 else 100, NULL),
+        ],
+    )
+    def test_is_quiet_if_the_figure_is_erratic_or_has_been_gone_before(self, figure, price):
+        sim = self.watched(figure)
+        sim.add(at(0), 1, price=price, note=TEXT)
+        assert sim.check(at(1, 2)) == []
