@@ -21,6 +21,7 @@ from observer.diagnose.effects import (
     Harm,
     Step,
     effects_of,
+    folded,
     magnitude,
     places,
     signs_of,
@@ -262,7 +263,11 @@ class _Sweep:
     def _originals(self, flow: Flow) -> list[Anomaly]:
         """All that is wrong with the column that the flow is a copy of, if it is one."""
         seen = flow.witness
-        if not (flow.verbatim and flow.hops and seen and seen.asset and seen.column):
+        if not (flow.hops and seen and seen.asset and seen.column):
+            return []
+        # A computed column counts as a copy if the fault has come through it unchanged.
+        here = (a for a in self.anomalies[flow.asset] if folded(a.column) == flow.effect.column)
+        if not (flow.verbatim or any(fit.is_copy(flow, anomaly) for anomaly in here)):
             return []
         return [each for each in self.anomalies[seen.asset] if each.column == seen.column]
 

@@ -276,6 +276,11 @@ def test_an_edit_of_the_very_column_is_blamed_unless_the_fault_merely_passes_thr
     assert (roots(0.6), roots(0.2)) == (1, 2)
 
 
+def test_a_fault_that_comes_through_a_formula_unchanged_explains_no_other_there():
+    found = World(t=FILLED).grouping(wrong("trips.fare"), wrong("t.price"), scaled("t.price", 100))
+    assert found == {"trips.fare": {"t.price"}, "t.price": set()}
+
+
 def test_a_new_spelling_alone_is_no_incident_and_an_old_one_explains_nothing():
     world = World(t=INNER)
     assert world.grouping(respelt("stations.station_id")) == {}
