@@ -1,7 +1,9 @@
 """One table's turn: plan its scan, run it, and judge what came back."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -27,6 +29,9 @@ class Measurer:
         self._runtime = runtime
         self._landscape = landscape
         self._now = now
+        # Threads only help to wait. Left to compute at once, they pass the GIL to and fro at every
+        # row of SQLite and every call of numpy, which costs a third of a cycle.
+        self._computing = threading.Lock()
         self._silences: dict[str, tuple[tuple[datetime, datetime], ...]] = defaultdict(tuple)
         for silence in silences:
             # A backfill shows in all that is made from the table, so none of that may train.
@@ -35,7 +40,8 @@ class Measurer:
 
     def measure(self, asset: str, on_demand: bool) -> tuple[Revision, bool]:
         """The table's next state, and whether it was looked at as closely as it ever is."""
-        with self._runtime.store.read() as db:
+        store = self._runtime.store
+        with nullcontext() if store.is_shared else self._computing, store.read() as db:
             record = load_record(db, asset)
         if asset in self._landscape.dropped:
             return Revision(
@@ -50,7 +56,8 @@ class Measurer:
         return Revision(record, watch, history), looked
 
     def _look(self, subject: Subject, on_demand: bool) -> tuple[Watch, History, bool]:
-        scan = plan_scan(subject, self._now)
+        with self._computing:
+            scan = plan_scan(subject, self._now)
         waits = scan is not None and not on_demand and self._can_wait(subject, scan)
         refusal = self.refusal(subject, scan) if scan and not waits else None
         if waits or refusal:
@@ -64,7 +71,8 @@ class Measurer:
             # Some engines go on listing the columns of a view that they can no longer run.
             subject = replace(subject, table=replace(subject.table, columns=()))
             scan, readings = None, []
-        watch, history = assess(subject, scan, readings, self._now)
+        with self._computing:
+            watch, history = assess(subject, scan, readings, self._now)
         if not waits:
             notices = tuple(notice for notice in watch.notices if notice.topic != SKIPPED)
             watch = replace(watch, notices=notices + self._report(subject, refusal))
