@@ -6,20 +6,24 @@ from collections.abc import Mapping
 from observer.lineage.graph import Graph
 from observer.model.tables import Family, Table
 
+_LABELS = (Family.TEXT, Family.BOOLEAN)
 _Place = tuple[str, str]  # an asset and a column
 
 
 def steering_columns(graph: Graph, tables: Mapping[str, Table]) -> dict[str, set[str]]:
     """For each table. A column that such a one is computed from counts too."""
-    texts = {(t.id, c.name) for t in tables.values() for c in t.columns if c.family is Family.TEXT}
+    labels = {
+        (t.id, c.name): c.family for t in tables.values() for c in t.columns if c.family in _LABELS
+    }
     pending: list[_Place] = []
     sources: dict[_Place, list[_Place]] = defaultdict(list)
     for reader in graph.derivations.keys() - graph.exposures.keys():
         for read in graph.inputs(reader).values():
             for column, target, role in read.columns:
                 source, made = (read.source, column), (reader, target or "")
-                # Text that becomes a number or a flag has usually been compared with a constant.
-                if not role.carries_value or (source in texts and made not in texts):
+                # Text or a flag that becomes something else has usually been tested on the way.
+                is_tested = source in labels and labels.get(made) is not labels[source]
+                if is_tested or not role.carries_value:
                     pending.append(source)
                 else:
                     sources[made].append(source)

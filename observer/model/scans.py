@@ -26,12 +26,13 @@ class Stat(StrEnum):
     DUPLICATES = "duplicates"  # rows beyond the first for each key; null keys aside
     LENGTH = "length"  # the mean, in characters
     CAPITALS = "capitals"  # the share of the values that have a capital letter
+    TRUES = "trues"  # the share of the values that are true
     LEVEL = "level"  # as MAGNITUDE, of numbers that are names and not amounts
 
     @property
     def counts_rows(self) -> bool:
         """If not it is a mean, which a bucket with no values lacks."""
-        return self not in (Stat.MAGNITUDE, Stat.LENGTH, Stat.CAPITALS, Stat.LEVEL)
+        return self not in (Stat.MAGNITUDE, Stat.LENGTH, Stat.CAPITALS, Stat.TRUES, Stat.LEVEL)
 
 
 class Metric(NamedTuple):

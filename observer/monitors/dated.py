@@ -28,6 +28,7 @@ from observer.monitors.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetabl
 MUCH = 1.05  # growth that counts as an arrival; less is stragglers
 _LATE_ROWS = 1.5  # a settled bucket that grows by more than this was rewritten
 _TOPPED_UP = 1.25  # the same as MUCH, for a summary's figures
+_MONTH_DAYS = 31
 _OWN_SERIES = (ROWS, COMPLETE, LEFT, NEWEST, PAUSE, SILENCED, PEAK, *TIMETABLE_SERIES)
 
 
@@ -49,6 +50,7 @@ def survey_dated(
 
     begun, whole = (Timetable(subject, ledger, layout.step, stage) for stage in (BEGUN, WHOLE))
     complete = _complete(ledger, whole, read[:, 0], first, seconds, layout)
+    complete &= ~_still_summing(ledger, np.fmax(stored[:, :2], read[:, :2]), seconds, layout)
     if watch.scanned_at and (ledger.get(PEAK) > 0).any():
         totals = [name.startswith(f"{Stat.MAGNITUDE}:") for name in series]
         topped_up = _topped_up(stored[:, totals], read[:, totals], first)
@@ -173,6 +175,16 @@ def _complete(
         lag = whole.lag(index) if index >= max(first, overtaken) else 0
         complete[index] = now >= ledger.ends[index] + (layout.patience if lag is None else lag)
     return complete
+
+
+def _still_summing(ledger: Ledger, rows_and_newest: Floats, now: float, layout: Layout) -> Flags:
+    """A weekly or monthly summary dates its rows by the first day, and fills them to the last."""
+    rows, newest = rows_and_newest.T
+    filled = rows > 0
+    gaps = np.diff(np.flatnonzero(filled))
+    if layout.step != DAY or not len(gaps) or gaps.min() < 7 or (newest[filled] > 0).any():
+        return np.zeros(len(ledger), dtype=bool)
+    return np.asarray(filled & (now < ledger.starts + min(gaps.min(), _MONTH_DAYS) * DAY))
 
 
 def _note_arrivals(

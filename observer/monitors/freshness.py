@@ -17,7 +17,7 @@ from observer.model.durations import format_duration
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.wording import day_and_month
 from observer.monitors.buckets import moment
-from observer.monitors.ledger import CHANGED, NEWEST, ROWS
+from observer.monitors.ledger import CHANGED, GROWTH, NEWEST, ROWS
 from observer.monitors.pauses import allow_pause, note_arrival, quiet_since
 from observer.monitors.survey import Monitor, Report, Survey
 from observer.monitors.timetable import TIMETABLE_SERIES
@@ -123,7 +123,7 @@ def _due_by_bucket(survey: Survey) -> Due | None:
     if not len(filled) or filled[-1] == len(ledger) - 1:
         return None
     first = int(filled[-1]) + 1
-    owed = _rows_expected(survey, first) if survey.dated else _change_expected(survey)
+    owed = _rows_expected(survey, first) if survey.dated else _change_owed(survey, first)
     indexes = first + np.flatnonzero(owed[first:])
     if not len(indexes):
         return None
@@ -167,6 +167,16 @@ def _rows_expected(survey: Survey, first: int) -> Flags:
         holiday = survey.subject.calendar.holiday(ledger.starts[first:])
         missed = np.cumsum(np.where(holiday, 0, ledger.get(ROWS)[:first][-28:].mean()))
         owed[first:] = (missed >= _MISSED_ROWS) & (np.arange(len(missed)) >= 2 * longest)
+    return owed
+
+
+def _change_owed(survey: Survey, first: int) -> Flags:
+    """A count that wanders by a row or two stands still now and then, by chance."""
+    owed, ledger = _change_expected(survey), survey.ledger
+    steps = np.abs(ledger.get(GROWTH)[ledger.get(CHANGED) == 1])
+    steps = steps[steps == steps]
+    if len(steps) and np.ptp(steps) > 1 and (steps > 0).mean() > 0.8:
+        owed[first:] &= np.cumsum(owed[first:]) * steps.mean() >= _MISSED_ROWS
     return owed
 
 

@@ -76,6 +76,7 @@ def judge_magnitudes(
         anomalous &= former.anomalous | former.learning
     if unfinished:  # a running total is small until its bucket ends
         anomalous &= means > verdict.expected
+        suspect = suspect & (means > verdict.expected)
     return means, replace(verdict, anomalous=anomalous, suspect=suspect)
 
 

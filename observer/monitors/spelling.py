@@ -1,4 +1,4 @@
-"""The part of the values monitor that notices keys being written in a new way.
+"""The part of the values monitor that notices keys and flags being written in a new way.
 
 `n123` for `N123` is neither null nor corrupt, and joins nothing. Nor need it be a fault, so it is
 only ever a suspect: it can take the blame for what goes wrong downstream, and never alerts alone.
@@ -21,7 +21,12 @@ from observer.monitors.ledger import ROWS, series_of
 from observer.monitors.survey import Survey
 
 # The least step that counts: of the usual level, and in absolute terms.
-STEPS = {Stat.LENGTH: (0.03, 0.0), Stat.CAPITALS: (0.0, 0.05), Stat.LEVEL: (0.5, 1.0)}
+STEPS = {
+    Stat.LENGTH: (0.03, 0.0),
+    Stat.CAPITALS: (0.0, 0.05),
+    Stat.TRUES: (0.0, 0.05),
+    Stat.LEVEL: (0.5, 1.0),
+}
 _MEMORY = 3 * WEEK  # after this, a new spelling is the usual one
 _FEWEST_BUCKETS = 8
 
@@ -55,6 +60,7 @@ def _judge_bucket(survey: Survey, ours: Sequence[Metric], index: int) -> list[Fi
 def _summary(stat: Stat, figure: float, usual: float) -> str:
     if stat is Stat.LENGTH:
         return f"values average {figure:.1f} characters, usually {usual:.1f}"
-    if stat is Stat.CAPITALS:
-        return f"{wording.percent(figure)} have capital letters, usually {wording.percent(usual)}"
-    return f"values are far {'above' if figure > usual else 'below'} their usual range"
+    if stat is Stat.LEVEL:
+        return f"values are far {'above' if figure > usual else 'below'} their usual range"
+    what = "true" if stat is Stat.TRUES else "have capital letters"
+    return f"{wording.percent(figure)} {what}, usually {wording.percent(usual)}"

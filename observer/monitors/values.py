@@ -71,6 +71,8 @@ def judge(survey: Survey) -> Report:
 def _stats(column: Column, steers: bool) -> tuple[Stat, ...]:
     if column.family is Family.TEXT:
         return Stat.EMPTIES, Stat.CORRUPTED, *((Stat.LENGTH, Stat.CAPITALS) if steers else ())
+    if column.family is Family.BOOLEAN:
+        return (Stat.TRUES,) if steers else ()
     if column.family not in (Family.INTEGER, Family.NUMBER):
         return ()
     name = words(column.name) or ("",)

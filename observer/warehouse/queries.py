@@ -160,8 +160,9 @@ def _aggregate(engine: Engine, stat: Stat, column: Column) -> str:
             return engine.magnitude.format(name, float=engine.as_float.format(name))
         case Stat.LENGTH:
             return f"AVG({engine.as_float.format(engine.length.format(text))})"
-        case Stat.CAPITALS:
-            flag = f"CASE WHEN {text} <> LOWER({text}) THEN 1 WHEN {name} IS NOT NULL THEN 0 END"
+        case Stat.CAPITALS | Stat.TRUES:
+            test = f"{text} <> LOWER({text})" if stat is Stat.CAPITALS else name
+            flag = f"CASE WHEN {test} THEN 1 WHEN {name} IS NOT NULL THEN 0 END"
             return f"AVG({engine.as_float.format(flag)})"
     return _count(_condition(engine, stat, column))
 

@@ -222,3 +222,20 @@ class TestASummaryOfOneRowADay:
         sim = self.watched(figure)
         sim.add(at(0), 1, price=price, note=TEXT)
         assert sim.check(at(1, 2)) == []
+
+
+@pytest.mark.parametrize(
+    "begins", [lambda day: day.weekday() == 0, lambda day: day.day == 1], ids=["week", "month"]
+)
+def test_a_summary_by_week_or_month_is_not_judged_until_its_period_is_over(begins):
+    sim, start = Sim(timestamp="sold_at"), -94
+
+    def rebuild(days, worth=1000):
+        sim.keep(~sim.during(at(start), at(start + 1)))
+        sim.add(at(start), min(100 + 60 * days, 500), 0 * DAY, nulls=0, price=worth * days)
+
+    for day in range(start, 70):
+        start = day if begins(at(day)) else start
+        rebuild(day - start + 1)
+        assert day < 0 or sim.check(at(day + 1, 2)) == [], day
+    assert sim.watch.health.newest_at == at(start)

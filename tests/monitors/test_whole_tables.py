@@ -133,3 +133,11 @@ def test_a_table_whose_every_load_dates_all_rows_anew_is_still_watched(stated):
         assert sim.watch_over(at(day, 6), at(day + 1), 6 * HOUR) == {}
     assert sim.watch.timestamp == stated
     assert sim.check(at(12, 12)) == ["freshness stale"]
+
+
+def test_a_count_that_wanders_by_a_few_rows_may_stand_still_for_a_day_but_not_for_weeks():
+    sim = Sim(timestamp=False, monitors=["freshness"])
+    for day in range(-1, 20):
+        sim.add(at(day), 500 if day < 0 else 1 + day % 3, lands=at(day, 1))
+    (first_seen,) = sim.watch_over(at(0, 2), at(40, 2), DAY).values()
+    assert at(25) < first_seen < at(30)

@@ -66,10 +66,10 @@ def test_one_query_measures_every_column_in_every_bucket(site):
 
 
 def test_the_spelling_of_keys_is_measured_over_those_that_are_not_null(site):
-    rows = [("N123", 2), ("n1", 4), ("zoë", 6), ("4711-ab", 8), (None, None)]
-    table = site.create({"code": "text", "n": "int"}, rows)
+    rows = [("N123", 2, True), ("n1", 4, True), ("zoë", 6, False), ("4711-ab", 8, True)]
+    table = site.create({"code": "text", "n": "int", "paid": "bool"}, [*rows, (None,) * 3])
     expected = {metric("length", "code"): 4, metric("capitals", "code"): 0.25}
-    expected[metric("level", "n")] = 5
+    expected |= {metric("level", "n"): 5, metric("trues", "paid"): 0.75}
     assert site.warehouse.scan(Scan(table, tuple(expected), None)) == [Reading(5, None, expected)]
 
 
