@@ -16,7 +16,7 @@ NIGHTS = 40  # broken ones, for each pipeline
 
 def main():
     parser = argparse.ArgumentParser(description="Score root causes on random pipelines.")
-    parser.add_argument("--seed", type=int, default=5001, help="of the first pipeline")
+    parser.add_argument("--seed", type=int, default=7000, help="of the first pipeline")
     parser.add_argument("--faults", type=int, default=500, help="go on until so many were noticed")
     parser.add_argument(
         "--stacked", type=float, default=STACKED, help="0: place faults independently"

@@ -1,14 +1,17 @@
 """Where the evidence does not settle the root: the runner-up, and why it is one."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from observer.diagnose.effects import places
+from observer.diagnose.effects import folded, places
 from observer.diagnose.explain import ENOUGH
 from observer.diagnose.flows import Cause, Match
 from observer.diagnose.scene import Scene
 from observer.diagnose.upstream import Inquiry
 from observer.model.findings import Anomaly, Aspect, Kind
 
+_NESTED = re.compile(r"json|struct|row\(|array|\[]|map|variant|super|object", re.IGNORECASE)
 _AS_GOOD = 0.9  # of the best fit
 NEAR_MISS = ENOUGH / 2
 
@@ -37,7 +40,23 @@ def doubt_about(scene: Scene, inquiry: Inquiry, cause: Cause, root: Anomaly) -> 
         # A table in between that cannot be judged tells nothing, even if its own inputs are sound.
         name = scene.catalog.display(blind[0])
         return Doubt(blind[0], f"Not certain: it is made from {name}, which could not be checked.")
+    if root.job is None and (nested := next(_nested_sources(scene, root), None)):
+        name = scene.catalog.display(*nested)
+        return Doubt(
+            nested[0], f"Not certain: it is made from {name}, whose parts are not measured."
+        )
     return None
+
+
+def _nested_sources(scene: Scene, root: Anomaly) -> Iterator[tuple[str, str]]:
+    """The JSON, struct or array columns that the root's column, or its rows, are taken from."""
+    for source, link in scene.links.entering(root.asset or "").items():
+        table = scene.catalog.tables.get(source)
+        for column in table.columns if table else ():
+            targets = {target for target, _ in link.uses.get(column.name.casefold(), ())}
+            feeds = folded(root.column) in targets if root.column else targets
+            if feeds and _NESTED.search(column.type):
+                yield source, column.name
 
 
 def inputs_are_sound(inquiry: Inquiry, root: Anomaly, faulty: set[str]) -> bool:

@@ -1,8 +1,9 @@
 """What a change of SQL says, and what it can have done to its table."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from observer.diagnose.effects import FEWER, Effect, Harm, folded, places
+from observer.diagnose.effects import FEWER, Effect, Harm, folded, magnitude, of_share, places
 from observer.diagnose.fit import shortly_before
 from observer.diagnose.scene import Scene
 from observer.diagnose.upstream import Inquiry
@@ -11,6 +12,8 @@ from observer.model.lineage import Derivation
 from observer.model.names import table_name
 
 _LONGEST_CHANGE = 120
+_REDEFINED = "has a new definition"
+_GLARING = of_share(0.5)
 
 
 def describe(scene: Scene, derivation: Derivation, literals: bool) -> str:
@@ -49,7 +52,10 @@ def follows_edit(scene: Scene, anomaly: Anomaly) -> bool:
         return False
     if anomaly.observed is None or (anomaly.kind, anomaly.aspect) == (Kind.NULLS, Aspect.LOW):
         return False
-    return any(touches(scene, each, anomaly) for each in scene.changes(asset, anomaly))
+    # Other rows bring other values, but so does chance, in one of many columns.
+    as_rows = [replace(anomaly, column=None)] if magnitude(anomaly) >= _GLARING else []
+    changes = scene.changes(asset, anomaly)
+    return any(touches(scene, edit, each) for edit in changes for each in (anomaly, *as_rows))
 
 
 def unseen_edits(scene: Scene, inquiry: Inquiry) -> Iterator[Anomaly]:
@@ -63,13 +69,13 @@ def unseen_edits(scene: Scene, inquiry: Inquiry) -> Iterator[Anomaly]:
         if not at or asset not in upstream or not any(shortly_before(at, each) for each in alerts):
             continue
         counted = inquiry.has_past(scene, asset) and inquiry.judged(scene, asset, Kind.VOLUME, at)
+        edit = Anomaly(asset, Kind.VALUES, Aspect.CHANGED, _REDEFINED, at, at, suspect=True)
         for column in _touched(scene, derivation):
-            if column or not counted:
-                kind = Kind.VALUES if column else Kind.VOLUME
-                summary = "has a new definition"
-                yield Anomaly(
-                    asset, kind, Aspect.CHANGED, summary, at, at, None, column, suspect=True
-                )
+            if column is None and not counted:
+                yield replace(edit, kind=Kind.VOLUME)
+            # As many rows as before may have found other partners, if something shows it.
+            elif column or any(each.asset == asset and each.column for each in alerts):
+                yield replace(edit, column=column)
 
 
 def _touched(scene: Scene, derivation: Derivation) -> list[str | None]:

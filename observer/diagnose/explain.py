@@ -191,10 +191,16 @@ class _Sweep:
                 for step in loop.carry(flow.effect):
                     self._add(flow.onward(asset, step))
         own = [self._silence(silence) for silence in self.silences.get(asset, ())]
-        for anomaly in self.anomalies.get(asset, ()):
+        # Rows that a cause upstream has cost may move the rest, even if their loss is no alert.
+        anomalies = self.anomalies.get(asset, ())
+        for anomaly in sorted(anomalies, key=lambda each: not self._is_slight_loss(asset, each)):
             best, rival = self._best_matches(asset, anomaly)
             cause = self._assign(asset, Finding(anomaly, best, rival), own)
             self._vouch(asset, anomaly, cause, best)
+
+    def _is_slight_loss(self, asset: str, anomaly: Anomaly) -> bool:
+        is_slight = anomaly.suspect and anomaly.kind is Kind.VOLUME
+        return is_slight and self._best_matches(asset, anomaly)[0] is not None
 
     def _silence(self, silence: Silence) -> Cause:
         """A backfill may do anything to the data, whether or not its own table shows it."""
@@ -254,6 +260,8 @@ class _Sweep:
         if any(step.effect in (MORE, REPEATED) for step in steps):
             steps += (Step(LOADED),)
         size, previous = magnitude(anomaly), match.flow if match else None
+        if previous and previous.witness and previous.witness.bucket and not anomaly.bucket:
+            size = max(size, previous.size)  # here it is diluted by all the other days
         for effect, weight, gain, *_ in steps:
             known = self.flows[asset][effect].get(cause)
             if known and not known.hops and (known.weight, known.size) >= (belief * weight, size):

@@ -33,6 +33,7 @@ _WATCHED_BY = {
     Harm.GONE: Kind.SCHEMA,
     Harm.RETYPED: Kind.SCHEMA,
 }
+_DILUTED = (Harm.FEWER, Harm.MORE, Harm.REPEATED, Harm.NULLS, Harm.VALUES)
 # Belief that is left in an effect after a monitor has looked for it and not found it.
 _OVERLOOKED = {Harm.HELD: 0.5, Harm.VALUES: 0.6, Harm.SHIFTED: 0.9, Harm.GONE: 0.2}
 
@@ -181,6 +182,8 @@ def past_sound_table(
         yield flow
     elif harm is Harm.STALE:
         yield flow._replace(weight=flow.weight * (0.25 if watch.timestamp else 0.6))
+    elif flow.witness.bucket and not watch.timestamp and harm in _DILUTED:
+        yield flow._replace(weight=flow.weight * 0.85)  # one bad day hardly shows in all the days
     elif not has_past and harm not in (Harm.NULLS, Harm.GONE, Harm.RETYPED, Harm.HELD):
         yield flow._replace(weight=flow.weight * 0.85)  # its past may have been rewritten too
     elif kind is Kind.VOLUME:

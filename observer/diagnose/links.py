@@ -162,6 +162,14 @@ class Link:
         verbatim = role is Role.VALUE and not self.read.grouped and target in self.reader.copies
         for becomes, weight, own_gain in _CARRIED.get((harm, role), _STEERED):
             yield Step(Effect(becomes, target), weight, gain.then(own_gain), verbatim=verbatim)
+        if harm is Harm.SHIFTED and role is Role.VALUE:
+            yield from self._compounded(target, 1.0)
+
+    def _compounded(self, column: str, weight: float) -> Iterator[Step]:
+        """A difference or a ratio can come out as anything, when one of its terms is off."""
+        is_branch = self.read.unioned and not self.read.optional  # a full join is both
+        if column in self.reader.blended and not is_branch:
+            yield Step(Effect(Harm.VALUES, column), 0.7 * weight, Gain.ANY, certain=False)
 
     def _unmatched(self, harm: Harm, key: str) -> Iterator[Step]:
         """A bad key of an outer join leaves nulls in all that comes from behind the join."""
@@ -208,7 +216,7 @@ class Link:
             yield Step(effect, weight * (0.9 if lost else 0.6), Gain.MUCH)
         yield from self._shifted(weight, Gain.SOME)
         if read.unioned:  # one branch may hold few of the rows, and all of the large values
-            for column in sorted(self.reader.fed_by([read])):
+            for column in sorted(self.reader.fed_by(self.reader.inputs.values())):
                 yield Step(Effect(Harm.SHIFTED, column), 0.7 * weight, Gain.MUCH, certain=False)
 
     def _optional_rows(self, effect: Effect) -> Iterator[Step]:
@@ -236,6 +244,7 @@ class Link:
             yield Step(Effect(Harm.NULLS), _DARK, gain)
         for column in sorted(self.reader.fed_by(behind)):
             yield Step(Effect(Harm.NULLS, column), weight, gain)
+            yield from self._compounded(column, weight)
         summed_later = [read for read in behind if not self.reader.sums_first(read)]
         if self.reader.regrouped and summed_later:
             yield from self._shifted(0.8 * weight, gain)

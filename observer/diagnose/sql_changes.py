@@ -8,7 +8,7 @@ from functools import lru_cache
 from sqlglot import ErrorLevel, exp, parse
 from sqlglot.errors import SqlglotError
 
-_PASSING_ON = {"expressions", "from_", "with_"}  # a SELECT with no other clause keeps every row
+_PASSING_ON = {"from_", "this", "alias"}  # a SELECT and a source with no more keep every row
 
 
 @dataclass
@@ -77,7 +77,8 @@ def _note_clauses(parts: _Parts, select: exp.Select, dialect: str | None) -> Non
     is_inner = isinstance(source, exp.Subquery) or (
         isinstance(source, exp.Table) and not source.db and source.name.casefold() in ctes
     )
-    if not is_inner or {name for name, value in rest.args.items() if value} - _PASSING_ON:
+    given = {name for node in (rest, source) if node for name, value in node.args.items() if value}
+    if not is_inner or given - _PASSING_ON:
         parts.clauses.append(_text(rest, dialect))
         # In `SELECT -x AS x ... WHERE x > 0`, the condition reads the column and not the formula.
         own = {each.alias.casefold() for each in _formulas(select)}

@@ -26,7 +26,7 @@ class Aspect(StrEnum):
     ZEROS = "zeros"
     EMPTIES = "empties"
     CORRUPTED = "corrupted"
-    RESPELT = "respelt"  # keys are written in a new way
+    RESPELT = "respelt"  # keys, flags or signs are written in a new way
     DROPPED = "dropped"  # schema: a column, or the table itself
     RENAMED = "renamed"
     RETYPED = "retyped"

@@ -27,6 +27,8 @@ from observer.monitors.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetabl
 
 MUCH = 1.05  # growth that counts as an arrival; less is stragglers
 _LATE_ROWS = 1.5  # a settled bucket that grows by more than this was rewritten
+_RELOADED = 1.8
+_FEW_ROWS = 20
 _TOPPED_UP = 1.25  # the same as MUCH, for a summary's figures
 _MONTH_DAYS = 31
 _OWN_SERIES = (ROWS, COMPLETE, LEFT, NEWEST, PAUSE, SILENCED, PEAK, *TIMETABLE_SERIES)
@@ -44,7 +46,7 @@ def survey_dated(
     series = [ROWS, NEWEST, *map(series_of, scan.metrics)]
     ledger, read, first = _lay_out(subject, layout, scan, window, readings, seconds)
     before, stored = ledger.values.copy(), ledger.values[:, ledger.positions(series)]
-    _note_losses(ledger, read[:, 0], first)
+    _note_rewrites(ledger, read[:, 0], first, layout.step)
     if not watch.keeps_past and _was_reloaded(stored[:, 0], read[:, 0]):
         read[-2], ledger.get(LEFT)[-2] = stored[-2], 0
 
@@ -152,15 +154,22 @@ def _was_reloaded(stored: Floats, read: Floats) -> bool:
     return len(read) > 1 and 0 < stored[-2] < 2 * read[-1] and not (read[:-1] > 0).any()
 
 
-def _note_losses(ledger: Ledger, rows: Floats, first: int) -> None:
+def _note_rewrites(ledger: Ledger, rows: Floats, first: int, step: int) -> None:
+    """Settled buckets whose rows have vanished, or have been loaded a second time."""
     stored = ledger.get(ROWS)[first:]
-    lost = (rows[first:] < stored / 10) & (ledger.get(COMPLETE)[first:] == 1)
+    changed = rows[first:] < stored / 10
+    for index in (first + np.flatnonzero(rows[first:] > _RELOADED * stored)).tolist():
+        alike = ledger.get(ROWS)[index :: -max(WEEK // step, 1)][:5]
+        # Late rows fill a bucket up to the size of its like, and no further.
+        is_known = np.count_nonzero(alike >= _FEW_ROWS) >= 3
+        changed[index - first] = is_known and rows[index] > _LATE_ROWS * np.nanmax(alike)
+    changed &= ledger.get(COMPLETE)[first:] == 1
     # With nothing newer, or in the wake of another fault, it is that fault.
-    lost &= np.arange(first, len(ledger)) < max(np.flatnonzero(rows > 0), default=0)
-    lost &= ledger.starts[first:] > ledger.starts[-1] - WEEK
-    lost &= not ledger.flags(ROWS)[first:].any()
+    changed &= np.arange(first, len(ledger)) < max(np.flatnonzero(rows > 0), default=0)
+    changed &= ledger.starts[first:] > ledger.starts[-1] - WEEK
+    changed &= not ledger.flags(ROWS)[first:].any()
     ledger.get(LEFT)[:first] = np.nan
-    ledger.get(LEFT)[first:] = np.where(lost, rows[first:], np.nan)
+    ledger.get(LEFT)[first:] = np.where(changed, rows[first:], np.nan)
 
 
 def _complete(

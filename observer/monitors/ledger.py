@@ -17,7 +17,7 @@ COMPLETE = "complete"  # 1 once the bucket has been judged as whole
 NEWEST = "newest"  # seconds from the bucket's start to its newest row
 PEAK = "peak_rows"  # its rows when it last grew by much
 PAUSE = "pause"  # the longest wait for new data that ended in the bucket
-LEFT = "left"  # the rows that remain, if those of a settled bucket have vanished
+LEFT = "left"  # the rows that a settled bucket now has, if they have vanished or doubled
 SILENCED = "silenced"  # 1 if its data changed during a silence
 
 

@@ -31,6 +31,7 @@ SHARES = {
     Stat.EMPTIES: (Aspect.EMPTIES, "empty strings", 0.03),
     Stat.CORRUPTED: (Aspect.CORRUPTED, "corrupted text", 0.005),
 }
+_LATELY = 7  # buckets. With no such value in them, there is no rise and no fall to look for
 # Numbers that name or date something have no scale, and those that count time start again at zero.
 _LABELS = {"id", "key", "uuid", "guid", "sk", "pk", "fk", "hash", "code", "seq", "version", "zip"}
 _CLOCK = {"year", "quarter", "month", "week", "day", "weekday", "dow", "doy", "hour", "minute"}
@@ -108,7 +109,7 @@ def _judge_shares(
     survey: Survey, ours: Sequence[Metric], strictness: float, index: int
 ) -> list[Finding]:
     positions = survey.ledger.positions([series_of(metric) for metric in ours])
-    if not (survey.ledger.values[index, positions] > 0).any():
+    if not (survey.ledger.values[max(index - _LATELY, 0) : index + 1, positions] > 0).any():
         return []
     min_rise = np.array([SHARES[metric.stat][2] for metric in ours])
     shares, verdict = judge_shares(survey, ours, index, min_rise, strictness)
@@ -132,6 +133,14 @@ def _judge_shares(
                 suspect=not certain,
             )
             findings.append((metric, anomaly))
+    for position in np.flatnonzero(verdict.fallen).tolist():  # debits that have lost their sign
+        metric, share, usual = ours[position], shares[position], verdict.usual[position]
+        summary = f"{wording.percent(share)} {SHARES[metric.stat][1]}, "
+        summary += f"usually {wording.percent(usual)}"
+        details = {"column": metric.columns[0], "suspect": True}
+        findings.append(
+            (metric, survey.anomaly(Kind.VALUES, Aspect.RESPELT, summary, index, **details))
+        )
     return findings
 
 

@@ -49,7 +49,7 @@ def _judge_buckets(survey: Survey, settings: VolumeSettings) -> Report:
     passed = [each for each in passed if not each.suspect and all(c.suspect for c in current)]
     learned = (np.nan, np.nan) if band.learning else (band.low[deciding], band.high[deciding])
     return Report(
-        anomalies=[*_vanished(survey), *current],  # of two with one key, the later is kept
+        anomalies=[*_rewritten(survey), *current],  # of two with one key, the later is kept
         remember={"keeps_past": _keeps_past(survey)},
         notices=[*survey.ended(passed), *_drift(survey)],
         learning=band.learning,
@@ -86,17 +86,20 @@ def _keeps_past(survey: Survey) -> bool:
     return survey.subject.watch.keeps_past or bool(at_first_sight)
 
 
-def _vanished(survey: Survey) -> list[Anomaly]:
-    """The newest rows are there, but older ones are gone: an overwrite in place of an append."""
+def _rewritten(survey: Survey) -> list[Anomaly]:
+    """The newest rows are there, but older ones are gone or doubled: an overwrite, or a replay."""
     left, rows = survey.ledger.get(LEFT), survey.ledger.get(ROWS)
-    emptied = np.flatnonzero((left >= 0) & (rows > left) & ~survey.silenced).tolist()
-    if not emptied or not survey.subject.watch.keeps_past or survey.is_excused(ROWS, emptied[-1]):
+    changed = np.flatnonzero((left >= 0) & (rows != left) & ~survey.silenced).tolist()
+    if not changed or not survey.subject.watch.keeps_past or survey.is_excused(ROWS, changed[-1]):
         return []
-    index = emptied[-1]
-    summary = f"older rows have vanished: {wording.rows(left[index])} left of {rows[index]:,.0f}"
-    summary += f" {wording.per_bucket(survey.layout.step)}"
-    details = {"observed": float(left[index]), "expected": float(rows[index])}
-    return [survey.anomaly(Kind.VOLUME, Aspect.LOW, summary, index, **details)]
+    index = changed[-1]
+    now, before = float(left[index]), float(rows[index])
+    if now < before:
+        aspect, summary = Aspect.LOW, f"vanished: {wording.rows(now)} left of {before:,.0f}"
+    else:
+        aspect, summary = Aspect.HIGH, f"multiplied: {wording.rows(now)} for {before:,.0f}"
+    summary = f"older rows have {summary} {wording.per_bucket(survey.layout.step)}"
+    return [survey.anomaly(Kind.VOLUME, aspect, summary, index, observed=now, expected=before)]
 
 
 def _is_convincing(survey: Survey, index: int, rows: float, limit: float) -> bool:

@@ -33,6 +33,7 @@ LEFT_ANTI = "SELECT fare FROM trips t LEFT JOIN ratings r USING (trip_id) WHERE 
 SUM = "SELECT app, sum(fare) AS takings, count(*) AS n FROM trips GROUP BY app"
 UNION = "SELECT trip_id FROM trips UNION ALL SELECT trip_id FROM ratings"
 MIXED = "SELECT fare FROM trips UNION ALL SELECT stars FROM ratings"
+DIFFERENCE = "SELECT fare - coalesce(stars, 0) AS gap FROM trips LEFT JOIN ratings USING (trip_id)"
 FILLED = "SELECT coalesce(fare, 0) AS price FROM trips"
 DARK = "SELECT 1 AS anything FROM trips -- dark"
 
@@ -76,6 +77,13 @@ EXPLAINED = [
     (LEFT_ANTI, nulls("trips.trip_id"), rows("t", 2)),
     (LEFT_ANTI.replace("r.trip_id IS", "r.stars IS"), rows("ratings", 0.2), rows("t", 2)),
     (FILLED, wrong("trips.fare"), scaled("t.price", 100)),
+    (DIFFERENCE, rows("ratings", 0.3), scaled("t.gap", 300_000)),
+    (DIFFERENCE.replace("LEFT", "FULL"), rows("ratings", 0.3), scaled("t.gap", 300_000)),
+    (
+        f"{INNER} UNION ALL SELECT 1, stars, '' FROM ratings",
+        rows("stations", 0.6),
+        scaled("t.fare", 0.5),
+    ),
     (FILTER, nulls("trips.fare"), scaled("t.fare", 1.6)),
     (INNER, respelt("stations.station_id"), rows("t", 0.1)),
     (LEFT, respelt("trips.station_id"), nulls("t.district", 1.0)),
@@ -281,6 +289,41 @@ def test_a_fault_that_comes_through_a_formula_unchanged_explains_no_other_there(
     assert found == {"trips.fare": {"t.price"}, "t.price": set()}
 
 
+def test_lost_rows_can_turn_a_difference_of_totals_negative():
+    world = World(a=SUM, b="SELECT takings - n AS margin FROM a", unmonitored=["a"])
+    assert len(world.grouping(rows("trips", 0.5), wrong("b.margin", rate=1.0))) == 1
+
+
+@pytest.mark.parametrize(
+    ("upstream", "between", "downstream"),
+    [
+        (rows("trips", 0.4), [], rows("b", 0.4)),
+        (nulls("trips.fare"), [], nulls("b.fare")),
+        (nulls("trips.fare"), [nulls("a.fare", 0.01, suspect=True, bucket=None)], nulls("b.fare")),
+    ],
+)
+def test_one_bad_day_passes_through_a_table_that_is_measured_whole(upstream, between, downstream):
+    world = World(
+        a="SELECT fare, began_at AS began FROM trips", b="SELECT fare, began AS began_at FROM a"
+    )
+    assert world.grouping(upstream, *between, downstream) == {label(upstream): {label(downstream)}}
+
+
+def test_a_loss_of_rows_that_is_no_alert_still_explains_a_shifted_mean():
+    found = World(t=INNER).grouping(
+        respelt("trips.station_id"), rows("t", 0.45, suspect=True), scaled("t.fare", 1.7)
+    )
+    assert found == {"trips.station_id": {"t.fare"}}
+
+
+def test_an_edited_join_that_shows_in_one_column_may_have_changed_the_others():
+    models = {"a": LEFT, "b": "SELECT district, sum(fare) AS takings FROM a GROUP BY 1"}
+    anomalies = nulls("a.trip_id"), scaled("b.takings", 0.05)
+    assert len(World(**models).grouping(*anomalies)) == 2
+    edits = {"a": (LEFT.replace("USING (station_id)", "ON docks = rider_id"), NOW)}
+    assert World(**models, edits=edits).grouping(*anomalies) == {"a.trip_id": {"b.takings"}}
+
+
 def test_a_new_spelling_alone_is_no_incident_and_an_old_one_explains_nothing():
     world = World(t=INNER)
     assert world.grouping(respelt("stations.station_id")) == {}
@@ -296,6 +339,10 @@ class TestJustUnderTheThresholdAfterAnEdit:
 
     def test_is_an_incident(self):
         assert self.roots(LEFT, self.slight) == ["t:volume"]
+
+    def test_is_one_in_any_column_if_other_rows_are_selected_and_it_is_far_off(self):
+        assert self.roots(LEFT, scaled("t.fare", 0.3, suspect=True)) == ["t.fare"]
+        assert self.roots(LEFT, scaled("t.fare", 0.8, suspect=True)) == []
 
     def test_unless_the_edit_touched_something_else(self):
         assert self.roots(INNER.replace("fare", "-fare AS fare"), self.slight) == []

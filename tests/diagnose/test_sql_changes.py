@@ -5,6 +5,7 @@ from observer.diagnose.sql_changes import compare
 PLAIN = "SELECT a, b FROM s WHERE b > 0"
 STEPS = "WITH c AS (SELECT k, b > {} AS late FROM s) SELECT k, late::INT + 1 AS score FROM c"
 KEPT = "WITH c AS (SELECT k, b > {} AS late FROM s) SELECT k FROM c WHERE late"
+PIVOTED = "SELECT * FROM (SELECT k, b FROM s) PIVOT (count(*) FOR b IN ('{}'))"
 GROUPED = "SELECT b // {} AS band, count(*) AS n FROM s GROUP BY band"
 
 
@@ -20,6 +21,7 @@ GROUPED = "SELECT b // {} AS band, count(*) AS n FROM s GROUP BY band"
         (PLAIN, f"SELECT * FROM ({PLAIN}) WHERE a = 1", True, ""),
         (PLAIN, f"SELECT * REPLACE (-a AS a) FROM ({PLAIN})", False, "a"),
         (f"{PLAIN} UNION ALL {PLAIN}", f"{PLAIN} UNION {PLAIN}", True, ""),
+        (PIVOTED.format("x"), PIVOTED.format("y"), True, ""),
         (STEPS.format(30), STEPS.format(3), False, "late score"),
         (KEPT.format(30), KEPT.format(3), True, "late"),
         (GROUPED.format(10), GROUPED.format(5), True, "band"),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from observer.diagnose.lifecycle import track
@@ -60,6 +62,16 @@ def test_an_input_that_cannot_be_measured_is_the_runner_up():
     (diagnosis,) = world.diagnose(rows("b", 0.2))
     assert diagnosis.runner_up == asset("a")
     assert diagnosis.evidence[-1] == "Not certain: it is made from s.a, which could not be checked."
+
+
+def test_an_input_whose_parts_are_not_measured_is_the_runner_up():
+    world = World(t="SELECT note->>'city' AS city, fare FROM trips")
+    trips = world.scene.catalog.tables[asset("trips")]
+    columns = tuple(replace(c, type="JSON") if c.name == "note" else c for c in trips.columns)
+    world.scene.catalog.tables[trips.id] = replace(trips, columns=columns)
+    (diagnosis,) = world.diagnose(nulls("t.city"))
+    assert diagnosis.evidence[-1].endswith("from s.trips.note, whose parts are not measured.")
+    assert world.diagnose(nulls("t.fare"))[0].runner_up is None
 
 
 def test_an_input_that_is_still_learning_vouches_for_nothing():

@@ -76,3 +76,10 @@ def test_a_column_steers_if_it_or_what_is_made_from_it_selects_rows_or_becomes_a
         "a": {"who_id", "app"},
         "riders": {"rider_id", "plan"},
     }
+
+
+def test_signs_that_are_lost_are_a_suspect():
+    sim = Sim().days(-40, -1, lag=HOUR, price=[-20, -20, 20])
+    sim.check(at(0, 2))
+    assert sim.days(0, 0, lag=HOUR, price=20).check(at(1, 2)) == []
+    assert [each.summary for each in sim.watch.anomalies] == ["0% negative, usually 67%"]

@@ -149,3 +149,15 @@ def test_slow_growth_is_a_notice():
 def test_a_clock_that_steps_back_reopens_its_bucket():
     sim = Sim().days(-40, 1)
     assert sim.check(at(1, 2)) == sim.check(at(0, 12)) == sim.check(at(1, 3)) == []
+
+
+def test_a_settled_day_that_is_loaded_again_fires_until_the_copies_are_gone():
+    sim = Sim().days(-40, 1, lag=HOUR)
+    assert sim.watch_over(at(0, 2), at(1, 2), DAY) == {}
+    last_id = sim.rows["id"].max()
+    sim.add(at(0), 1000, lands=at(2, 1))
+    assert sim.check(at(2, 2)) == ["volume high"]
+    assert sim.anomaly.summary.startswith("older rows have multiplied")
+    assert sim.check(at(2, 3)) == ["volume high"]
+    sim.keep(sim.rows["id"] <= last_id)
+    assert sim.check(at(2, 4)) == []
