@@ -78,8 +78,8 @@ INSERT INTO "observer_buckets" VALUES('dwh:main.main.docks',1740700800,X'0000000
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.fares',1740700800,X'0000000000005940000000000000F03F000000000000F87F000000000018E5400000000000A4EF40000000000000F87F00000000000059400000000000A4EFC0000000000018D5400000000000A4EFC0000000000018D5400000000000000000C3F5285C8FC2D53F000000000000000000000000000000007B14AE47E17A843F00000000000000000000000000000000',X'0008');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.rides',1740700800,X'0000000000005940000000000000F03F000000000000F87F000000000018E5400000000000A4EF40000000000000F87F00000000000059400000000000A4EFC0000000000018D5400000000000A4EFC0000000000018D540000000000000000000000000000000000000000000000000C3F5285C8FC2D53F000000000000000000000000000000007B14AE47E17A843F000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000',X'0002');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.docks',1740787200,X'0000000000001C40000000000000F87F000000000000F87F000000000000F87F000000000000F03F000000000000F87F00000000000000000000000000000000000000000000F87F000000000000F87F000000000000F87F000000000000F87F000000000000000000000000000000000000000000000000',X'');
-INSERT INTO "observer_buckets" VALUES('dwh:main.main.fares',1740787200,X'00000000000000000000000000000000000000000000F87F000000000000F87F0000000000A4EF40',X'');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.rides',1740787200,X'00000000000000000000000000000000000000000000F87F000000000000F87F0000000000A4EF40',X'');
+INSERT INTO "observer_buckets" VALUES('dwh:main.main.fares',1740787200,X'00000000000000000000000000000000000000000000F87F000000000000F87F0000000000A4EF40',X'');
 CREATE TABLE observer_connections (
 	name TEXT NOT NULL, 
 	defaults TEXT NOT NULL, 
@@ -133,10 +133,10 @@ CREATE TABLE observer_lineage_facts (
 	CONSTRAINT pk_observer_lineage_facts PRIMARY KEY (source, "key")
 );
 INSERT INTO "observer_lineage_facts" VALUES('openlineage','f8ad1193869d5d6484e325e4','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[["export",[]]],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"9800ff17dcd03c03476d03ec","review_at":null}');
-INSERT INTO "observer_lineage_facts" VALUES('sql:dwh:models.sql','models.sql','{"derivations":[{"target":"dwh:main.main.fares","inputs":[{"source":"dwh:main.main.rides","columns":[["created_at","created_at","value"],["id","id","value"],["dock","dock","value"]],"optional":false,"filtered":false,"negated":false,"unioned":false,"partial":false,"grouped":false,"named":[]}],"columns":["id","dock","created_at"],"tallies":[],"grouped":false,"dark":null,"sql":"CREATE TABLE fares AS SELECT id, dock, created_at FROM rides","line":1,"origin":"sql","location":"models.sql","seen_at":null,"previous_sql":null,"changed_at":null}],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":["rides","fares"],"basis":"e911f36d956ab49eb569a682","review_at":null}');
+INSERT INTO "observer_lineage_facts" VALUES('sql:dwh:models.sql','models.sql','{"derivations":[{"target":"dwh:main.main.fares","inputs":[{"source":"dwh:main.main.rides","columns":[["dock","dock","value"],["created_at","created_at","value"],["id","id","value"]],"optional":false,"filtered":false,"negated":false,"unioned":false,"partial":false,"grouped":false,"named":[]}],"columns":["id","dock","created_at"],"tallies":[],"copies":["dock","id","created_at"],"grouped":false,"dark":null,"sql":"CREATE TABLE fares AS SELECT id, dock, created_at FROM rides","line":1,"origin":"sql","location":"models.sql","seen_at":null,"previous_sql":null,"changed_at":null}],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":["rides","fares"],"basis":"e911f36d956ab49eb569a682","review_at":null}');
 INSERT INTO "observer_lineage_facts" VALUES('settings','declared','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
 INSERT INTO "observer_lineage_facts" VALUES('settings','replica','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
-INSERT INTO "observer_lineage_facts" VALUES('settings','exposures','{"derivations":[{"target":"exposure:takings","inputs":[{"source":"dwh:main.main.fares","columns":[["dock",null,"value"]],"optional":false,"filtered":false,"negated":false,"unioned":false,"partial":false,"grouped":false,"named":[]}],"columns":[],"tallies":[],"grouped":false,"dark":null,"sql":null,"line":null,"origin":"declared","location":"observer.yml:11","seen_at":null,"previous_sql":null,"changed_at":null}],"exposures":[{"id":"exposure:takings","name":"takings","type":"dashboard","url":null,"user":null,"last_used":null}],"annotations":[{"asset":"exposure:takings","owners":["billing"],"tags":[],"timestamp":null,"max_age_seconds":null}],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
+INSERT INTO "observer_lineage_facts" VALUES('settings','exposures','{"derivations":[{"target":"exposure:takings","inputs":[{"source":"dwh:main.main.fares","columns":[["dock",null,"value"]],"optional":false,"filtered":false,"negated":false,"unioned":false,"partial":false,"grouped":false,"named":[]}],"columns":[],"tallies":[],"copies":[],"grouped":false,"dark":null,"sql":null,"line":null,"origin":"declared","location":"observer.yml:11","seen_at":null,"previous_sql":null,"changed_at":null}],"exposures":[{"id":"exposure:takings","name":"takings","type":"dashboard","url":null,"user":null,"last_used":null}],"annotations":[{"asset":"exposure:takings","owners":["billing"],"tags":[],"timestamp":null,"max_age_seconds":null}],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
 INSERT INTO "observer_lineage_facts" VALUES('settings','jobs','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
 CREATE TABLE observer_lineage_sources (
 	id TEXT NOT NULL, 
@@ -145,7 +145,7 @@ CREATE TABLE observer_lineage_sources (
 	errors TEXT NOT NULL, 
 	CONSTRAINT pk_observer_lineage_sources PRIMARY KEY (id)
 );
-INSERT INTO "observer_lineage_sources" VALUES('sql:dwh:models.sql','9d27c17675ce2bf98e4d80ce','2025-03-01 07:00:00.000000','[]');
+INSERT INTO "observer_lineage_sources" VALUES('sql:dwh:models.sql','8a7ae89d39a6574ff0315f5a','2025-03-01 07:00:00.000000','[]');
 INSERT INTO "observer_lineage_sources" VALUES('views:dwh','bebd1ecb245f07fd9baac6a6','2025-03-01 07:00:00.000000','[]');
 CREATE TABLE observer_outbox (
 	id INTEGER NOT NULL, 
@@ -160,7 +160,7 @@ CREATE TABLE observer_outbox (
 	not_before DATETIME, 
 	CONSTRAINT pk_observer_outbox PRIMARY KEY (id)
 );
-INSERT INTO "observer_outbox" VALUES(1,'#alerts','{"text":"🟠 export: export failed\nRoot cause: job export · no owner\nAffects: Nothing downstream\nIncident 3 · medium severity · since 1 Mar 06:54 UTC","blocks":[{"type":"section","text":{"type":"mrkdwn","text":"🟠 *`export`: export failed*","verbatim":true}},{"type":"section","text":{"type":"mrkdwn","text":"*Root cause*  job `export` · no owner\n*Affects*  Nothing downstream","verbatim":true}},{"type":"context","elements":[{"type":"mrkdwn","text":"Incident 3 · medium severity · since 1 Mar 06:54 UTC","verbatim":true}]}]}','2025-03-01 07:00:00.000000',0,'incident:3:0',NULL,NULL,NULL,NULL);
+INSERT INTO "observer_outbox" VALUES(1,'#alerts','{"text":"🟠 export: failed\nRoot cause: job export · no owner\nAffects: Nothing downstream\nIncident 3 · medium severity · since 1 Mar 06:54 UTC","blocks":[{"type":"section","text":{"type":"mrkdwn","text":"🟠 *`export`: failed*","verbatim":true}},{"type":"section","text":{"type":"mrkdwn","text":"*Root cause*  job `export` · no owner\n*Affects*  Nothing downstream","verbatim":true}},{"type":"context","elements":[{"type":"mrkdwn","text":"Incident 3 · medium severity · since 1 Mar 06:54 UTC","verbatim":true}]}]}','2025-03-01 07:00:00.000000',0,'incident:3:0',NULL,NULL,NULL,NULL);
 CREATE TABLE observer_posts (
 	"key" TEXT NOT NULL, 
 	shown TEXT NOT NULL, 
@@ -173,7 +173,7 @@ CREATE TABLE observer_posts (
 );
 INSERT INTO "observer_posts" VALUES('incident:2:0','63c467d46c2447ae','63c467d46c2447ae','2025-03-01 06:00:00.000000','C00000001','1700000000.000002',NULL);
 INSERT INTO "observer_posts" VALUES('incident:2:1','f7977e274cbeb965','f7977e274cbeb965','2025-03-01 06:00:00.000000','C00000000','1700000000.000001',NULL);
-INSERT INTO "observer_posts" VALUES('incident:3:0','79efb69b474b9198','79efb69b474b9198','2025-03-01 07:00:00.000000',NULL,NULL,NULL);
+INSERT INTO "observer_posts" VALUES('incident:3:0','8f987005d51e27c0','8f987005d51e27c0','2025-03-01 07:00:00.000000',NULL,NULL,NULL);
 CREATE TABLE observer_runs (
 	job TEXT NOT NULL, 
 	id TEXT NOT NULL, 
@@ -202,18 +202,18 @@ CREATE TABLE observer_state (
 	value TEXT NOT NULL, 
 	CONSTRAINT pk_observer_state PRIMARY KEY ("key")
 );
-INSERT INTO "observer_state" VALUES('lineage.claims','987d34a730d04d82afd273c4fe81fb02');
-INSERT INTO "observer_state" VALUES('catalog_version','b226c283ffbb4c62b6cb414f40256abd');
-INSERT INTO "observer_state" VALUES('lineage.graph','46fa3b1a293242dc979c437937df65f8');
-INSERT INTO "observer_state" VALUES('lineage.resolved','6af2405dae7ee0b8c07da279');
+INSERT INTO "observer_state" VALUES('lineage.claims','8323599db6484eaf86f43d74a9fa68ac');
+INSERT INTO "observer_state" VALUES('catalog_version','2123d535ff8544f998e3b246a25ed354');
+INSERT INTO "observer_state" VALUES('lineage.graph','e63b914e50bf4f4e936834d3d48b4a80');
+INSERT INTO "observer_state" VALUES('lineage.resolved','7b516dafee7543711c627988');
 INSERT INTO "observer_state" VALUES('last_cycle_at','2025-03-01T07:00:00+00:00');
 INSERT INTO "observer_state" VALUES('pruned_at','2025-03-01T07:00:00+00:00');
 INSERT INTO "observer_state" VALUES('jobs_basis','a3167676368d4318a877162e8a2e80623b77593bcdc3b5f194320c585dd3ae6a');
 INSERT INTO "observer_state" VALUES('jobs_outputs','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945');
 INSERT INTO "observer_state" VALUES('last_incident_id','3');
-INSERT INTO "observer_state" VALUES('news_seen','ebabdfee3ce24ca983cd44cd86b22bb9');
-INSERT INTO "observer_state" VALUES('conclusion','aa2ef098b7e74475a0d2066f53a52fe5');
-INSERT INTO "observer_state" VALUES('news','ebabdfee3ce24ca983cd44cd86b22bb9');
+INSERT INTO "observer_state" VALUES('news_seen','6fee3c9223c24de9bcb61cd35fc3c8d5');
+INSERT INTO "observer_state" VALUES('conclusion','4ea8c07647d44f3ba1a7a05faa4dde34');
+INSERT INTO "observer_state" VALUES('news','6fee3c9223c24de9bcb61cd35fc3c8d5');
 INSERT INTO "observer_state" VALUES('slack_digest_at','2025-03-01T06:00:00+00:00');
 CREATE TABLE observer_tables (
 	asset TEXT NOT NULL, 
