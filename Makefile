@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+PYTEST := $(BIN)/pytest --numprocesses 2
 
 .PHONY: demo test test-slow test-trino lint
 
@@ -10,10 +10,10 @@ demo: $(VENV)/.installed
 	@$(BIN)/observer demo
 
 test: $(VENV)/.installed-dev
-	$(PYTEST) -m "not slow and not trino"
+	$(PYTEST) --dist loadfile -m "not slow and not trino"
 
 test-slow: $(VENV)/.installed-dev
-	$(PYTEST) -m "slow and not trino"
+	$(PYTEST) --dist worksteal -m "slow and not trino"
 
 test-trino: $(VENV)/.installed-dev
 	$(BIN)/pytest -m trino
