@@ -191,14 +191,16 @@ class _Sweep:
                 for step in loop.carry(flow.effect):
                     self._add(flow.onward(asset, step))
         own = [self._silence(silence) for silence in self.silences.get(asset, ())]
-        # Rows that a cause upstream has cost may move the rest, even if their loss is no alert.
+        # A count that a cause upstream has changed goes first: it may explain the columns.
         anomalies = self.anomalies.get(asset, ())
-        for anomaly in sorted(anomalies, key=lambda each: not self._is_slight_loss(asset, each)):
+        for anomaly in sorted(
+            anomalies, key=lambda each: not self._is_inherited_count(asset, each)
+        ):
             best, rival = self._best_matches(asset, anomaly)
             cause = self._assign(asset, Finding(anomaly, best, rival), own)
             self._vouch(asset, anomaly, cause, best)
 
-    def _is_slight_loss(self, asset: str, anomaly: Anomaly) -> bool:
+    def _is_inherited_count(self, asset: str, anomaly: Anomaly) -> bool:
         is_slight = anomaly.suspect and anomaly.kind is Kind.VOLUME
         return is_slight and self._best_matches(asset, anomaly)[0] is not None
 
