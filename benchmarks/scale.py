@@ -8,8 +8,9 @@ import http.client
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from statistics import mean
 from uuid import uuid4
 
 import sqlalchemy as sa
@@ -20,7 +21,7 @@ from observer.store import jobs
 from tests.support.servers import postgres
 from tests.support.site import eventually
 
-ROWS, DAYS, SCHEMAS, SENDERS = 600, 60, 10, 8
+ROWS, DAYS, SCHEMAS, SENDERS, ROUNDS = 600, 60, 10, 8, 2
 RUN_TIME = timedelta(minutes=2)
 
 FIRST, CYCLE = "first cycle, which reads the history, s", "full cycle, s"
@@ -114,21 +115,27 @@ def full_cycle(daemon):
     }
 
 
-def measure(url, size):
-    ended = datetime.now(UTC)
-    with site_for(url, [{"name": "*.*"}]) as site:
+@contextmanager
+def warmed_up(server, size):
+    """Gives the figures so far, and a function that adds a row to each table and times a cycle."""
+    ended, tables = datetime.now(UTC), [table(n) for n in range(size)]
+    with server.database() as url, site_for(url, [{"name": "*.*"}]) as site:
+        orders.execute(url, [f"CREATE SCHEMA layer{n}" for n in range(SCHEMAS)])
+        orders.create(url, tables, ROWS, DAYS)
         figures = record_past_runs(site, url, size, ended)
         with daemon_of(site) as daemon:
             figures[FIRST] = daemon.await_cycle()
             events, before = list(events_of_a_day(url, size, ended)), daemon.processor_seconds
             figures[EVENTS] = events_a_second(site, events)
             figures[EVENT_COST] = 1_000 * (daemon.processor_seconds - before) / len(events)
-            orders.add_a_row(url, [table(n) for n in range(size)])
-            figures |= full_cycle(daemon)
-            figures[MEMORY] = daemon.peak_megabytes
+
+            def cycle():
+                orders.add_a_row(url, tables)
+                return full_cycle(daemon) | {MEMORY: daemon.peak_megabytes}
+
+            yield figures, cycle
             assert site.incidents() == []
             assert site.get("/metrics").count("\nobserver_job_max_duration_seconds{") == size
-    return figures
 
 
 def main():
@@ -136,13 +143,17 @@ def main():
     options.add_argument("--tables", type=int, default=10_000, help="in the larger of the two")
     most = options.parse_args().tables
     least = most // 10
-    with postgres(autovacuum="off") as server:
-        url = server.url()
-        orders.execute(url, [f"CREATE SCHEMA layer{n}" for n in range(SCHEMAS)])
-        orders.create(url, [table(n) for n in range(least)], ROWS, DAYS)
-        small = measure(url, least)
-        orders.create(url, [table(n) for n in range(least, most)], ROWS, DAYS)
-        large = measure(url, most)
+    with (
+        postgres(autovacuum="off") as server,
+        warmed_up(server, least) as (small, small_cycle),
+        warmed_up(server, most) as (large, large_cycle),
+    ):
+        # They take turns, since a shared machine's speed drifts.
+        rounds = [(small_cycle(), large_cycle()) for _ in range(ROUNDS)]
+    for figures, cycles in zip((small, large), zip(*rounds, strict=True), strict=True):
+        print("cycles, s:", *(f"{each[CYCLE]:.1f}" for each in cycles))
+        figures |= {name: mean(each[name] for each in cycles) for name in cycles[0]}
+        figures |= {name: max(each[name] for each in cycles) for name in (MEMORY, METRICS)}
     print(f"{'tables, and job runs a day':42}{least:9,}{most:9,}  ratio")
     for name, figure in large.items():
         print(f"{name:42}{small[name]:9.2f}{figure:9.2f}{figure / small[name]:7.1f}")

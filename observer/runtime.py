@@ -37,6 +37,9 @@ class Runtime:
         # They change all the time, so they are kept out of the stored catalog.
         self.row_estimates: dict[str, int | None] = {}
         self.unasked = set(settings.connections)  # whose stored listing may be old, or missing
+        # Threads only help to wait. Left to compute at once, they pass the GIL to and fro at every
+        # row of SQLite and every call of numpy, which costs a third of a cycle.
+        self.computing = threading.Lock()
         self._warehouses: dict[str, Warehouse] = {}
         self._retired = False
         self._queried: dict[object, tuple[str, float]] = {}  # a table, and since when

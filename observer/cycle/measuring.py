@@ -1,6 +1,5 @@
 """One table's turn: plan its scan, run it, and judge what came back."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -29,9 +28,7 @@ class Measurer:
         self._runtime = runtime
         self._landscape = landscape
         self._now = now
-        # Threads only help to wait. Left to compute at once, they pass the GIL to and fro at every
-        # row of SQLite and every call of numpy, which costs a third of a cycle.
-        self._computing = threading.Lock()
+        self._computing = runtime.computing
         self._silences: dict[str, tuple[tuple[datetime, datetime], ...]] = defaultdict(tuple)
         for silence in silences:
             # A backfill shows in all that is made from the table, so none of that may train.

@@ -25,8 +25,9 @@ def review_jobs(runtime: Runtime, landscape: Landscape, now: datetime) -> None:
         records = _to_review(db, now, changed)
     for start in range(0, len(records), _READ_AT_ONCE):
         with runtime.store.read() as db:
-            batch = records[start : start + _READ_AT_ONCE]
-            reviewed += [_review(db, runtime, landscape, record, now) for record in batch]
+            for record in records[start : start + _READ_AT_ONCE]:
+                with runtime.computing:
+                    reviewed.append(_review(db, runtime, landscape, record, now))
     if reviewed or changed:
         with runtime.store.write() as db:
             jobs.save_jobs(db, reviewed, now)
