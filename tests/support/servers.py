@@ -187,6 +187,8 @@ class MariaDB(Process):
         super().__init__(folder)
         self.server = require("mariadbd", "/usr/sbin")
         self.options = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
+        # At its start it deletes every temporary table in that folder, another server's too.
+        self.options.append(f"--tmpdir={folder}")
         if os.geteuid() == 0:
             self.options.append("--user=root")
         subprocess.run(
