@@ -2,7 +2,7 @@
 
 usage: python -m benchmarks.diagnosis_speed
 
-Every table has just been measured, so no probe is needed. Each run starts from a new scene with
+Every table has just been measured, so no probe is needed. Each run starts from a new metadata with
 nothing cached, and ends with the incidents.
 """
 
@@ -17,11 +17,10 @@ from statistics import mean
 from observer.config.rules import Rules
 from observer.config.settings import Settings
 from observer.diagnose.investigate import investigate
-from observer.diagnose.lifecycle import track
-from observer.diagnose.owners import Ownership
-from observer.diagnose.scene import Scene
-from observer.diagnose.tags import Tags
+from observer.incidents.lifecycle import track
 from observer.lineage.graph import Graph
+from observer.lineage.loading import Lineage
+from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Catalog
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.lineage import ColumnEdge, Derivation, Input, Role
@@ -134,14 +133,13 @@ def measure(size, seed):
     tables, graph = warehouse(random, size)
     found = anomalies(random, graph, size // 10)
     catalog, rules = Catalog(tables, {"w": Defaults("db", "main", "duckdb")}), Rules(SETTINGS)
-    monitored, inspector = {t.id: rules.table(t.name) for t in tables}, Measured(tables, found)
+    inspector = Measured(tables, found)
     seconds = []
     for _ in range(3):
         gc.collect()
         start = time.process_time()
-        tags = Tags(rules, catalog, graph)
-        scene = Scene(graph, catalog, Ownership(SETTINGS, graph), tags, monitored, rules)
-        changes = track([], investigate(scene, found, inspector, [], NOW), NOW, 1)
+        metadata = Metadata(SETTINGS, rules, catalog, (), Lineage(graph, {}, {}, (), ()))
+        changes = track([], investigate(metadata, found, inspector, [], NOW), NOW, 1)
         seconds.append(time.process_time() - start)
     edges = sum(len(read.columns) for *_, read in graph.network.edges(data="input"))
     affected = sum(len(change.after.diagnosis.blast_radius) for change in changes)

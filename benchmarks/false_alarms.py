@@ -18,6 +18,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from observer.checks.jobs import assess_job
+from observer.checks.tables import assess, plan_scan
 from observer.config.monitors import JobSettings, TableSettings
 from observer.detect.calendar import DAY, HOUR, Calendar
 from observer.model.findings import Aspect, Kind
@@ -25,10 +27,8 @@ from observer.model.jobs import Run, RunState
 from observer.model.names import TableName
 from observer.model.scans import Metric, Reading, Stat
 from observer.model.tables import Column, Family, Table
-from observer.model.watches import JobWatch
-from observer.monitors.jobs import assess_job
-from observer.monitors.subject import Subject
-from observer.monitors.tables import assess, plan_scan
+from observer.model.watches import JobState
+from observer.series.subject import Subject
 
 ORIGIN = datetime(2024, 1, 1, tzinfo=UTC)  # a Monday
 PAST = 90  # days that exist before the first check
@@ -201,7 +201,7 @@ class Trial:
 
     def job(self, world, day, factor=1.0):
         now, runs = ORIGIN + timedelta(days=day + 1, hours=8), world.runs(day, factor)
-        watch = assess_job("build", JobSettings(name="build"), (), runs, JobWatch(), now, CALENDAR)
+        watch = assess_job("build", JobSettings(name="build"), (), runs, JobState(), now, CALENDAR)
         return [each for each in watch.anomalies if not each.suspect]
 
     def run(self, world: World, days: int) -> None:

@@ -16,12 +16,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from observer.config.settings import Settings
+from observer.lineage.intake import ingest_events
+from observer.lineage.loading import load_lineage
+from observer.lineage.refresh import refresh_lineage
 from observer.model.catalog import Catalog
 from observer.model.names import TableName
 from observer.model.tables import Column, Defaults, Family, Table
-from observer.sources.intake import ingest_events
-from observer.sources.loading import load_lineage
-from observer.sources.refresh import refresh_lineage
 from observer.store.database import Store
 from observer.store.state import set_value
 

@@ -19,7 +19,7 @@ from observer.config.settings import ServerSettings
 from observer.config.urls import parse_url
 from observer.daemon.server import serving
 from observer.model.jobs import Run, RunState
-from observer.model.watches import Health, History, JobWatch, Watch
+from observer.model.watches import Health, History, JobState, Watch
 from observer.store import jobs, watches
 from observer.store.database import Store
 from tests.support.web import NOW, Site, anomaly, event, table
@@ -51,7 +51,7 @@ def platform(size):
         site = Site(store, tables)
         health = Health(100, 80, 120, NOW, NOW, tuple((name, 0.01) for name in COLUMNS))
         watch = Watch(checked_at=NOW, health=health)
-        ran = JobWatch(last_run_at=NOW, last_seconds=60, usual_seconds=55, limit_seconds=90)
+        ran = JobState(last_run_at=NOW, last_seconds=60, usual_seconds=55, limit_seconds=90)
         with store.write() as db:
             checked = [watches.Revision(watches.Record(t.id), watch, History()) for t in tables]
             watches.save(db, checked, NOW)

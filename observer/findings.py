@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from observer.landscape import Landscape
+from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly, Notice
-from observer.model.watches import JobWatch, Watch
+from observer.model.watches import JobState, Watch
 from observer.store.jobs import all_job_watches
 from observer.store.watches import all_watches
 
@@ -17,10 +17,10 @@ class Findings:
     notices: tuple[Notice, ...]
 
 
-def load_findings(db: sa.Connection, landscape: Landscape) -> Findings:
+def load_findings(db: sa.Connection, metadata: Metadata) -> Findings:
     tables = all_watches(db, with_findings=True)
-    states: list[Watch | JobWatch] = [
-        tables[a] for a in sorted(tables.keys() & landscape.watched.keys())
+    states: list[Watch | JobState] = [
+        tables[a] for a in sorted(tables.keys() & metadata.watched.keys())
     ]
     states += all_job_watches(db).values()
     return Findings(
@@ -29,6 +29,6 @@ def load_findings(db: sa.Connection, landscape: Landscape) -> Findings:
             notice
             for state in states
             for notice in state.notices
-            if notice.job or notice.asset in landscape.monitored
+            if notice.job or notice.asset in metadata.monitored
         ),
     )

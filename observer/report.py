@@ -8,13 +8,13 @@ from typing import Any
 from observer.findings import load_findings
 from observer.model.catalog import Catalog
 from observer.model.claims import DarkSpot
-from observer.model.findings import Anomaly, Notice, Trouble
+from observer.model.findings import Anomaly, Notice, OperationalError
 from observer.model.incidents import Affected, Incident
 from observer.model.wording import plural
 from observer.runtime import Runtime
 from observer.store import incidents as stored_incidents
+from observer.store.errors import all_errors
 from observer.store.outbox import Backlog, undelivered
-from observer.store.troubles import all_troubles
 
 Json = dict[str, Any]
 
@@ -26,7 +26,7 @@ class Standing:
     catalog: Catalog
     incidents: Sequence[Incident]
     notices: Sequence[Notice]
-    troubles: Sequence[Trouble]
+    errors: Sequence[OperationalError]
     backlog: Backlog
 
     def to_json(self) -> Json:
@@ -37,25 +37,25 @@ class Standing:
                 asset_json(notice.asset, catalog) | {"job": notice.job, "summary": notice.summary}
                 for notice in self.notices
             ],
-            "errors": troubles_json(self.troubles, catalog),
+            "errors": errors_json(self.errors, catalog),
             "undelivered": self.backlog.count,
         }
 
 
 def standing(runtime: Runtime, include_resolved: bool = False) -> Standing:
-    landscape = runtime.landscape()
+    metadata = runtime.metadata()
     with runtime.store.read() as db:
         incidents = (
             stored_incidents.recent(db) if include_resolved else stored_incidents.unresolved(db)
         )
-        notices = load_findings(db, landscape).notices
-        troubles, backlog = all_troubles(db), undelivered(db)
+        notices = load_findings(db, metadata).notices
+        errors, backlog = all_errors(db), undelivered(db)
     if backlog.count and backlog.error:
         message = (
             f"{plural(backlog.count, 'undelivered Slack message')}, to be retried: {backlog.error}"
         )
-        troubles.append(Trouble(None, message))
-    return Standing(landscape.catalog, incidents, notices, troubles, backlog)
+        errors.append(OperationalError(None, message))
+    return Standing(metadata.catalog, incidents, notices, errors, backlog)
 
 
 def incidents_report(runtime: Runtime, include_resolved: bool = False) -> Json:
@@ -92,11 +92,11 @@ def affected_json(affected: Affected, catalog: Catalog) -> Json:
     }
 
 
-def troubles_json(troubles: Iterable[Trouble], catalog: Catalog) -> list[Json]:
+def errors_json(errors: Iterable[OperationalError], catalog: Catalog) -> list[Json]:
     return [
-        asset_json(trouble.asset, catalog)
-        | {"connection": trouble.connection, "message": trouble.message}
-        for trouble in troubles
+        asset_json(error.asset, catalog)
+        | {"connection": error.connection, "message": error.message}
+        for error in errors
     ]
 
 

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from observer.config.rules import Rules
 from observer.config.settings import Settings
 from observer.detect.calendar import Calendar
-from observer.landscape import Landscape
+from observer.lineage.loading import lineage_version, load_lineage
+from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Catalog
-from observer.monitors.subject import Subject
-from observer.sources.loading import lineage_version, load_lineage
+from observer.series.subject import Subject
 from observer.store import catalog as stored_catalog
 from observer.store.database import Store
 from observer.store.watches import Record
@@ -45,7 +45,7 @@ class Runtime:
         self._queried: dict[object, tuple[str, float]] = {}  # a table, and since when
         self._lock = threading.Lock()
         self._catalog: tuple[object, Catalog] | None = None
-        self._landscape: tuple[object, Landscape] | None = None
+        self._metadata: tuple[object, Metadata] | None = None
 
     def warehouse(self, name: str) -> Warehouse:
         if name not in self._warehouses:
@@ -74,33 +74,33 @@ class Runtime:
         with self._lock, self.store.read() as db:
             return self._current_catalog(db)
 
-    def landscape(self) -> Landscape:
+    def metadata(self) -> Metadata:
         with self._lock, self.store.read() as db:
             version = stored_catalog.catalog_version(db), lineage_version(db)
-            if self._landscape is None or self._landscape[0] != version:
+            if self._metadata is None or self._metadata[0] != version:
                 listed, lineage = self._current_catalog(db), load_lineage(db)
                 dropped = stored_catalog.load_tables(db, dropped=True)
                 dropped = [t for t in dropped if t.name.connection in self.settings.connections]
-                landscape = Landscape(self.settings, self.rules, listed, dropped, lineage)
-                self._landscape = version, landscape
-            return self._landscape[1]
+                metadata = Metadata(self.settings, self.rules, listed, dropped, lineage)
+                self._metadata = version, metadata
+            return self._metadata[1]
 
     def subject(
         self,
-        landscape: Landscape,
+        metadata: Metadata,
         record: Record,
         silences: tuple[tuple[datetime, datetime], ...] = (),
     ) -> Subject:
         """A watched table, as the monitors see it."""
         return Subject(
-            table=landscape.tables[record.asset],
-            settings=landscape.watched[record.asset],
+            table=metadata.tables[record.asset],
+            settings=metadata.watched[record.asset],
             calendar=self.calendar,
             watch=record.watch,
             history=record.history,
             silences=silences,
-            annotations=landscape.graph.annotations.get(record.asset, ()),
-            steering=landscape.steering.get(record.asset, ()),
+            annotations=metadata.graph.annotations.get(record.asset, ()),
+            join_and_filter=metadata.join_and_filter.get(record.asset, ()),
         )
 
     def raise_if_retired(self) -> None:

@@ -268,7 +268,7 @@ class _Generator:
             (Column(self._name("day"), Use.TIME), f"{parent.clock}::DATE"),
             *((column, column.name) for column in groups),
             (Column(self._name("total"), Use.MEASURE), f"{function}({measure})::DECIMAL(18, 2)"),
-            (Column(self._name("tally"), Use.MEASURE), "count(*)"),
+            (Column(self._name("waiting"), Use.MEASURE), "count(*)"),
         ]
         table = self._model("summed", parent, filled, f"{parent.name} GROUP BY ALL")
         return table and replace(table, summed=True)

@@ -11,8 +11,8 @@ import duckdb
 from benchmarks.root_cause.faults import Fault
 from benchmarks.root_cause.pipelines import HOURS
 from observer.config.settings import Settings
+from observer.lineage.intake import ingest_events
 from observer.runtime import Runtime
-from observer.sources.intake import ingest_events
 
 _NAMESPACE = "duckdb://bench"
 

@@ -47,8 +47,8 @@ class Trial:
 class _Only(Scope):
     """Tables that no fault reaches are as in the healthy control, so they are not due."""
 
-    def assets(self, landscape):
-        return {landscape.catalog.resolve(name).asset for name in self.names}
+    def assets(self, metadata):
+        return {metadata.catalog.resolve(name).asset for name in self.names}
 
 
 def table_of(asset):
@@ -136,8 +136,8 @@ def _check(site, trial, day, runs, names=()):
         for hour in HOURS:
             scope = (_Only if names else Scope)(names=names, due_only=True)
             run_cycle(runtime, at(day, hour), scope, notify=False, on_concluded=record)
-        landscape = runtime.landscape()
+        metadata = runtime.metadata()
         with runtime.store.read() as db:
-            anomalies = load_findings(db, landscape).anomalies
-    trial.alerts = list(filter(landscape.scene.alerts, anomalies))
+            anomalies = load_findings(db, metadata).anomalies
+    trial.alerts = list(filter(metadata.alerts, anomalies))
     return trial

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observer.cli.common import AsJson, Config, finish, landscape_with, open_runtime
+from observer.cli.common import AsJson, Config, finish, metadata_with, open_runtime
 from observer.model.wording import plural
 
 if TYPE_CHECKING:
+    from observer.checks.charts import Chart
     from observer.config.settings import Settings
-    from observer.monitors.charts import Chart
-    from observer.monitors.subject import Subject
     from observer.runtime import Runtime
+    from observer.series.subject import Subject
 
 
 def backtest(
@@ -27,14 +27,14 @@ def backtest(
 
     Example: observer backtest raw.orders
     """
-    from observer.diagnose.tags import PII
-    from observer.monitors.charts import all_charts
+    from observer.checks.charts import all_charts
+    from observer.metadata.tags import PII
     from observer.report import asset_json, time_json
 
     with open_runtime(config) as runtime:
         subject = _with_history(runtime, table)
         named = asset_json(subject.table.id, runtime.catalog())
-        is_personal = runtime.landscape().tags.within(subject.table.id, PII)
+        is_personal = runtime.metadata().tags.within(subject.table.id, PII)
     charts = [chart for chart in all_charts(subject) if chart.points]
     if is_personal or not runtime.settings.evidence.values:
         charts = [_relative(chart) if chart.unit == "mean" else chart for chart in charts]
@@ -77,10 +77,10 @@ def _with_history(runtime: "Runtime", name: str) -> "Subject":
     """A table that has not been checked yet has its history read now, and not stored."""
     from observer.cycle.measuring import Measurer
 
-    now, landscape = datetime.now(UTC), landscape_with(runtime, [name])
-    asset = landscape.catalog.resolve(name).asset
-    landscape.require_watched(asset)
-    measurer = Measurer(runtime, landscape, (), now)
+    now, metadata = datetime.now(UTC), metadata_with(runtime, [name])
+    asset = metadata.catalog.resolve(name).asset
+    metadata.require_watched(asset)
+    measurer = Measurer(runtime, metadata, (), now)
     subject = measurer.subject(asset)
     if subject.history.starts.size:
         return subject

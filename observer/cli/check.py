@@ -17,7 +17,7 @@ from observer.cli.common import (
     warn,
 )
 from observer.model.errors import InputError
-from observer.model.findings import Trouble
+from observer.model.findings import OperationalError
 from observer.model.incidents import Incident, Severity
 from observer.model.wording import plural
 
@@ -59,12 +59,12 @@ def check(
             raise typer.Exit(_print_plan(runtime, now, scope, as_json))
         _run(runtime, now, scope, notify=not (at or no_notify), quiet=as_json)
         result = standing(runtime)
-        within = scope.assets(runtime.landscape()) if assets else None
+        within = scope.assets(runtime.metadata()) if assets else None
         if as_json:
             print_json(result.to_json())
         else:
             _show(runtime, result, within)
-    if any(_concerns(trouble, within) for trouble in result.troubles):
+    if any(_concerns(error, within) for error in result.errors):
         raise typer.Exit(ExitStatus.FAILED)
     if any(each.needs_attention(fail_on) and _touches(each, within) for each in result.incidents):
         raise typer.Exit(ExitStatus.FINDINGS)
@@ -103,25 +103,25 @@ def _touches(incident: Incident, within: Collection[str] | None) -> bool:
     return within is None or not assets.isdisjoint(within)
 
 
-def _concerns(trouble: Trouble, within: Collection[str] | None) -> bool:
-    if within is None or not (trouble.asset or trouble.connection):
+def _concerns(error: OperationalError, within: Collection[str] | None) -> bool:
+    if within is None or not (error.asset or error.connection):
         return True
-    if trouble.asset:
-        return trouble.asset in within
-    return any(asset.startswith(f"{trouble.connection}:") for asset in within)
+    if error.asset:
+        return error.asset in within
+    return any(asset.startswith(f"{error.connection}:") for asset in within)
 
 
 def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None) -> None:
     from observer.cli import display
 
     shown = [incident for incident in result.incidents if _touches(incident, within)]
-    troubles = [trouble for trouble in result.troubles if _concerns(trouble, within)]
+    errors = [error for error in result.errors if _concerns(error, within)]
     display.show_alerts(shown, runtime.settings, result.catalog)
     notices = [notice for notice in result.notices if within is None or notice.asset in within]
     display.show_notices(notices, result.catalog)
-    display.show_troubles(troubles, result.catalog)
-    tables = sum(within is None or asset in within for asset in runtime.landscape().monitored)
-    if troubles:
+    display.show_errors(errors, result.catalog)
+    tables = sum(within is None or asset in within for asset in runtime.metadata().monitored)
+    if errors:
         return
     if tables or shown:
         outcome = plural(len(shown), "incident") if shown else "all is well"
@@ -131,17 +131,17 @@ def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None
 
 
 def _print_plan(runtime: "Runtime", now: datetime, scope: "Scope", as_json: bool) -> ExitStatus:
-    from observer.cli.display import show_troubles
+    from observer.cli.display import show_errors
     from observer.cycle.preview import preview
-    from observer.report import asset_json, troubles_json
+    from observer.report import asset_json, errors_json
 
-    queries, troubles = preview(runtime, now, scope)
-    catalog = runtime.landscape().catalog
+    queries, errors = preview(runtime, now, scope)
+    catalog = runtime.metadata().catalog
     if as_json:
         listed = [asset_json(asset, catalog) | {"sql": sql} for asset, sql in queries]
-        print_json({"queries": listed, "errors": troubles_json(troubles, catalog)})
+        print_json({"queries": listed, "errors": errors_json(errors, catalog)})
     else:
         for _, sql in queries:
             print(f"{sql};\n")
-        show_troubles(troubles, catalog)
-    return ExitStatus.FAILED if troubles else ExitStatus.WELL
+        show_errors(errors, catalog)
+    return ExitStatus.FAILED if errors else ExitStatus.WELL

@@ -17,8 +17,8 @@ from observer.model.names import Pattern
 
 if TYPE_CHECKING:
     from observer.config.settings import Settings
-    from observer.landscape import Landscape
-    from observer.notify.sender import DrainResult
+    from observer.metadata.snapshot import Metadata
+    from observer.notify.dispatch.sender import DrainResult
     from observer.runtime import Runtime
 
 _DELIVERY_SECONDS = 20
@@ -67,35 +67,35 @@ def open_runtime(config: Path | None) -> Iterator["Runtime"]:
         yield runtime
 
 
-def current_landscape(config: Path | None, offline: bool) -> "Landscape":
+def current_metadata(config: Path | None, offline: bool) -> "Metadata":
     """For questions about lineage, which need no warehouse: one that is down is only a warning."""
     with open_runtime(config) as runtime:
         return _listed_afresh(runtime, offline)
 
 
-def landscape_with(runtime: "Runtime", names: Iterable[str]) -> "Landscape":
+def metadata_with(runtime: "Runtime", names: Iterable[str]) -> "Metadata":
     """The store knows no table that is newer than the last cycle, so those are looked for."""
-    landscape = runtime.landscape()
-    found = (landscape.catalog.matching(Pattern.parse(name)) for name in names)
-    if all(any(asset in landscape.tables for asset in assets) for assets in found):
-        return landscape
+    metadata = runtime.metadata()
+    found = (metadata.catalog.matching(Pattern.parse(name)) for name in names)
+    if all(any(asset in metadata.tables for asset in assets) for assets in found):
+        return metadata
     return _listed_afresh(runtime)
 
 
-def _listed_afresh(runtime: "Runtime", offline: bool = False) -> "Landscape":
+def _listed_afresh(runtime: "Runtime", offline: bool = False) -> "Metadata":
     from observer.cycle.listing import look_around
 
     view = look_around(runtime, datetime.now(UTC), connections=() if offline else None)
     for outage in view.outages:
         warn(f"{outage.message}; going by files and what is stored")
-    return view.landscape
+    return view.metadata
 
 
 def deliver(runtime: "Runtime") -> "DrainResult | None":
     """What cannot be sent in time stays in the outbox. None if Slack is not set up."""
     if not runtime.settings.slack.enabled:
         return None
-    from observer.notify.sender import Sender
+    from observer.notify.dispatch.sender import Sender
 
     sender = Sender(runtime.store, runtime.settings)
     return sender.drain(partial(datetime.now, UTC), patience=_DELIVERY_SECONDS)

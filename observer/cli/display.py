@@ -13,10 +13,10 @@ from rich.text import Text
 from observer.cli.common import complain
 from observer.config.settings import Settings
 from observer.model.catalog import Catalog
-from observer.model.findings import Notice, Trouble
+from observer.model.findings import Notice, OperationalError
 from observer.model.incidents import Incident, Severity
-from observer.notify.content import incident_message
-from observer.notify.terminal import render
+from observer.notify.channels.terminal import render
+from observer.notify.content.incident import incident_message
 
 _COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "blue"}
 _WIDE = 110
@@ -98,11 +98,11 @@ def show_notices(notices: Sequence[Notice], catalog: Catalog) -> None:
         console().print(f"notice: {name}{notice.summary}", style="dim", soft_wrap=True)
 
 
-def show_troubles(troubles: Sequence[Trouble], catalog: Catalog) -> None:
-    for trouble in troubles:
-        name = catalog.display(trouble.asset) if trouble.asset else trouble.connection
-        named = not name or name in trouble.message
-        complain(trouble.message if named else f"{name}: {trouble.message}")
+def show_errors(errors: Sequence[OperationalError], catalog: Catalog) -> None:
+    for error in errors:
+        name = catalog.display(error.asset) if error.asset else error.connection
+        named = not name or name in error.message
+        complain(error.message if named else f"{name}: {error.message}")
 
 
 def show_dark(spots: Sequence[Mapping[str, Any]]) -> None:

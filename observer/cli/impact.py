@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
-from observer.cli.common import AsJson, Config, Offline, Server, current_landscape, finish, warn
+from observer.cli.common import AsJson, Config, Offline, Server, current_metadata, finish, warn
 from observer.model.catalog import Catalog, did_you_mean
 from observer.model.names import join_name
-from observer.model.text import read_text
 from observer.model.wording import plural
+from observer.system.files import read_text
 
 _MAX_MIGRATION_BYTES = 16 * 2**20
 _HEADINGS = ("Asset", "Type", "Columns", "Owners", "Path")
@@ -59,9 +59,9 @@ def impact(
     else:
         from observer.questions.impact import impact_report
 
-        landscape = current_landscape(config, offline)
-        report = impact_report(landscape, **question)
-        _warn_of_unknown_columns(report, landscape.catalog)
+        metadata = current_metadata(config, offline)
+        report = impact_report(metadata, **question)
+        _warn_of_unknown_columns(report, metadata.catalog)
     if not as_json:
         (_print_markdown if form is Format.MARKDOWN else _show)(report)
     finish(report, as_json, found=any(not each["allowed"] for each in report["blast_radius"]))

@@ -14,7 +14,7 @@ from observer.cli.common import (
     Config,
     ExitStatus,
     deliver,
-    landscape_with,
+    metadata_with,
     open_runtime,
     parse_time,
     print_json,
@@ -62,7 +62,7 @@ def incidents(
     else:
         display.show_list(result.incidents, runtime.settings, result.catalog)
         display.show_notices(result.notices, result.catalog)
-        display.show_troubles(result.troubles, result.catalog)
+        display.show_errors(result.errors, result.catalog)
         if result.backlog.count and not result.backlog.error:
             display.console().print(f"Undelivered Slack messages: {result.backlog.count}")
     if any(incident.needs_attention() for incident in result.incidents):
@@ -74,7 +74,7 @@ def ack(incident_id: Id, as_json: AsJson = False, config: Config = None) -> None
 
     Example: observer ack 7
     """
-    from observer.actions import acknowledge
+    from observer.incidents.actions import acknowledge
 
     _act(config, as_json, lambda runtime, now: acknowledge(runtime, incident_id, now, _user()))
 
@@ -86,7 +86,7 @@ def mute(
 
     Example: observer mute 7 --for 2h
     """
-    from observer import actions
+    from observer.incidents import actions
 
     period = parse_duration(length)
     _act(
@@ -108,7 +108,7 @@ def resolve(
 
     Example: observer resolve 7 --expected
     """
-    from observer import actions
+    from observer.incidents import actions
 
     _act(
         config,
@@ -133,13 +133,13 @@ def silence(
 
     Example: observer silence raw.orders --for 6h --reason "reloading March"
     """
-    from observer import actions
     from observer.cli.display import local_time
+    from observer.incidents import actions
     from observer.report import asset_json, time_json
 
     with open_runtime(config) as runtime:
         begins = parse_time(start, runtime.settings.timezone) if start else datetime.now(UTC)
-        period, catalog = parse_duration(length), landscape_with(runtime, assets).catalog
+        period, catalog = parse_duration(length), metadata_with(runtime, assets).catalog
         silences = actions.silence(runtime, assets, begins, period, reason)
     if as_json:
         terms = {"from": time_json(begins), "until": time_json(begins + period), "reason": reason}
@@ -162,12 +162,12 @@ def relearn(
 
     Example: observer relearn raw.orders --since 2025-03-01
     """
-    from observer import actions
+    from observer.incidents import actions
     from observer.report import asset_json
 
     with open_runtime(config) as runtime:
         start = parse_time(since, runtime.settings.timezone) if since else None
-        catalog = landscape_with(runtime, [asset]).catalog
+        catalog = metadata_with(runtime, [asset]).catalog
         assets = actions.relearn(runtime, asset, start, datetime.now(UTC))
     if as_json:
         print_json({"assets": [asset_json(each, catalog) for each in assets]})
@@ -185,7 +185,7 @@ def _act(
     with open_runtime(config) as runtime:
         incident = action(runtime, datetime.now(UTC))
         if as_json:
-            print_json({"incidents": [incident_json(incident, runtime.landscape().catalog)]})
+            print_json({"incidents": [incident_json(incident, runtime.metadata().catalog)]})
         elif incident.status is Status.MUTED and incident.muted_until:
             until = local_time(incident.muted_until, runtime.settings)
             print(f"Incident {incident.id} is muted until {until}.")

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from observer.cli import diagrams
-from observer.cli.common import AsJson, Config, Offline, current_landscape, finish
+from observer.cli.common import AsJson, Config, Offline, current_metadata, finish
 from observer.model.catalog import Reference
 from observer.model.wording import and_more, plural
 
 if TYPE_CHECKING:
-    from observer.landscape import Landscape
+    from observer.metadata.snapshot import Metadata
     from observer.questions.lineage import Direction
     from observer.questions.steps import Step
 
@@ -46,21 +46,21 @@ def lineage(
     from observer.cli import display
     from observer.questions.lineage import Direction, all_steps, lineage_report, walk
 
-    landscape = current_landscape(config, offline)
-    start = landscape.catalog.resolve(name) if name else None
+    metadata = current_metadata(config, offline)
+    start = metadata.catalog.resolve(name) if name else None
     asked = {Direction.UPSTREAM: upstream, Direction.DOWNSTREAM: downstream}
     directions = [each for each, wanted in asked.items() if wanted] or list(Direction)
-    walks = {each: walk(landscape.graph, start, each) for each in directions} if start else {}
+    walks = {each: walk(metadata.graph, start, each) for each in directions} if start else {}
     walked = (step for found in walks.values() for steps in found.values() for step in steps)
-    steps = list(dict.fromkeys(walked if start else all_steps(landscape.graph)))
-    report = lineage_report(landscape, start, steps)
+    steps = list(dict.fromkeys(walked if start else all_steps(metadata.graph)))
+    report = lineage_report(metadata, start, steps)
     if not as_json and form is not Format.TREE:
-        print(_diagram(landscape, start, steps, form))
+        print(_diagram(metadata, start, steps, form))
     elif not as_json:
         if start is None:
-            _show_graph(landscape)
+            _show_graph(metadata)
         for direction, found in walks.items():
-            _show_tree(landscape, found, direction)
+            _show_tree(metadata, found, direction)
         display.show_dark(report["dark"])
     finish(report, as_json)
 
@@ -78,7 +78,7 @@ def owners(
     from observer.cli.display import console, plain_table
     from observer.questions.owners import owners_report
 
-    report = owners_report(current_landscape(config, offline))
+    report = owners_report(current_metadata(config, offline))
     if unowned:
         del report["owners"]
     if not as_json:
@@ -99,7 +99,7 @@ def owners(
 
 
 def _show_tree(
-    landscape: "Landscape", found: Mapping[Reference, Sequence["Step"]], direction: "Direction"
+    metadata: "Metadata", found: Mapping[Reference, Sequence["Step"]], direction: "Direction"
 ) -> None:
     """A place that is reached twice is unfolded once, where it is nearest."""
     from rich.text import Text
@@ -108,10 +108,10 @@ def _show_tree(
     from observer.cli.display import console
 
     def label(place: Reference, *notes: str) -> Text:
-        kind, owners = landscape.type_of(place.asset), landscape.ownership.of_asset(place.asset)
+        kind, owners = metadata.type_of(place.asset), metadata.ownership.of_asset(place.asset)
         notes = (*notes, "" if kind == "table" else kind, *(f"@{owner}" for owner in owners))
         detail = "  " + " · ".join(filter(None, notes))
-        return Text.assemble(landscape.catalog.display(*place), (detail.rstrip(), "dim"))
+        return Text.assemble(metadata.catalog.display(*place), (detail.rstrip(), "dim"))
 
     start = next(iter(found))
     tree = Tree(label(start, direction.value))
@@ -128,14 +128,14 @@ def _show_tree(
     console().print(tree if tree.children else label(start, f"nothing {direction.value}"))
 
 
-def _show_graph(landscape: "Landscape") -> None:
+def _show_graph(metadata: "Metadata") -> None:
     from observer.cli.display import console, plain_table
 
-    graph, shown = landscape.graph, landscape.catalog.display
+    graph, shown = metadata.graph, metadata.catalog.display
     table = plain_table("Asset", "Type", "Made from")
     for asset in sorted(graph.network):
         sources = ", ".join(sorted(map(shown, graph.inputs(asset))))
-        table.add_row(shown(asset), landscape.type_of(asset), sources)
+        table.add_row(shown(asset), metadata.type_of(asset), sources)
     if table.row_count:
         console().print(table, "")
     edges = graph.network.number_of_edges()
@@ -143,14 +143,14 @@ def _show_graph(landscape: "Landscape") -> None:
 
 
 def _diagram(
-    landscape: "Landscape", start: Reference | None, steps: Sequence["Step"], form: Format
+    metadata: "Metadata", start: Reference | None, steps: Sequence["Step"], form: Format
 ) -> str:
-    places = [start] if start else list(map(Reference, sorted(landscape.graph.network)))
+    places = [start] if start else list(map(Reference, sorted(metadata.graph.network)))
     places += (end for step in steps for end in (step.source, step.target))
     numbers = {place: number for number, place in enumerate(dict.fromkeys(places))}
     edges = [(numbers[step.source], numbers[step.target], _remark(step)) for step in steps]
     draw = diagrams.mermaid if form is Format.MERMAID else diagrams.dot
-    return draw([landscape.catalog.display(*place) for place in numbers], edges)
+    return draw([metadata.catalog.display(*place) for place in numbers], edges)
 
 
 def _remark(step: "Step") -> str:

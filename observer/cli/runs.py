@@ -101,7 +101,7 @@ def track(
 
 
 def _store(files: Sequence[Path], config: Path | None) -> tuple[int, list[str]]:
-    from observer.sources.intake import ingest_files
+    from observer.lineage.intake import ingest_files
     from observer.store.database import Store
 
     settings = read_settings(config)
@@ -114,7 +114,7 @@ def _store(files: Sequence[Path], config: Path | None) -> tuple[int, list[str]]:
 
 def _upload(files: Sequence[Path], server: str, config: Path | None) -> tuple[int, list[str]]:
     from observer.cli.remote import Remote
-    from observer.sources.intake import Refusal, read_events
+    from observer.lineage.intake import Refusal, read_events
 
     remote = Remote(server, config, writes=True)
     documents = [document for file in files for document in read_events(file)]
@@ -138,7 +138,7 @@ def _sender(server: str | None, config: Path | None) -> Callable[[Sequence[Any]]
             raise InputError(failed[0]["reason"])
 
     def to_store(events: Sequence[Any]) -> None:
-        from observer.sources.intake import ingest_events
+        from observer.lineage.intake import ingest_events
         from observer.store.database import Store
 
         settings = read_settings(config)

@@ -17,7 +17,7 @@ import typer
 
 from observer.cli.common import Config, read_settings
 from observer.logs import start_logging
-from observer.model.background import in_background
+from observer.system.threads import in_background
 
 if TYPE_CHECKING:
     from observer.config.settings import Settings
@@ -68,7 +68,7 @@ def demo(
         console.print()
         display.show_alerts(result.incidents, runtime.settings, result.catalog)
         display.show_notices(result.notices, result.catalog)
-        display.show_troubles(result.troubles, result.catalog)
+        display.show_errors(result.errors, result.catalog)
         if folder:
             console.print(f"\nThe shop stays in {folder}. There, try `observer incidents 1`.")
         if not (sys.stdout.isatty() if serve is None else serve):

@@ -26,8 +26,8 @@ from observer.model.errors import InputError, UnreachableError, WarehouseError
 from observer.model.names import join_name
 from observer.model.scans import Window
 from observer.model.tables import Table
-from observer.monitors.subject import Subject
-from observer.monitors.timestamps import infer_timestamp
+from observer.series.subject import Subject
+from observer.series.timestamps import infer_timestamp
 from observer.warehouse.connection import Warehouse, connect
 
 _CONNECTION = "warehouse"

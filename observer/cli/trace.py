@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from observer.cli.common import AsJson, Config, Offline, current_landscape, finish
+from observer.cli.common import AsJson, Config, Offline, current_metadata, finish
 
 
 class Format(StrEnum):
@@ -29,7 +29,7 @@ def trace(
     """
     from observer.questions.trace import trace_report
 
-    report = trace_report(current_landscape(config, offline), tag)
+    report = trace_report(current_metadata(config, offline), tag)
     as_json = as_json or form is Format.JSON
     if not as_json:
         (_write_csv if form is Format.CSV else _show)(report)

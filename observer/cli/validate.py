@@ -8,12 +8,12 @@ import typer
 
 from observer.cli.common import AsJson, Config, ExitStatus, open_runtime, print_json
 from observer.model.catalog import did_you_mean
-from observer.model.findings import Trouble
+from observer.model.findings import OperationalError
 from observer.model.names import Pattern, glob_matches
 from observer.model.wording import plural
 
 if TYPE_CHECKING:
-    from observer.landscape import Landscape
+    from observer.metadata.snapshot import Metadata
 
 
 def validate(
@@ -29,45 +29,45 @@ def validate(
     """
     from observer.cli import display
     from observer.cycle.preview import preview
-    from observer.notify.probe import check_slack
-    from observer.report import troubles_json
+    from observer.notify.channels.slack.probe import check_slack
+    from observer.report import errors_json
 
     with open_runtime(config) as runtime:
-        _, troubles = preview(runtime, datetime.now(UTC))
-        landscape = runtime.landscape()
+        _, errors = preview(runtime, datetime.now(UTC))
+        metadata = runtime.metadata()
     slack = check_slack(runtime.settings, send_test)
-    troubles += [Trouble(None, each.text) for each in slack if not each.ok]
-    passed = _summary(landscape, troubles)
+    errors += [OperationalError(None, each.text) for each in slack if not each.ok]
+    passed = _summary(metadata, errors)
     passed += [each.text for each in slack if each.ok and not each.is_warning]
-    warnings = [] if troubles else list(_warnings(landscape))  # in an outage, no name matches
+    warnings = [] if errors else list(_warnings(metadata))  # in an outage, no name matches
     warnings += [each.text for each in slack if each.ok and each.is_warning]
     if as_json:
-        errors = troubles_json(troubles, landscape.catalog)
-        print_json({"passed": passed, "warnings": warnings, "errors": errors})
+        listed = errors_json(errors, metadata.catalog)
+        print_json({"passed": passed, "warnings": warnings, "errors": listed})
     else:
         for line in passed:
             display.console().print(f"ok: {line}", soft_wrap=True)
         for line in warnings:
             display.console().print(f"warning: {line}", style="yellow", soft_wrap=True)
-        display.show_troubles(troubles, landscape.catalog)
-    raise typer.Exit(ExitStatus.FAILED if troubles else ExitStatus.WELL)
+        display.show_errors(errors, metadata.catalog)
+    raise typer.Exit(ExitStatus.FAILED if errors else ExitStatus.WELL)
 
 
-def _summary(landscape: "Landscape", troubles: list[Trouble]) -> list[str]:
-    down = {trouble.connection for trouble in troubles if trouble.asset is None}
+def _summary(metadata: "Metadata", errors: list[OperationalError]) -> list[str]:
+    down = {error.connection for error in errors if error.asset is None}
     lines = []
-    for name in landscape.settings.connections:
-        own = {k for k, table in landscape.catalog.tables.items() if table.name.connection == name}
+    for name in metadata.settings.connections:
+        own = {k for k, table in metadata.catalog.tables.items() if table.name.connection == name}
         if name not in down:
-            monitored = len(own & landscape.monitored.keys())
+            monitored = len(own & metadata.monitored.keys())
             lines.append(f"{name}: {plural(len(own), 'table')}, {monitored} monitored")
-    if edges := landscape.graph.network.number_of_edges():
+    if edges := metadata.graph.network.number_of_edges():
         lines.append(f"lineage: {plural(edges, 'edge')} between assets")
     return lines
 
 
-def _warnings(landscape: "Landscape") -> Iterator[str]:
-    settings, catalog = landscape.settings, landscape.catalog
+def _warnings(metadata: "Metadata") -> Iterator[str]:
+    settings, catalog = metadata.settings, metadata.catalog
     for entry in settings.tables:
         if entry.enabled and not catalog.matching(entry.pattern):
             yield f"{entry.source}: {entry.name} matches no table"
@@ -82,6 +82,6 @@ def _warnings(landscape: "Landscape") -> Iterator[str]:
             if teams and name.casefold() not in teams:
                 hint = did_you_mean(name, settings.owners)
                 yield f"{exposure.source}: the owner {name} is not under `owners`{hint}"
-    if landscape.problems:
-        places = plural(len(landscape.problems), "place")
+    if metadata.problems:
+        places = plural(len(metadata.problems), "place")
         yield f"column lineage goes dark in {places}; `observer lineage` lists them"

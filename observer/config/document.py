@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from observer.model.errors import InputError
-from observer.model.text import read_text
+from observer.system.files import read_text
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 32

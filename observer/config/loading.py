@@ -16,7 +16,7 @@ from observer.config.rules import overlay
 from observer.config.settings import Included, OwnerSettings, Settings
 from observer.model.catalog import did_you_mean
 from observer.model.errors import InputError
-from observer.model.text import find_files, read_text
+from observer.system.files import find_files, read_text
 
 S = TypeVar("S", bound=Included, covariant=True)
 

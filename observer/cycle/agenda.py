@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 
 from observer.config.monitors import TableSettings
 from observer.config.schedule import Schedule
-from observer.landscape import Landscape
-from observer.notify.announce import reminder_due
-from observer.notify.digest import digest_due
+from observer.metadata.snapshot import Metadata
+from observer.notify.dispatch.announce import reminder_due
+from observer.notify.dispatch.digest import digest_due
 from observer.runtime import Runtime
 from observer.store import incidents, jobs, leases
 from observer.store.conclusions import has_unseen_news
+from observer.store.errors import connection_scope, failing_scopes
 from observer.store.leases import Attempt
-from observer.store.troubles import connection_scope, troubled_scopes
 
 # A table that fails or is missing may only be in the middle of a rebuild.
 SECOND_TRY = timedelta(minutes=5)
@@ -28,9 +28,9 @@ class Agenda:
 
 
 def agenda(runtime: Runtime, now: datetime) -> Agenda:
-    landscape, settings = runtime.landscape(), runtime.settings
+    metadata, settings = runtime.metadata(), runtime.settings
     with runtime.store.read() as db:
-        attempts, troubled = leases.attempts(db), troubled_scopes(db)
+        attempts, failing = leases.attempts(db), failing_scopes(db)
         conclusion = (
             # While tables are held, the cycle that holds them is alive, and will conclude.
             (has_unseen_news(db) and not any(attempt.held for attempt in attempts.values()))
@@ -39,13 +39,13 @@ def agenda(runtime: Runtime, now: datetime) -> Agenda:
             or reminder_due(db, settings, now)
             or any(i.muted_until and i.muted_until <= now for i in incidents.unresolved(db))
         )
-    due = {landscape.tables[a].name.connection for a in due_tables(landscape, attempts, now)}
-    down = {name for name in settings.connections if connection_scope(name) in troubled}
+    due = {metadata.tables[a].name.connection for a in due_tables(metadata, attempts, now)}
+    down = {name for name in settings.connections if connection_scope(name) in failing}
     return Agenda(frozenset(due | down), conclusion)
 
 
 def due_tables(
-    landscape: Landscape, attempts: Mapping[str, Attempt], now: datetime
+    metadata: Metadata, attempts: Mapping[str, Attempt], now: datetime
 ) -> dict[str, Attempt]:
     """Each table that is due and that nobody is working on, with its last attempt."""
 
@@ -57,26 +57,26 @@ def due_tables(
             return True
         if last.setbacks == 1 and last.at + SECOND_TRY <= now:
             return True
-        return schedule.after(last.at, landscape.settings.timezone) <= now
+        return schedule.after(last.at, metadata.settings.timezone) <= now
 
     due = {}
-    for schedule, assets in landscape.by_schedule.items():
+    for schedule, assets in metadata.by_schedule.items():
         lasts = [attempts.get(asset, _NEVER) for asset in assets]
         if ripe := {last for last in set(lasts) if is_due(schedule, last)}:
             due.update({a: last for a, last in zip(assets, lasts, strict=True) if last in ripe})
     return due
 
 
-def bring_forward(runtime: Runtime, before: Landscape | None = None) -> None:
+def bring_forward(runtime: Runtime, before: Metadata | None = None) -> None:
     """Someone who has mended the configuration should not have to wait for the schedule.
 
-    Makes due the tables in trouble, and those whose settings differ from those `before`.
+    Makes due the tables in error, and those whose settings differ from those `before`.
     """
-    watched = runtime.landscape().watched
+    watched = runtime.metadata().watched
     earlier = before.watched if before else {}
     changed = {a for a in watched.keys() & earlier.keys() if _differ(watched[a], earlier[a])}
     with runtime.store.write() as db:
-        leases.finish(db, changed | (troubled_scopes(db) & watched.keys()), None)
+        leases.finish(db, changed | (failing_scopes(db) & watched.keys()), None)
 
 
 def _differ(one: TableSettings, other: TableSettings) -> bool:

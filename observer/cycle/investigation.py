@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import TypeVar
 
+from observer.cycle.executor import ScanExecutor
 from observer.cycle.measuring import Measurer
-from observer.cycle.survey import Survey
-from observer.landscape import Landscape
+from observer.metadata.snapshot import Metadata
 from observer.model.errors import WarehouseError
 from observer.model.jobs import Run
 from observer.model.scans import Metric, Reading, Scan, Segment, Window
@@ -26,15 +26,15 @@ class LiveInspector:
     def __init__(
         self,
         runtime: Runtime,
-        landscape: Landscape,
+        metadata: Metadata,
         measurer: Measurer,
-        survey: Survey,
+        executor: ScanExecutor,
         now: datetime,
     ) -> None:
         self._runtime = runtime
-        self._landscape = landscape
+        self._metadata = metadata
         self._measurer = measurer
-        self._survey = survey
+        self._executor = executor
         self._now = now
         self._watches: dict[str, Watch | None] = {}
 
@@ -44,7 +44,7 @@ class LiveInspector:
         return self._watches[asset]
 
     def inspect(self, assets: Collection[str]) -> Mapping[str, Watch | None]:
-        measured = self._survey.demand(assets)
+        measured = self._executor.demand(assets)
         self._load(measured)
         return {asset: self._watches[asset] if asset in measured else None for asset in assets}
 
@@ -64,7 +64,7 @@ class LiveInspector:
 
     def _load(self, assets: Collection[str]) -> None:
         with self._runtime.store.read() as db:
-            found = watches_of(db, [asset for asset in assets if asset in self._landscape.watched])
+            found = watches_of(db, [asset for asset in assets if asset in self._metadata.watched])
         self._watches |= {asset: found.get(asset) for asset in assets}
 
     def _probe(
@@ -75,7 +75,7 @@ class LiveInspector:
         query: Callable[[Warehouse, Scan], Sequence[T]],
     ) -> Sequence[T]:
         """Evidence is a bonus: a probe that fails must not hold back the alert."""
-        if asset not in self._landscape.watched or asset in self._landscape.dropped:
+        if asset not in self._metadata.watched or asset in self._metadata.dropped:
             return ()
         subject = self._measurer.subject(asset)
         column, settings = subject.watch.timestamp, subject.settings

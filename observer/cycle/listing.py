@@ -6,21 +6,23 @@ from datetime import datetime
 from functools import partial
 
 from observer.config.settings import Settings
-from observer.landscape import Landscape
-from observer.model.background import in_background
+from observer.lineage.refresh import refresh_lineage
+from observer.metadata.snapshot import Metadata
 from observer.model.errors import ObserverError, WarehouseError
-from observer.model.findings import Trouble
+from observer.model.findings import OperationalError
 from observer.model.tables import Table
 from observer.runtime import Runtime
-from observer.sources.refresh import refresh_lineage
 from observer.store.catalog import load_defaults, save_listing
+from observer.system.threads import in_background
 
 
 @dataclass(frozen=True, slots=True)
 class View:
-    landscape: Landscape
+    metadata: Metadata
     reachable: frozenset[str]
-    outages: tuple[Trouble, ...]  # one for each connection that was asked and did not answer
+    outages: tuple[
+        OperationalError, ...
+    ]  # one for each connection that was asked and did not answer
 
 
 def look_around(
@@ -34,10 +36,10 @@ def look_around(
     logs = {name: runtime.warehouse(name).query_log for name in reachable}
     refresh_lineage(runtime.settings, runtime.store, runtime.catalog(), now, logs)
     runtime.raise_if_retired()
-    return View(runtime.landscape(), reachable, outages)
+    return View(runtime.metadata(), reachable, outages)
 
 
-def _list(runtime: Runtime, now: datetime, name: str) -> Trouble | None:
+def _list(runtime: Runtime, now: datetime, name: str) -> OperationalError | None:
     known = {k: t for k, t in runtime.catalog().tables.items() if t.name.connection == name}
     try:
         warehouse = runtime.warehouse(name)
@@ -48,7 +50,7 @@ def _list(runtime: Runtime, now: datetime, name: str) -> Trouble | None:
             raise WarehouseError(f"it lists none of its {len(known)} tables; has access been lost?")
     except ObserverError as error:
         runtime.raise_if_retired()
-        return Trouble(None, str(error), name)
+        return OperationalError(None, str(error), name)
     runtime.row_estimates.update((table.id, table.row_estimate) for table in tables)
     listed = {table.id: _to_keep(table, known.get(table.id)) for table in tables}
     changed = [table for asset, table in listed.items() if known.get(asset) != table]

@@ -6,14 +6,14 @@ from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from observer.landscape import Landscape
+from observer.checks.tables import assess, assess_missing, plan_scan
+from observer.metadata.snapshot import Metadata
 from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.findings import Notice, Silence
 from observer.model.scans import Scan
 from observer.model.watches import History, Watch
-from observer.monitors.subject import Subject
-from observer.monitors.tables import assess, assess_missing, plan_scan
 from observer.runtime import Runtime
+from observer.series.subject import Subject
 from observer.store.watches import Revision, load_record
 
 SKIPPED = "skipped"  # the topic of the notice that says why a table was not scanned
@@ -23,16 +23,16 @@ _SNAPSHOT_INTERVAL = timedelta(days=1)
 
 class Measurer:
     def __init__(
-        self, runtime: Runtime, landscape: Landscape, silences: Iterable[Silence], now: datetime
+        self, runtime: Runtime, metadata: Metadata, silences: Iterable[Silence], now: datetime
     ) -> None:
         self._runtime = runtime
-        self._landscape = landscape
+        self._metadata = metadata
         self._now = now
         self._computing = runtime.computing
         self._silences: dict[str, tuple[tuple[datetime, datetime], ...]] = defaultdict(tuple)
         for silence in silences:
             # A backfill shows in all that is made from the table, so none of that may train.
-            for asset in landscape.graph.downstream([silence.asset]):
+            for asset in metadata.graph.downstream([silence.asset]):
                 self._silences[asset] += ((silence.start, silence.end),)
 
     def measure(self, asset: str, on_demand: bool) -> tuple[Revision, bool]:
@@ -40,11 +40,11 @@ class Measurer:
         store = self._runtime.store
         with nullcontext() if store.is_shared else self._computing, store.read() as db:
             record = load_record(db, asset)
-        if asset in self._landscape.dropped:
+        if asset in self._metadata.dropped:
             return Revision(
                 record, assess_missing(record.watch, asset, self._now), record.history
             ), True
-        subject = self._runtime.subject(self._landscape, record, self._silences.get(asset, ()))
+        subject = self._runtime.subject(self._metadata, record, self._silences.get(asset, ()))
         watch, history, looked = self._look(subject, on_demand)
         if looked and watch.undated != record.watch.undated and watch.scanned_at is None:
             # Its inferred timestamp proved useless, so it is measured whole.
@@ -77,12 +77,12 @@ class Measurer:
 
     def subject(self, asset: str) -> Subject:
         with self._runtime.store.read() as db:
-            return self._runtime.subject(self._landscape, load_record(db, asset))
+            return self._runtime.subject(self._metadata, load_record(db, asset))
 
     def planned(self, asset: str) -> Scan | None:
         """The scan that `measure` would run."""
         subject = self.subject(asset)
-        scan = None if asset in self._landscape.dropped else plan_scan(subject, self._now)
+        scan = None if asset in self._metadata.dropped else plan_scan(subject, self._now)
         return (
             scan
             if scan and not (self._can_wait(subject, scan) or self.refusal(subject, scan))
@@ -101,12 +101,12 @@ class Measurer:
 
     def _is_broken(self, asset: str, through: frozenset[str] = frozenset()) -> bool:
         """Whether it is a view that reads a table or column that is gone, or another such view."""
-        tables = self._landscape.catalog.tables
+        tables = self._metadata.catalog.tables
         if asset in through or asset not in tables or not tables[asset].is_view:
             return False
-        for source, read in self._landscape.graph.inputs(asset).items():
+        for source, read in self._metadata.graph.inputs(asset).items():
             names = {*read.named, *(edge.source for edge in read.columns)}
-            if source in self._landscape.dropped or self._is_broken(source, through | {asset}):
+            if source in self._metadata.dropped or self._is_broken(source, through | {asset}):
                 return True
             if source in tables and not all(map(tables[source].column, names)):
                 return True
@@ -118,7 +118,7 @@ class Measurer:
         Without a timestamp there would be no past to compare with, so that gets a daily snapshot.
         """
         is_faulty = any(not anomaly.suspect for anomaly in subject.watch.anomalies)
-        if subject.table.id in self._landscape.monitored or is_faulty:
+        if subject.table.id in self._metadata.monitored or is_faulty:
             return False
         if scan.window is not None:
             # A small table may be a dimension whose dates are of no use. One look settles that.
@@ -143,6 +143,6 @@ class Measurer:
         """`scan: false` is the user's own choice: news only for a table that they named."""
         table = subject.table
         scans = self._runtime.settings.connections[table.name.connection].scan
-        if refusal and (scans or self._landscape.is_named(table)):
+        if refusal and (scans or self._metadata.is_named(table)):
             return (Notice(table.id, SKIPPED, refusal),)
         return ()

@@ -6,24 +6,24 @@ from observer.cycle.listing import look_around
 from observer.cycle.measuring import Measurer
 from observer.cycle.run import EVERYTHING, Scope, tables_to_measure
 from observer.model.errors import InputError, WarehouseError
-from observer.model.findings import Trouble
+from observer.model.findings import OperationalError
 from observer.runtime import Runtime
 
 
 def preview(
     runtime: Runtime, now: datetime, scope: Scope = EVERYTHING
-) -> tuple[list[tuple[str, str]], list[Trouble]]:
-    """Each query with its table, and the troubles."""
+) -> tuple[list[tuple[str, str]], list[OperationalError]]:
+    """Each query with its table, and the errors."""
     view = look_around(runtime, now)
-    landscape = view.landscape
-    troubles = [*view.outages, *landscape.troubles(view.outages)]
-    measurer = Measurer(runtime, landscape, (), now)
+    metadata = view.metadata
+    errors = [*view.outages, *metadata.configuration_errors(view.outages)]
+    measurer = Measurer(runtime, metadata, (), now)
     queries = []
     for asset in tables_to_measure(view, scope):
-        connection = landscape.tables[asset].name.connection
+        connection = metadata.tables[asset].name.connection
         try:
             if scan := measurer.planned(asset):
                 queries += [(asset, sql) for sql in runtime.warehouse(connection).sql(scan)]
         except (InputError, WarehouseError) as error:
-            troubles.append(Trouble(asset, str(error), connection))
-    return queries, troubles
+            errors.append(OperationalError(asset, str(error), connection))
+    return queries, errors

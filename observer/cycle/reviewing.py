@@ -6,9 +6,9 @@ from hashlib import sha256
 
 import sqlalchemy as sa
 
-from observer.landscape import Landscape
-from observer.model.watches import JobWatch
-from observer.monitors.jobs import assess_job
+from observer.checks.jobs import assess_job
+from observer.metadata.snapshot import Metadata
+from observer.model.watches import JobState
 from observer.runtime import Runtime
 from observer.store import jobs
 from observer.store.jobs import JobRecord
@@ -18,16 +18,16 @@ _SETTINGS, _OUTPUTS = "jobs_basis", "jobs_outputs"
 _READ_AT_ONCE = 100  # SQLite's log cannot be emptied while a read lasts
 
 
-def review_jobs(runtime: Runtime, landscape: Landscape, now: datetime) -> None:
+def review_jobs(runtime: Runtime, metadata: Metadata, now: datetime) -> None:
     reviewed = []
     with runtime.store.read() as db:
-        changed = {k: mark for k, mark in _basis(landscape).items() if get_value(db, k) != mark}
+        changed = {k: mark for k, mark in _basis(metadata).items() if get_value(db, k) != mark}
         records = _to_review(db, now, changed)
     for start in range(0, len(records), _READ_AT_ONCE):
         with runtime.store.read() as db:
             for record in records[start : start + _READ_AT_ONCE]:
                 with runtime.computing:
-                    reviewed.append(_review(db, runtime, landscape, record, now))
+                    reviewed.append(_review(db, runtime, metadata, record, now))
     if reviewed or changed:
         with runtime.store.write() as db:
             jobs.save_jobs(db, reviewed, now)
@@ -45,21 +45,21 @@ def _to_review(db: sa.Connection, now: datetime, changed: dict[str, str]) -> lis
 
 
 def _review(
-    db: sa.Connection, runtime: Runtime, landscape: Landscape, job: JobRecord, now: datetime
+    db: sa.Connection, runtime: Runtime, metadata: Metadata, job: JobRecord, now: datetime
 ) -> JobRecord:
     settings = runtime.rules.job(job.name)
     if not settings.enabled:
-        return replace(job, watch=JobWatch())
-    outputs, runs = landscape.job_outputs.get(job.name, ()), jobs.runs_of(db, job.name, now)
+        return replace(job, watch=JobState())
+    outputs, runs = metadata.job_outputs.get(job.name, ()), jobs.runs_of(db, job.name, now)
     watch = assess_job(job.name, settings, outputs, runs, job.watch, now, runtime.calendar)
     return replace(job, watch=watch)
 
 
-def _basis(landscape: Landscape) -> dict[str, str]:
+def _basis(metadata: Metadata) -> dict[str, str]:
     """Fingerprints of all that a verdict depends on besides the runs."""
-    settings = landscape.settings
+    settings = metadata.settings
     facts = {
         _SETTINGS: (settings.jobs, settings.timezone, settings.holidays),
-        _OUTPUTS: sorted(landscape.job_outputs.items()),
+        _OUTPUTS: sorted(metadata.job_outputs.items()),
     }
     return {key: sha256(repr(each).encode()).hexdigest() for key, each in facts.items()}

@@ -7,21 +7,21 @@ from datetime import datetime, timedelta
 
 from observer.cycle.agenda import due_tables
 from observer.cycle.concluding import conclude
+from observer.cycle.executor import Progress, ScanExecutor
 from observer.cycle.investigation import LiveInspector
 from observer.cycle.listing import View, look_around
 from observer.cycle.measuring import Measurer
-from observer.cycle.patience import BriefInspector
 from observer.cycle.reviewing import review_jobs
-from observer.cycle.survey import Progress, Survey
-from observer.landscape import Landscape
+from observer.cycle.timeouts import BriefInspector
+from observer.metadata.snapshot import Metadata
 from observer.model.incidents import Change
 from observer.runtime import Runtime
 from observer.store import leases
+from observer.store.errors import record_outages
 from observer.store.lineage import claims_version
 from observer.store.retention import prune_daily
 from observer.store.silences import all_silences
 from observer.store.state import get_moment, set_value
-from observer.store.troubles import record_outages
 
 _LAST_CYCLE = "last_cycle_at"
 _LONGEST_CYCLE = timedelta(hours=1)
@@ -35,11 +35,11 @@ class Scope:
     names: Collection[str] = ()  # only these assets and their upstream
     due_only: bool = False  # shared with other cycles and replicas through leases
 
-    def assets(self, landscape: Landscape) -> set[str]:
+    def assets(self, metadata: Metadata) -> set[str]:
         if not self.names:
-            return set(landscape.watched)
-        named = (each for name in self.names for each in landscape.catalog.expand(name))
-        return landscape.graph.upstream(each.asset for each in named)
+            return set(metadata.watched)
+        named = (each for name in self.names for each in metadata.catalog.expand(name))
+        return metadata.graph.upstream(each.asset for each in named)
 
 
 EVERYTHING = Scope()
@@ -57,34 +57,34 @@ def run_cycle(
     """Messages are put in the outbox; a sender delivers them."""
     claims = _claims(runtime)
     view = look_around(runtime, now, scope.connections)
-    landscape, wanted = view.landscape, tables_to_measure(view, scope)
+    metadata, wanted = view.metadata, tables_to_measure(view, scope)
     with runtime.store.write() as db:
         record_outages(db, view.reachable, view.outages)
-        measurer = Measurer(runtime, landscape, all_silences(db), now)
-        due = due_tables(landscape, leases.attempts(db), now) if scope.due_only else {}
+        measurer = Measurer(runtime, metadata, all_silences(db), now)
+        due = due_tables(metadata, leases.attempts(db), now) if scope.due_only else {}
     runtime.unasked -= {*view.reachable, *(outage.connection for outage in view.outages)}
-    with closing(Survey(runtime, landscape, measurer, now, progress)) as survey:
+    with closing(ScanExecutor(runtime, metadata, measurer, now, progress)) as executor:
         if scope.due_only:
-            survey.start_shared({asset: due[asset] for asset in wanted if asset in due})
+            executor.start_shared({asset: due[asset] for asset in wanted if asset in due})
         else:
-            survey.start(wanted)
-        for _ in survey.rounds():  # a slow table delays no other: it gets a round of its own
+            executor.start(wanted)
+        for _ in executor.rounds():  # a slow table delays no other: it gets a round of its own
             with runtime.store.exclusive("diagnosis", wait=True):
                 if (arrived := _claims(runtime)) != claims:
                     # Or a new job that has failed meanwhile would have no table and no owner.
                     claims = arrived
                     look_around(runtime, now, connections=())
-                moment, latest = _advance(runtime, now), runtime.landscape()
+                moment, latest = _advance(runtime, now), runtime.metadata()
                 review_jobs(runtime, latest, moment)
-                live = LiveInspector(runtime, landscape, measurer, survey, moment)
-                inspector = BriefInspector(live, survey)
+                live = LiveInspector(runtime, metadata, measurer, executor, moment)
+                inspector = BriefInspector(live, executor)
                 on_concluded(conclude(runtime, latest, inspector, moment, notify))
 
 
 def tables_to_measure(view: View, scope: Scope) -> list[str]:
-    landscape = view.landscape
-    assets = scope.assets(landscape) & landscape.watched.keys()
-    return sorted(a for a in assets if landscape.tables[a].name.connection in view.reachable)
+    metadata = view.metadata
+    assets = scope.assets(metadata) & metadata.watched.keys()
+    return sorted(a for a in assets if metadata.tables[a].name.connection in view.reachable)
 
 
 def last_cycle_at(runtime: Runtime) -> datetime | None:

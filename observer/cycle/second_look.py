@@ -6,7 +6,7 @@ The reader would be blamed. So inputs that were found sound too early are measur
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from observer.cycle.clerk import Outcome
+from observer.cycle.writer import Outcome
 from observer.lineage.graph import Graph
 
 

@@ -4,11 +4,11 @@ import threading
 from datetime import UTC, datetime
 from functools import partial
 
-from observer import actions
 from observer.daemon.journal import Journal
-from observer.notify.buttons import Buttons
-from observer.notify.content import MUTE_FOR
-from observer.notify.sender import Sender
+from observer.incidents import actions
+from observer.notify.channels.slack.buttons import Buttons
+from observer.notify.content.incident import MUTE_FOR
+from observer.notify.dispatch.sender import Sender
 from observer.runtime import Runtime
 
 _POLL_SECONDS = 0.5

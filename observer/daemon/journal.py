@@ -5,11 +5,11 @@ import threading
 from collections.abc import Iterable
 
 from observer.model.errors import ObserverError
-from observer.model.findings import Trouble
+from observer.model.findings import OperationalError
 from observer.model.incidents import Change
 from observer.model.wording import plural
 from observer.runtime import Runtime
-from observer.store.troubles import all_troubles
+from observer.store.errors import all_errors
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ class Journal:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._failures: dict[str, str] = {}
-        self._troubles: set[Trouble] = set()
+        self._errors: set[OperationalError] = set()
 
     def failed(self, activity: str, error: Exception, sequel: str = "trying again") -> None:
         if self._failures.get(activity) != str(error):
@@ -41,18 +41,18 @@ class Journal:
                 headline = runtime.catalog().headline(root)
                 log.info("incident %d %s: %s: %s", number, event.news, *headline)
 
-    def troubles(self, runtime: Runtime) -> None:
+    def errors(self, runtime: Runtime) -> None:
         with self._lock, runtime.store.read() as db:
-            before, current = self._troubles, all_troubles(db)
-            self._troubles = set(current)
-        new = [trouble for trouble in current if trouble not in before]
-        for trouble in new[:_MOST_LINES]:
-            log.warning("%s", ": ".join(filter(None, (_place(trouble), trouble.message))))
+            before, current = self._errors, all_errors(db)
+            self._errors = set(current)
+        new = [error for error in current if error not in before]
+        for error in new[:_MOST_LINES]:
+            log.warning("%s", ": ".join(filter(None, (_place(error), error.message))))
         if len(new) > _MOST_LINES:
             log.warning("and %d more: see `observer incidents`", len(new) - _MOST_LINES)
         if over := set(map(_place, before)) - set(map(_place, current)):
-            log.info("%s over; %d left", plural(len(over), "trouble"), len(current))
+            log.info("%s over; %d left", plural(len(over), "error"), len(current))
 
 
-def _place(trouble: Trouble) -> str | None:
-    return trouble.asset or trouble.connection
+def _place(error: OperationalError) -> str | None:
+    return error.asset or error.connection

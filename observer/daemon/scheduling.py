@@ -15,14 +15,14 @@ from apscheduler.triggers.base import BaseTrigger
 
 from observer.config.schedule import Schedule
 from observer.cycle.agenda import agenda
+from observer.cycle.executor import STRAGGLER_SECONDS
 from observer.cycle.run import Scope, run_cycle
-from observer.cycle.survey import PATIENCE_SECONDS
 from observer.daemon.journal import Journal
-from observer.model.background import in_background
 from observer.model.errors import StoreError
 from observer.runtime import Retired, Runtime
 from observer.store.conclusions import latest_conclusion
-from observer.store.troubles import connection_scope, troubled_scopes
+from observer.store.errors import connection_scope, failing_scopes
+from observer.system.threads import in_background
 from observer.web.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -123,7 +123,7 @@ class Cycles:
             self._report()  # on the work of another replica, or of `observer check`
 
     def _will_conclude_soon(self) -> bool:
-        recently = monotonic() - PATIENCE_SECONDS
+        recently = monotonic() - STRAGGLER_SECONDS
         lanes = self._lanes.values()
         return any(lane.running and lane.began > recently and not lane.setbacks for lane in lanes)
 
@@ -163,10 +163,10 @@ class Cycles:
         run_cycle(runtime, datetime.now(UTC), scope, on_concluded=on_concluded)
         self._report()
         with runtime.store.read() as db:
-            return connection is None or connection_scope(connection) not in troubled_scopes(db)
+            return connection is None or connection_scope(connection) not in failing_scopes(db)
 
     def _report(self) -> None:
-        self._journal.troubles(self._runtime)
+        self._journal.errors(self._runtime)
         with self._runtime.store.read() as db:
             conclusion = latest_conclusion(db)
         if conclusion != self._reported:

@@ -17,10 +17,10 @@ from observer.daemon.journal import Journal
 from observer.daemon.reloading import Reloader
 from observer.daemon.scheduling import Cycles
 from observer.daemon.server import serving
-from observer.model.background import in_background
 from observer.model.errors import StoreError
 from observer.runtime import Runtime
 from observer.store import leases
+from observer.system.threads import in_background
 from observer.web.app import create_app
 from observer.web.metrics import Metrics
 
@@ -108,9 +108,9 @@ class Daemon:
 
     def _switch_to(self, settings: Settings, stop: threading.Event) -> None:
         logs.hide(settings.secrets)
-        before, runtime = self._runtime.landscape(), Runtime(settings, self._runtime.store)
+        before, runtime = self._runtime.metadata(), Runtime(settings, self._runtime.store)
         cycles = Cycles(runtime, self._metrics, self._journal)
-        runtime.landscape()  # what it refuses, it must refuse before anything has stopped
+        runtime.metadata()  # what it refuses, it must refuse before anything has stopped
         with self._changing:
             if stop.is_set():
                 return

@@ -12,9 +12,9 @@ from observer.config.settings import Settings
 from observer.cycle.run import run_cycle
 from observer.demo import shop
 from observer.demo.runs import nightly_events
+from observer.lineage.intake import ingest_events
 from observer.model.errors import InputError
 from observer.runtime import Runtime
-from observer.sources.intake import ingest_events
 
 _SHIPPED = Path(__file__).with_name("example")  # only in a wheel
 _EXAMPLE = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[2]

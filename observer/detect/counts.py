@@ -69,7 +69,7 @@ def judge_counts(
     unmarked = np.zeros(rows.shape, dtype=bool)
     skip, accepted = (unmarked if marks is None else marks for marks in (skip, accepted))
     batch = max(_CELLS_AT_ONCE // grid.size, 1)
-    # Series with a troubled past take more passes, so they share their batches.
+    # Series with faults in their past take more passes, so they share their batches.
     order = np.argsort((skip | accepted).sum(axis=1))
     with np.errstate(all="ignore"):  # NaN stands for "unknown" throughout
         parts = [

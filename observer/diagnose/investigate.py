@@ -4,21 +4,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from observer.diagnose.blast import blast_radius
-from observer.diagnose.doubts import NEAR_MISS, doubt_about, inputs_are_sound
-from observer.diagnose.edits import follows_edit, unseen_edits
-from observer.diagnose.effects import places
-from observer.diagnose.evidence import evidence_for, fit_to_keep
-from observer.diagnose.explain import explain, telling
-from observer.diagnose.flows import Cause, Finding
+from observer.diagnose.attribution.doubts import NEAR_MISS, doubt_about, inputs_are_sound
+from observer.diagnose.attribution.edits import follows_edit, unseen_edits
+from observer.diagnose.attribution.explain import explain, telling
+from observer.diagnose.attribution.parents import fold_parents
+from observer.diagnose.attribution.recovery import keep_recovering
+from observer.diagnose.attribution.upstream import Inquiry, look_upstream
+from observer.diagnose.evidence.lines import evidence_for, fit_to_keep
+from observer.diagnose.evidence.probes import may_show, probe
 from observer.diagnose.inspector import Inspector
-from observer.diagnose.origins import as_copies, origins_of
-from observer.diagnose.parents import fold_parents
-from observer.diagnose.probes import may_show, probe
-from observer.diagnose.recovery import keep_recovering
-from observer.diagnose.scene import Scene
+from observer.diagnose.propagation.blast import blast_radius
+from observer.diagnose.propagation.effects import places
+from observer.diagnose.propagation.flows import Cause, Finding
+from observer.diagnose.propagation.origins import as_copies, origins_of
 from observer.diagnose.severity import severity_of
-from observer.diagnose.upstream import Inquiry, look_upstream
+from observer.metadata.snapshot import Metadata
 from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.findings import Anomaly, Silence
 from observer.model.incidents import Affected, Diagnosis, Incident, Probe, Status
@@ -27,7 +27,7 @@ PROBE_BUDGET = 20  # incidents in one cycle; the others get their turn in the ne
 
 
 def investigate(
-    scene: Scene,
+    metadata: Metadata,
     anomalies: Iterable[Anomaly],
     inspector: Inspector,
     previous: Sequence[Incident],
@@ -37,16 +37,16 @@ def investigate(
     """`previous` holds the incidents that are unresolved, or were resolved of late."""
 
     def may_alert(anomaly: Anomaly) -> bool:
-        return scene.alerts(anomaly) or follows_edit(scene, anomaly)
+        return metadata.alerts(anomaly) or follows_edit(metadata, anomaly)
 
-    inquiry = look_upstream(scene, anomalies, inspector, previous, now, may_alert)
+    inquiry = look_upstream(metadata, anomalies, inspector, previous, now, may_alert)
     if not inquiry.anomalies:
         return []
-    inquiry.anomalies += {each.key: each for each in unseen_edits(scene, inquiry)}.values()
-    causes = explain(scene, inquiry, previous, silences, now)
+    inquiry.anomalies += {each.key: each for each in unseen_edits(metadata, inquiry)}.values()
+    causes = explain(metadata, inquiry, previous, silences, now)
     fold_parents(inspector, causes)
-    recovering = keep_recovering(scene, inquiry, causes, previous, now)
-    writer = _Writer(scene, inquiry, previous, recovering)
+    recovering = keep_recovering(metadata, inquiry, causes, previous, now)
+    writer = _Writer(metadata, inquiry, previous, recovering)
     rooted = [
         (cause.root, cause)
         for cause in (*causes, *recovering)
@@ -59,12 +59,12 @@ def investigate(
 class _Writer:
     def __init__(
         self,
-        scene: Scene,
+        metadata: Metadata,
         inquiry: Inquiry,
         previous: Sequence[Incident],
         recovering: Mapping[Cause, datetime],
     ) -> None:
-        self.scene, self.inquiry, self.recovering = scene, inquiry, recovering
+        self.metadata, self.inquiry, self.recovering = metadata, inquiry, recovering
         self.earlier = {(i.diagnosis.root.key, i.diagnosis.root.bad_at): i for i in previous}
         self.faulty = {asset for anomaly in inquiry.anomalies for asset in places(anomaly)}
         self.probes_left = PROBE_BUDGET
@@ -74,36 +74,38 @@ class _Writer:
             earlier = self.earlier.get((root.key, root.bad_at))
             return earlier is not None and earlier.status is not Status.RESOLVED
         harmed = cause.members if root.suspect else (*cause.members, *cause.shares)
-        if any(self.scene.alerts(finding.anomaly) for finding in harmed):
+        if any(self.metadata.alerts(finding.anomaly) for finding in harmed):
             return True
         own = (f.anomaly for f in cause.members if not (f.match or _has_rival(f)))
-        return any(follows_edit(self.scene, anomaly) for anomaly in own)
+        return any(follows_edit(self.metadata, anomaly) for anomaly in own)
 
     def diagnose(self, root: Anomaly, cause: Cause) -> Diagnosis:
-        scene = self.scene
+        metadata = self.metadata
         probes = self._probes(root, cause)
-        origins = origins_of(scene, root, cause)
+        origins = origins_of(metadata, root, cause)
         if any(each.copies for each in probes or ()):
-            origins = (as_copies(scene, origin) for origin in origins)
-        radius = blast_radius(scene, origins, with_origins=root.asset is None)
+            origins = (as_copies(metadata, origin) for origin in origins)
+        radius = blast_radius(metadata, origins, with_origins=root.asset is None)
         hops = {affected.asset: affected.hops for affected in radius}
         symptoms = sorted(
-            (a for a, *_ in cause.members if a is not root and _is_listed(scene, root, a)),
+            (a for a, *_ in cause.members if a is not root and _is_listed(metadata, root, a)),
             key=lambda symptom: (hops.get(symptom.asset or "", 0), telling(symptom)),
         )
-        evidence = evidence_for(scene, self.inquiry, root, symptoms, probes or ())
-        doubt = None if cause in self.recovering else doubt_about(scene, self.inquiry, cause, root)
+        evidence = evidence_for(metadata, self.inquiry, root, symptoms, probes or ())
+        doubt = (
+            None if cause in self.recovering else doubt_about(metadata, self.inquiry, cause, root)
+        )
         if cause in self.recovering:
-            evidence = [_recovering(scene, root, symptoms), *evidence]
+            evidence = [_recovering(metadata, root, symptoms), *evidence]
         elif doubt:
             evidence.append(doubt.text)
         elif inputs_are_sound(self.inquiry, root, self.faulty):
             evidence.append("Its inputs are sound.")
         return Diagnosis(
-            root=fit_to_keep(scene, root),
-            severity=severity_of(scene, root, symptoms, radius),
-            owners=_owners(scene, root, radius),
-            symptoms=tuple(fit_to_keep(scene, each) for each in symptoms),
+            root=fit_to_keep(metadata, root),
+            severity=severity_of(metadata, root, symptoms, radius),
+            owners=_owners(metadata, root, radius),
+            symptoms=tuple(fit_to_keep(metadata, each) for each in symptoms),
             evidence=tuple(evidence),
             blast_radius=radius,
             path=_path(root, symptoms, radius),
@@ -118,29 +120,29 @@ class _Writer:
             # A column may have been tagged since.
             asset = root.asset or ""
             return tuple(
-                p for p in known if not p.reveals or may_show(self.scene, asset, p.reveals)
+                p for p in known if not p.reveals or may_show(self.metadata, asset, p.reveals)
             )
         if root.job or cause in self.recovering:
             return ()
         if not self.probes_left:
             return None
         self.probes_left -= 1
-        return probe(self.scene, self.inquiry.inspector, root)
+        return probe(self.metadata, self.inquiry.inspector, root)
 
 
 def _has_rival(finding: Finding) -> bool:
     return finding.rival is not None and finding.rival.fit >= NEAR_MISS
 
 
-def _is_listed(scene: Scene, root: Anomaly, anomaly: Anomaly) -> bool:
-    return scene.alerts(anomaly) or (not anomaly.suspect and anomaly.asset == root.asset)
+def _is_listed(metadata: Metadata, root: Anomaly, anomaly: Anomaly) -> bool:
+    return metadata.alerts(anomaly) or (not anomaly.suspect and anomaly.asset == root.asset)
 
 
-def _owners(scene: Scene, root: Anomaly, radius: Sequence[Affected]) -> tuple[str, ...]:
+def _owners(metadata: Metadata, root: Anomaly, radius: Sequence[Affected]) -> tuple[str, ...]:
     if root.job:
         written = places(root) or [affected.asset for affected in radius if not affected.hops]
-        return scene.ownership.of_job(root.job, written)
-    return scene.ownership.of_asset(root.asset or "")
+        return metadata.ownership.of_job(root.job, written)
+    return metadata.ownership.of_asset(root.asset or "")
 
 
 def _path(
@@ -154,7 +156,7 @@ def _path(
     return ends[0].path if ends else places(root)[:1]
 
 
-def _recovering(scene: Scene, root: Anomaly, symptoms: Sequence[Anomaly]) -> str:
-    names = list(dict.fromkeys(scene.name(replace(each, column=None)) for each in symptoms))
+def _recovering(metadata: Metadata, root: Anomaly, symptoms: Sequence[Anomaly]) -> str:
+    names = list(dict.fromkeys(metadata.name(replace(each, column=None)) for each in symptoms))
     others = f" and {len(names) - 1} more" if len(names) > 1 else ""
-    return f"Recovering: {scene.name(root)} is sound again; waiting for {names[0]}{others}."
+    return f"Recovering: {metadata.name(root)} is sound again; waiting for {names[0]}{others}."

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from observer.diagnose.effects import magnitude, of_share, places
-from observer.diagnose.scene import Scene
+from observer.diagnose.propagation.effects import magnitude, of_share, places
+from observer.metadata.snapshot import Metadata
 from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.findings import Anomaly, Aspect
 from observer.model.incidents import Affected, Severity
@@ -13,10 +13,10 @@ _WIDE = 10  # tables
 
 
 def severity_of(
-    scene: Scene, root: Anomaly, symptoms: Sequence[Anomaly], blast_radius: Sequence[Affected]
+    metadata: Metadata, root: Anomaly, symptoms: Sequence[Anomaly], blast_radius: Sequence[Affected]
 ) -> Severity:
     """A severity stated for the root is final. One stated for a symptom's table is a floor."""
-    if stated := list(_stated(scene, root)):
+    if stated := list(_stated(metadata, root)):
         return _highest(stated)
     large = any(
         anomaly.aspect is not Aspect.SLOW and magnitude(anomaly) >= _LARGE
@@ -26,14 +26,16 @@ def severity_of(
         affected.asset.startswith(EXPOSURE_PREFIX) for affected in blast_radius
     )
     judged = list(Severity)[large + felt]
-    return _highest([judged, *(each for symptom in symptoms for each in _stated(scene, symptom))])
+    return _highest(
+        [judged, *(each for symptom in symptoms for each in _stated(metadata, symptom))]
+    )
 
 
-def _stated(scene: Scene, anomaly: Anomaly) -> Iterator[Severity]:
-    if anomaly.job and (severity := scene.rules.job(anomaly.job).severity):
+def _stated(metadata: Metadata, anomaly: Anomaly) -> Iterator[Severity]:
+    if anomaly.job and (severity := metadata.rules.job(anomaly.job).severity):
         yield severity
         return
-    tables = (scene.monitored.get(asset) for asset in places(anomaly))
+    tables = (metadata.monitored.get(asset) for asset in places(anomaly))
     yield from (table.severity for table in tables if table and table.severity)
 
 

@@ -78,7 +78,7 @@ class Notice:
 
 
 @dataclass(frozen=True, slots=True)
-class Trouble:
+class OperationalError:
     """The observer could not look. That says nothing about the data."""
 
     asset: str | None

@@ -71,7 +71,7 @@ class Watch:
 
 
 @dataclass(frozen=True, slots=True)
-class JobWatch:
+class JobState:
     """A job's state. Stored as JSON, so a new field needs a default."""
 
     anomalies: tuple[Anomaly, ...] = ()

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 
-from observer.landscape import Landscape
 from observer.lineage.graph import Graph
+from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Reference
 from observer.questions.steps import ASSUMED, TABLE, Step, steps_down, steps_up
-from observer.report import Json, asset_json, dark_json, troubles_json
+from observer.report import Json, asset_json, dark_json, errors_json
 
 
 class Direction(Enum):
@@ -36,17 +36,17 @@ def all_steps(graph: Graph) -> Iterator[Step]:
         yield from steps_down(graph, Reference(asset))
 
 
-def lineage_report(landscape: Landscape, start: Reference | None, steps: Sequence[Step]) -> Json:
-    graph, catalog = landscape.graph, landscape.catalog
+def lineage_report(metadata: Metadata, start: Reference | None, steps: Sequence[Step]) -> Json:
+    graph, catalog = metadata.graph, metadata.catalog
     assets = set(graph.network) if start is None else {start.asset}
     assets.update(end.asset for step in steps for end in (step.source, step.target))
-    spots = (spot for spot in landscape.problems if start is None or spot.asset in assets)
+    spots = (spot for spot in metadata.problems if start is None or spot.asset in assets)
     return {
         "assets": [
             asset_json(asset, catalog)
             | {
-                "type": landscape.type_of(asset),
-                "owners": list(landscape.ownership.of_asset(asset)),
+                "type": metadata.type_of(asset),
+                "owners": list(metadata.ownership.of_asset(asset)),
             }
             for asset in sorted(assets)
         ],
@@ -60,7 +60,7 @@ def lineage_report(landscape: Landscape, start: Reference | None, steps: Sequenc
             for step in steps
         ],
         "dark": dark_json(spots, catalog),
-        "errors": troubles_json(landscape.errors, catalog),
+        "errors": errors_json(metadata.errors, catalog),
     }
 
 

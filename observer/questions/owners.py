@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 
-from observer.landscape import Landscape
-from observer.report import Json, asset_json, troubles_json
+from observer.metadata.snapshot import Metadata
+from observer.report import Json, asset_json, errors_json
 
 
-def owners_report(landscape: Landscape) -> Json:
+def owners_report(metadata: Metadata) -> Json:
     """Unowned assets come in order of how much depends on them."""
-    graph, catalog, configured = landscape.graph, landscape.catalog, landscape.settings.owners
+    graph, catalog, configured = metadata.graph, metadata.catalog, metadata.settings.owners
     owned: dict[str, list[Json]] = defaultdict(list, {name: [] for name in configured})
     unowned = []
-    for asset in sorted({*landscape.monitored, *graph.network}):
-        described = asset_json(asset, catalog) | {"type": landscape.type_of(asset)}
-        owners = landscape.ownership.of_asset(asset)
+    for asset in sorted({*metadata.monitored, *graph.network}):
+        described = asset_json(asset, catalog) | {"type": metadata.type_of(asset)}
+        owners = metadata.ownership.of_asset(asset)
         for owner in owners:
             owned[owner].append(described)
         if not owners:
@@ -28,5 +28,5 @@ def owners_report(landscape: Landscape) -> Json:
             for name, assets in sorted(owned.items())
         ],
         "unowned": sorted(unowned, key=lambda each: -each["dependents"]),
-        "errors": troubles_json(landscape.errors, catalog),
+        "errors": errors_json(metadata.errors, catalog),
     }

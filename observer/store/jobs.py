@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from observer.logs import redact
 from observer.model.jobs import Run, RunState
-from observer.model.watches import JobWatch
+from observer.model.watches import JobState
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
 
@@ -37,7 +37,7 @@ jobs = sa.Table(
     sa.Column("reports", sa.Integer, nullable=False),  # shows whether one came in during a review
     sa.Column("latest_at", Moment, nullable=False),
     sa.Column("review_at", Moment, index=True),
-    sa.Column("state", Document(JobWatch)),
+    sa.Column("state", Document(JobState)),
 )
 
 _RUN = sa.select(*(column for column in runs.c if column.name != "first_at"))
@@ -57,7 +57,7 @@ class JobRecord:
     name: str
     reports: int
     latest_at: datetime
-    watch: JobWatch
+    watch: JobState
 
 
 def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
@@ -95,10 +95,10 @@ def review_due(db: sa.Connection, now: datetime) -> bool:
 def load_jobs(db: sa.Connection, due_at: datetime | None = None) -> list[JobRecord]:
     query = _JOBS.add_columns(jobs.c.state)
     rows = db.execute(query.where(jobs.c.review_at <= due_at) if due_at else query)
-    return [JobRecord(r.name, r.reports, r.latest_at, r.state or JobWatch()) for r in rows]
+    return [JobRecord(r.name, r.reports, r.latest_at, r.state or JobState()) for r in rows]
 
 
-def all_job_watches(db: sa.Connection) -> dict[str, JobWatch]:
+def all_job_watches(db: sa.Connection) -> dict[str, JobState]:
     return {record.name: record.watch for record in load_jobs(db)}
 
 

@@ -8,7 +8,7 @@ from uuid import uuid4
 import sqlalchemy as sa
 
 from observer.model.claims import Claim, Facts, Report, Unit
-from observer.model.findings import Trouble
+from observer.model.findings import OperationalError
 from observer.store.schema import Document, Moment, metadata, upsert
 from observer.store.state import get_value, set_value
 
@@ -21,7 +21,7 @@ sources = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("stamp", sa.Text),
     sa.Column("read_at", Moment),
-    sa.Column("errors", Document(tuple[Trouble, ...]), nullable=False),
+    sa.Column("errors", Document(tuple[OperationalError, ...]), nullable=False),
 )
 claims = sa.Table(
     "observer_lineage_claims",
@@ -56,7 +56,7 @@ class SourceState:
     id: str
     stamp: str | None = None  # of what was last read without an error
     read_at: datetime | None = None
-    errors: tuple[Trouble, ...] = ()
+    errors: tuple[OperationalError, ...] = ()
 
 
 def claims_version(db: sa.Connection) -> str:

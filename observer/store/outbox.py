@@ -37,7 +37,7 @@ posts = sa.Table(
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class OutboxEntry:
     """One call that is owed. `post`, `under` and `link_to` are keys of posts."""
 
     channel: str  # empty: the default channel, or the webhook
@@ -74,7 +74,7 @@ class Backlog:
     error: str | None
 
 
-def add(db: sa.Connection, letter: Letter) -> None:
+def add(db: sa.Connection, letter: OutboxEntry) -> None:
     """An edit replaces the edits of the same post that are still waiting."""
     row = {name: value for name, value in asdict(letter).items() if name != "id"}
     added = db.scalar(outbox.insert().values(row).returning(outbox.c.id))
@@ -84,7 +84,7 @@ def add(db: sa.Connection, letter: Letter) -> None:
         db.execute(outbox.delete().where(same_post & (outbox.c.id < added)))
 
 
-def next_letters(db: sa.Connection) -> list[Letter]:
+def next_letters(db: sa.Connection) -> list[OutboxEntry]:
     """Each channel's oldest post and oldest edit, less those that need a post not yet made."""
     other = outbox.alias()
     needed = (other.c.post == outbox.c.link_to) | (
@@ -97,7 +97,7 @@ def next_letters(db: sa.Connection) -> list[Letter]:
     )
     columns = (column for column in outbox.c if column.name != "error")
     rows = db.execute(sa.select(*columns).where(outbox.c.id.in_(oldest)).order_by(outbox.c.id))
-    return [Letter(**row._asdict()) for row in rows]
+    return [OutboxEntry(**row._asdict()) for row in rows]
 
 
 def is_waiting(db: sa.Connection, key: str) -> bool:
@@ -106,13 +106,13 @@ def is_waiting(db: sa.Connection, key: str) -> bool:
     return bool(db.scalar(sa.select(sa.exists().where(about & ~outbox.c.is_edit))))
 
 
-def delivered(db: sa.Connection, letter: Letter, address: Address | None) -> None:
+def delivered(db: sa.Connection, letter: OutboxEntry, address: Address | None) -> None:
     db.execute(outbox.delete().where(outbox.c.id == letter.id))
     if letter.post and address:
         db.execute(posts.update().where(posts.c.key == letter.post).values(asdict(address)))
 
 
-def failed(db: sa.Connection, letter: Letter, error: str, not_before: datetime | None) -> None:
+def failed(db: sa.Connection, letter: OutboxEntry, error: str, not_before: datetime | None) -> None:
     change = outbox.update().values(error=error, not_before=not_before)
     db.execute(change.where(outbox.c.id == letter.id))
 

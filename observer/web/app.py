@@ -55,7 +55,7 @@ def create_app(
 
     async def impact(request: Request) -> Response:
         question = _question(await read_json(request))
-        report = await run_in_threadpool(lambda: impact_report(runtime().landscape(), **question))
+        report = await run_in_threadpool(lambda: impact_report(runtime().metadata(), **question))
         return Answer(report)
 
     intake = Intake(runtime, metrics)

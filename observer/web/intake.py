@@ -8,9 +8,9 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
+from observer.lineage.intake import Receipt, ingest_events
 from observer.model.errors import InputError
 from observer.runtime import Runtime
-from observer.sources.intake import Receipt, ingest_events
 from observer.web.bodies import Answer, read_json
 from observer.web.metrics import Metrics
 

@@ -11,9 +11,10 @@ from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from observer.model.watches import JobWatch, Watch
+from observer.model.watches import JobState, Watch
 from observer.runtime import Runtime
-from observer.store import incidents, jobs, leases, outbox, troubles, watches
+from observer.store import errors as errors
+from observer.store import incidents, jobs, leases, outbox, watches
 from observer.web import samples
 from observer.web.samples import family, single
 
@@ -44,12 +45,12 @@ class Metrics:
 
     def refresh_incidents(self, runtime: Runtime) -> None:
         """Reads what changes between cycles. Cheap enough to call every few seconds."""
-        landscape = runtime.landscape()
+        metadata = runtime.metadata()
         with self._incidents_turn, runtime.store.read() as db:
             self._incidents = _text(
                 [
-                    *samples.incident_families(landscape, incidents.unresolved(db)),
-                    samples.error_family(landscape, troubles.all_troubles(db)),
+                    *samples.incident_families(metadata, incidents.unresolved(db)),
+                    samples.error_family(metadata, errors.all_errors(db)),
                     *_outbox_families(outbox.undelivered(db)),
                     *_query_families(runtime),
                 ]
@@ -91,17 +92,17 @@ class Metrics:
 
 
 def _watch_families(runtime: Runtime) -> Iterator[Metric]:
-    landscape = runtime.landscape()
+    metadata = runtime.metadata()
     with runtime.store.read() as db:
-        tables = {k: v for k, v in watches.all_watches(db).items() if k in landscape.monitored}
+        tables = {k: v for k, v in watches.all_watches(db).items() if k in metadata.monitored}
         job_watches = jobs.all_job_watches(db)
         attempts = leases.attempts(db)
-    every_watch: list[Watch | JobWatch] = [*tables.values(), *job_watches.values()]
+    every_watch: list[Watch | JobState] = [*tables.values(), *job_watches.values()]
     return chain(
-        samples.table_families(landscape, tables),
+        samples.table_families(metadata, tables),
         samples.job_families(job_watches),
-        samples.schedule_families(landscape, attempts),
-        [samples.anomaly_family(landscape.catalog, every_watch)],
+        samples.schedule_families(metadata, attempts),
+        [samples.anomaly_family(metadata.catalog, every_watch)],
     )
 
 

@@ -12,12 +12,12 @@ from prometheus_client.core import Metric
 
 from observer.config.monitors import TableSettings
 from observer.config.schedule import Schedule
-from observer.landscape import Landscape
+from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Catalog
-from observer.model.findings import Anomaly, Kind, Trouble
+from observer.model.findings import Anomaly, Kind, OperationalError
 from observer.model.incidents import Incident, Severity, Status
 from observer.model.names import table_name
-from observer.model.watches import JobWatch, Watch
+from observer.model.watches import JobState, Watch
 from observer.store.leases import Attempt
 
 Labels = dict[str, str]
@@ -34,7 +34,7 @@ _TABLE_GAUGES: tuple[tuple[str, str, Callable[[Watch], Value]], ...] = (
     ("expected_min_rows", "The fewest rows that are normal.", lambda w: w.health.rows_low),
     ("expected_max_rows", "The most rows that are normal.", lambda w: w.health.rows_high),
 )
-_JOB_GAUGES: tuple[tuple[str, str, Callable[[JobWatch], Value]], ...] = (
+_JOB_GAUGES: tuple[tuple[str, str, Callable[[JobState], Value]], ...] = (
     ("failed", "1 if the latest run failed.", lambda w: w.failed),
     ("last_run_timestamp_seconds", "When it last ran.", lambda w: w.last_run_at),
     ("duration_seconds", "The length of its latest run.", lambda w: w.last_seconds),
@@ -60,15 +60,15 @@ def single(name: str, description: str, value: Value) -> Metric:
     return family(name, description, [({}, value)])
 
 
-def incident_families(landscape: Landscape, incidents: Sequence[Incident]) -> Iterator[Metric]:
+def incident_families(metadata: Metadata, incidents: Sequence[Incident]) -> Iterator[Metric]:
     unresolved = (Status.OPEN, Status.ACKNOWLEDGED, Status.MUTED)
     # Zeros make a rule see "none" where it would otherwise see no data.
-    zeros = product((*landscape.settings.owners, NOBODY), Severity, unresolved)
+    zeros = product((*metadata.settings.owners, NOBODY), Severity, unresolved)
     counts = Counter(dict.fromkeys(zeros, 0))
     described = []
     for incident in incidents:
         diagnosis = incident.diagnosis
-        cause = _anomaly_labels(landscape.catalog, diagnosis.root)
+        cause = _anomaly_labels(metadata.catalog, diagnosis.root)
         for owner in dict.fromkeys(diagnosis.owners or (NOBODY,)):
             key = owner, diagnosis.severity, incident.status
             counts[key] += 1
@@ -85,9 +85,9 @@ def incident_families(landscape: Landscape, incidents: Sequence[Incident]) -> It
     )
 
 
-def error_family(landscape: Landscape, troubles: Iterable[Trouble]) -> Metric:
-    counts = Counter(dict.fromkeys(landscape.settings.connections, 0))
-    counts.update(each.connection or _connection(each.asset) for each in troubles)
+def error_family(metadata: Metadata, errors: Iterable[OperationalError]) -> Metric:
+    counts = Counter(dict.fromkeys(metadata.settings.connections, 0))
+    counts.update(each.connection or _connection(each.asset) for each in errors)
     return family(
         "errors",
         "What the observer cannot check or read at present.",
@@ -95,8 +95,8 @@ def error_family(landscape: Landscape, troubles: Iterable[Trouble]) -> Metric:
     )
 
 
-def table_families(landscape: Landscape, watches: Mapping[str, Watch]) -> Iterator[Metric]:
-    labels = {asset: _table_labels(landscape.catalog, asset) for asset in watches}
+def table_families(metadata: Metadata, watches: Mapping[str, Watch]) -> Iterator[Metric]:
+    labels = {asset: _table_labels(metadata.catalog, asset) for asset in watches}
     tables = [(labels[asset], watch) for asset, watch in watches.items()]
     for name, description, read in _TABLE_GAUGES:
         yield family(f"table_{name}", description, ((key, read(watch)) for key, watch in tables))
@@ -106,19 +106,19 @@ def table_families(landscape: Landscape, watches: Mapping[str, Watch]) -> Iterat
         (
             ({**labels[asset], "column": column}, rate)
             for asset, watch in watches.items()
-            for column, rate in _exported_null_rates(landscape.monitored[asset], watch)
+            for column, rate in _exported_null_rates(metadata.monitored[asset], watch)
         ),
     )
 
 
-def job_families(jobs: Mapping[str, JobWatch]) -> Iterator[Metric]:
+def job_families(jobs: Mapping[str, JobState]) -> Iterator[Metric]:
     # Prometheus keeps the label `job` for the scrape target.
     labelled = [({"job_name": name}, watch) for name, watch in jobs.items()]
     for name, description, read in _JOB_GAUGES:
         yield family(f"job_{name}", description, ((key, read(watch)) for key, watch in labelled))
 
 
-def anomaly_family(catalog: Catalog, watches: Iterable[Watch | JobWatch]) -> Metric:
+def anomaly_family(catalog: Catalog, watches: Iterable[Watch | JobState]) -> Metric:
     found = [anomaly for watch in watches for anomaly in watch.anomalies if not anomaly.suspect]
     # Several aspects of one column share their labels. The earliest comes last, and so stays.
     found.sort(key=lambda anomaly: anomaly.since, reverse=True)
@@ -130,11 +130,11 @@ def anomaly_family(catalog: Catalog, watches: Iterable[Watch | JobWatch]) -> Met
     )
 
 
-def schedule_families(landscape: Landscape, attempts: Mapping[str, Attempt]) -> Iterator[Metric]:
-    settings = landscape.settings
+def schedule_families(metadata: Metadata, attempts: Mapping[str, Attempt]) -> Iterator[Metric]:
+    settings = metadata.settings
     counts = Counter(dict.fromkeys(settings.connections, 0))
     rounds: set[tuple[str, Schedule, datetime]] = set()
-    for asset, table in landscape.monitored.items():
+    for asset, table in metadata.monitored.items():
         connection = _connection(asset)
         counts[connection] += 1
         if (attempt := attempts.get(asset)) and attempt.at:

@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 from sqlalchemy import make_url
 
-from observer.sources.intake import ingest_events
+from observer.lineage.intake import ingest_events
 from observer.store.database import Store
 from observer.warehouse.connection import Warehouse
 from tests.cli.test_check import CONNECTION, check, execute

@@ -8,13 +8,13 @@ from contextlib import chdir, closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from observer import actions
 from observer.config.loading import load_settings
 from observer.cycle.run import run_cycle
-from observer.notify.sender import Sender
+from observer.incidents import actions
+from observer.lineage.intake import ingest_events
+from observer.notify.dispatch.sender import Sender
 from observer.report import incidents_report
 from observer.runtime import Runtime
-from observer.sources.intake import ingest_events
 from tests.support.fake_slack import FakeSlack
 
 HERE = Path(__file__).absolute().parent

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from observer.cycle.run import run_cycle
-from observer.notify.sender import Sender
+from observer.notify.dispatch.sender import Sender
 from observer.report import incidents_report
 from observer.store.schema import metadata
 from observer.store.upgrade import MIGRATIONS

@@ -21,7 +21,7 @@ from tests.detect.volume_series import (
 )
 
 
-def troubled(rows, per_day):
+def failing(rows, per_day):
     for start, days, factor in [(16, 1, 0), (18, 10, 0.4), (31, 2, 3)]:
         rows = scaled(rows, np.s_[start * per_day : (start + days) * per_day], factor)
     return rows
@@ -29,7 +29,7 @@ def troubled(rows, per_day):
 
 @pytest.mark.parametrize(("step", "last"), [(DAY, 1), (DAY, 3), (HOUR, 3)])
 def test_the_daemon_and_the_backtest_agree(step, last):
-    rows = troubled(daily(70), 1) if step == DAY else troubled(hourly(), 24)
+    rows = failing(daily(70), 1) if step == DAY else failing(hourly(), 24)
     calendar = Calendar(ZoneInfo("America/Chicago"), "US")
     whole = judge(rows, step=step, calendar=calendar)
     assert whole.anomalous.sum() > 8
@@ -52,7 +52,7 @@ def test_an_erratic_young_series_is_expected_within_its_band(later):
 
 
 def test_series_judged_together_do_not_affect_each_other():
-    rows = np.array([daily(), troubled(daily(), 1), np.full(120, np.nan)] * 60)
+    rows = np.array([daily(), failing(daily(), 1), np.full(120, np.nan)] * 60)
     skip = np.random.default_rng(0).random(rows.shape) < 0.05
     together = judge_counts(starts_of(120), rows, UTC, step_seconds=DAY, skip=skip)
     for series in (0, 1, 2, 178):

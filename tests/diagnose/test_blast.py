@@ -1,7 +1,7 @@
 import pytest
 
-from observer.diagnose.blast import Origin, blast_radius
-from observer.diagnose.effects import BROKEN, Effect, Harm, folded
+from observer.diagnose.propagation.blast import Origin, blast_radius
+from observer.diagnose.propagation.effects import BROKEN, Effect, Harm, folded
 from observer.model.findings import Aspect
 from observer.model.incidents import Severity
 from observer.model.scans import Metric, Reading, Stat
@@ -165,7 +165,7 @@ def test_the_reach_of_a_schema_change(change, expected):
         other="WITH unused AS (SELECT note, app FROM trips) SELECT app FROM unused",
         boards={"board": "after.app"},
     )
-    assert set(reached(blast_radius(world.scene, [Origin(asset("trips"), change)]))) == expected
+    assert set(reached(blast_radius(world.metadata, [Origin(asset("trips"), change)]))) == expected
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from observer.diagnose.lifecycle import track
+from observer.incidents.lifecycle import track
 from observer.model.findings import Aspect
 from observer.model.jobs import Run, RunState
 from observer.model.scans import Metric, Reading, Segment, Stat

@@ -1,14 +1,15 @@
 """What holds for any graph, cycles included, and any anomalies on it."""
 
 from collections import Counter
-from dataclasses import replace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from observer.diagnose.investigate import investigate
-from observer.diagnose.lifecycle import track
+from observer.incidents.lifecycle import track
 from observer.lineage.graph import Graph
+from observer.lineage.loading import Lineage
+from observer.metadata.snapshot import Metadata
 from observer.model.findings import Aspect
 from observer.model.incidents import Status
 from observer.model.lineage import ColumnEdge, Derivation, Input, Role
@@ -52,13 +53,20 @@ anomalies = st.lists(
     max_size=10,
     unique_by=lambda anomaly: anomaly.key,
 )
-SCENE = World(**BASE, unmonitored=NAMES[:2]).scene
+METADATA = World(**BASE, unmonitored=NAMES[:2]).metadata
 
 
 def world_of(lineage):
     world = World()
     world.columns |= {name: ["note", "app"] for name in NAMES}
-    world.scene = replace(SCENE, graph=Graph(lineage))
+    world.metadata = Metadata(
+        METADATA.settings,
+        METADATA.rules,
+        METADATA.catalog,
+        (),
+        Lineage(Graph(lineage), METADATA.job_outputs, {}, (), ()),
+    )
+    world.metadata.monitored = METADATA.monitored
     return world
 
 
@@ -68,12 +76,12 @@ def test_every_alert_is_in_exactly_one_incident_downstream_of_its_root(lineage, 
     world = world_of(lineage)
     diagnoses = world.diagnose(*found)
     held = Counter(anomaly.key for each in diagnoses for anomaly in each.anomalies)
-    assert all(held[anomaly.key] == 1 for anomaly in found if world.scene.alerts(anomaly))
+    assert all(held[anomaly.key] == 1 for anomaly in found if world.metadata.alerts(anomaly))
     for each in diagnoses:
         radius = [affected.asset for affected in each.blast_radius]
         assert len(radius) == len(set(radius)) and each.root.asset not in radius
         assert {symptom.asset for symptom in each.symptoms} <= {each.root.asset, *radius}
-        assert set(radius) <= world.scene.graph.downstream([each.root.asset])
+        assert set(radius) <= world.metadata.graph.downstream([each.root.asset])
         for affected in each.blast_radius:
             assert (affected.path[0], affected.path[-1]) == (each.root.asset, affected.asset)
 
@@ -86,8 +94,8 @@ def test_the_order_of_anomalies_and_of_lineage_does_not_matter(lineage, found, r
     second = world_of(random.sample(lineage, len(lineage)))
     second.watches = first.watches
     shuffled = random.sample(found, len(found))
-    assert investigate(first.scene, found, first, [], NOW) == investigate(
-        second.scene, shuffled, second, [], NOW
+    assert investigate(first.metadata, found, first, [], NOW) == investigate(
+        second.metadata, shuffled, second, [], NOW
     )
 
 
@@ -109,6 +117,6 @@ def test_incidents_settle_hold_every_alert_once_and_end_with_the_faults(lineage,
         assert cycle(found) == []
         unresolved = (each for each in incidents.values() if each.status is not Status.RESOLVED)
         held = Counter(a.key for each in unresolved for a in each.diagnosis.anomalies)
-        assert all(held[anomaly.key] == 1 for anomaly in found if world.scene.alerts(anomaly))
+        assert all(held[anomaly.key] == 1 for anomaly in found if world.metadata.alerts(anomaly))
     cycle([])
     assert all(each.status is Status.RESOLVED for each in incidents.values())

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from observer.diagnose import lifecycle
+from observer.incidents import lifecycle
 from observer.model.errors import InputError
 from observer.model.findings import Silence
 from observer.model.incidents import Status

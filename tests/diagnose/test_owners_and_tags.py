@@ -1,9 +1,9 @@
 import pytest
 
 from observer.config.settings import Settings
-from observer.diagnose.owners import Ownership
-from observer.diagnose.tags import Tags
 from observer.lineage.graph import Graph
+from observer.metadata.owners import Ownership
+from observer.metadata.tags import Tags
 from observer.model.lineage import Annotation
 from tests.diagnose.world import World, asset, job, short
 
@@ -68,7 +68,7 @@ def tagged_world():
 
 
 def test_a_tag_follows_values_and_not_filters():
-    tags = tagged_world().scene.tags
+    tags = tagged_world().metadata.tags
     assert [
         (short(t.asset), t.column, t.assumed) for t in tags.reach("pii") if t.asset != asset("b")
     ] == [
@@ -82,12 +82,12 @@ def test_a_tag_follows_values_and_not_filters():
 
 
 def test_a_tag_keeps_its_path():
-    found = next(t for t in tagged_world().scene.tags.reach("pii") if t.asset == asset("b"))
+    found = next(t for t in tagged_world().metadata.tags.reach("pii") if t.asset == asset("b"))
     steps = [f"{short(step.asset)}.{step.column}" for step in found.path]
     assert steps == ["riders.email", "a.login", "b.Both_"]
 
 
 def test_a_tag_can_come_from_dbt():
-    scene = World().scene
+    metadata = World().metadata
     graph = Graph(annotations=[Annotation(asset("trips"), tags=frozenset({("note", "PII")}))])
-    assert Tags(scene.rules, scene.catalog, graph).has(asset("trips"), "note", "pii")
+    assert Tags(metadata.rules, metadata.catalog, graph).has(asset("trips"), "note", "pii")

@@ -1,6 +1,6 @@
 import pytest
 
-from observer.diagnose.sql_changes import compare
+from observer.diagnose.propagation.sql_changes import compare
 
 PLAIN = "SELECT a, b FROM s WHERE b > 0"
 STEPS = "WITH c AS (SELECT k, b > {} AS late FROM s) SELECT k, late::INT + 1 AS score FROM c"

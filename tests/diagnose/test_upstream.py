@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from observer.diagnose.lifecycle import track
-from observer.diagnose.upstream import BUDGET
+from observer.diagnose.attribution.upstream import BUDGET
+from observer.incidents.lifecycle import track
 from observer.model.watches import Health
 from tests.diagnose.world import HOUR, NOW, World, asset, label, nulls, rows, scaled, wrong
 
@@ -66,9 +66,9 @@ def test_an_input_that_cannot_be_measured_is_the_runner_up():
 
 def test_an_input_whose_parts_are_not_measured_is_the_runner_up():
     world = World(t="SELECT note->>'city' AS city, fare FROM trips")
-    trips = world.scene.catalog.tables[asset("trips")]
+    trips = world.metadata.catalog.tables[asset("trips")]
     columns = tuple(replace(c, type="JSON") if c.name == "note" else c for c in trips.columns)
-    world.scene.catalog.tables[trips.id] = replace(trips, columns=columns)
+    world.metadata.catalog.tables[trips.id] = replace(trips, columns=columns)
     (diagnosis,) = world.diagnose(nulls("t.city"))
     assert diagnosis.evidence[-1].endswith("from s.trips.note, whose parts are not measured.")
     assert world.diagnose(nulls("t.fare"))[0].runner_up is None

@@ -6,11 +6,10 @@ from datetime import UTC, datetime, timedelta
 from observer.config.rules import Rules
 from observer.config.settings import Settings
 from observer.diagnose.investigate import investigate
-from observer.diagnose.owners import Ownership
-from observer.diagnose.scene import Scene
-from observer.diagnose.tags import Tags
 from observer.lineage.graph import Graph
+from observer.lineage.loading import Lineage
 from observer.lineage.sql import derive, parse_script
+from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Catalog
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.lineage import ColumnEdge, Derivation, Exposure, Input, Role
@@ -65,17 +64,13 @@ class World:
         )
         rules, graph = Rules(settings), Graph(derivations, exposures)
         catalog = Catalog(tables, {"w": Defaults("db", "s", "duckdb")})
-        entries = {t.id: rules.table(t.name) for t in tables if t.name.table not in unmonitored}
-        self.scene = Scene(
-            graph,
-            catalog,
-            Ownership(settings, graph),
-            Tags(rules, catalog, graph),
-            {name: entry for name, entry in entries.items() if entry},
-            rules,
-            settings.evidence.values,
-            {f"build_{name}": (asset(name),) for name in models if name not in views},
-        )
+        outputs = {f"build_{name}": (asset(name),) for name in models if name not in views}
+        self.metadata = Metadata(settings, rules, catalog, (), Lineage(graph, outputs, {}, (), ()))
+        self.metadata.monitored = {
+            name: entry
+            for name, entry in self.metadata.monitored.items()
+            if short(name) not in unmonitored
+        }
         self.watches, self.job_runs, self.health = {}, {}, {}
         self.unmeasurable, self.inspected, self.probed = set(), [], []
         self.readings, self.segmented = [], []
@@ -95,11 +90,11 @@ class World:
     def diagnose(self, *anomalies, due=None, previous=(), now=NOW, silences=()):
         """A cycle in which these are true. It measures `due`, or all monitored tables."""
         self._truth, self._now = anomalies, now
-        for name in self.scene.monitored if due is None else map(asset, due):
+        for name in self.metadata.monitored if due is None else map(asset, due):
             self._measure(name)
         stored = [each for watch in self.watches.values() for each in watch.anomalies]
         known = [*stored, *(each for each in anomalies if each.job)]
-        return investigate(self.scene, known, self, previous, now, silences)
+        return investigate(self.metadata, known, self, previous, now, silences)
 
     def grouping(self, *anomalies, **options):
         """Each root, with its symptoms."""

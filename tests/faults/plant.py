@@ -110,5 +110,5 @@ def alerts(slack, table):
     return [message for message in slack.top_level() if f".{table}.label" in message.text]
 
 
-def trouble_notices(slack):
+def error_notices(slack):
     return [m for m in slack.top_level() if "cannot check" in m.versions[0]["text"]]

@@ -3,7 +3,7 @@ import pytest
 from observer.config.loading import load_settings
 from observer.daemon.reloading import Reloader
 from observer.model.errors import InputError
-from tests.faults.plant import NEVER, alerts, metric, statuses, trouble_notices
+from tests.faults.plant import NEVER, alerts, error_notices, metric, statuses
 from tests.support.site import eventually
 
 LIMIT = "tables: [{{name: {}, timestamp: false, monitors: {{nulls: {{max_rate: {}}}}}}}]"
@@ -53,7 +53,7 @@ def test_a_reload_repeats_no_message_and_reports_no_cancelled_query(site, postgr
         eventually(lambda: alerts(slack, "orders") and metric(site, "undelivered_messages") == 0)
     assert [message.channel for message in alerts(slack, "orders")] == ["#elsewhere"]
     assert [message.channel for message in alerts(slack, "refunds")].count("#data-alerts") == 1
-    assert not trouble_notices(slack)
+    assert not error_notices(slack)
 
 
 def test_a_new_table_that_matches_a_glob_is_picked_up(site, plant):

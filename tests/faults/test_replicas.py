@@ -6,8 +6,8 @@ from benchmarks.replicas import kill_one_of_two
 from observer.cycle import run
 from observer.cycle.agenda import agenda
 from observer.cycle.run import Scope
-from observer.model.background import in_background
 from observer.store.outbox import undelivered
+from observer.system.threads import in_background
 from tests.faults.plant import NOON, Plant, checked_at, cycle, in_process, own_channels, statuses
 
 

@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import pytest
 
-from observer.cycle import survey
+from observer.cycle import executor as executor
 from observer.cycle.run import Scope
-from observer.model.background import in_background
 from observer.report import incidents_report
 from observer.store import leases
+from observer.system.threads import in_background
 from observer.warehouse.connection import Warehouse
 from tests.faults.plant import NOON, Plant, alerts, checked_at, cycle, in_process, statuses
 from tests.support.site import eventually
@@ -20,8 +20,8 @@ MINUTE = timedelta(minutes=1)
 
 @pytest.fixture(autouse=True)
 def little_patience(monkeypatch):
-    monkeypatch.setattr(survey, "PATIENCE_SECONDS", 0.2)
-    monkeypatch.setattr(survey, "INQUIRY_SECONDS", 0.5)
+    monkeypatch.setattr(executor, "STRAGGLER_SECONDS", 0.2)
+    monkeypatch.setattr(executor, "INQUIRY_SECONDS", 0.5)
 
 
 def test_a_slow_table_delays_no_other(site, postgres_plant, slack):

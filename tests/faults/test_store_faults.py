@@ -7,10 +7,10 @@ from urllib.error import HTTPError
 
 import pytest
 
-from observer import actions
 from observer.config.urls import parse_url
 from observer.cycle.agenda import agenda
 from observer.cycle.measuring import Measurer
+from observer.incidents import actions
 from observer.model.errors import StoreError
 from observer.store import database
 from observer.store.database import Store

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from observer import actions
 from observer.config.schedule import Schedule
 from observer.cycle.agenda import agenda
 from observer.cycle.run import Scope
 from observer.daemon.scheduling import Timetable
+from observer.incidents import actions
 from observer.model.jobs import Run, RunState
 from observer.store import outbox
 from observer.store.jobs import record_runs

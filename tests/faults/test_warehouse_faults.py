@@ -4,19 +4,19 @@ from itertools import pairwise
 
 import pytest
 
-from observer import actions
 from observer.cycle.agenda import SECOND_TRY, agenda
 from observer.cycle.run import EVERYTHING, Scope
-from observer.notify.sender import Sender, Timing
+from observer.incidents import actions
+from observer.notify.dispatch.sender import Sender, Timing
 from tests.faults.plant import (
     NOON,
     Plant,
     alerts,
     checked_at,
     cycle,
+    error_notices,
     in_process,
     statuses,
-    trouble_notices,
 )
 from tests.support.site import eventually
 
@@ -43,7 +43,7 @@ def test_a_lost_warehouse_is_one_notice_and_is_caught_up_with(
             assert statuses(site.incidents()) == [("orders", "open")]
         plant.spoil("refunds")
         eventually(lambda: alerts(slack, "refunds"))
-        eventually(lambda: any("recovered" in notice.text for notice in trouble_notices(slack)))
+        eventually(lambda: any("recovered" in notice.text for notice in error_notices(slack)))
         assert statuses(site.incidents()) == [("orders", "open"), ("refunds", "open")]
     assert len(slack.top_level()) == 3
     lines = [line.split(" ", 1)[1] for line in site.log.splitlines() if " DEBUG " not in line]
@@ -79,7 +79,7 @@ def test_a_refused_permission_is_one_notice_and_resolves_nothing(tmp_path, postg
             assert statuses(report["incidents"]) == [("orders", "open")]
             assert ["permission denied" in e["message"] for e in report["errors"]] == [True, True]
         deliver(runtime)
-        assert slack.messages == alerts(slack, "orders") + trouble_notices(slack)
+        assert slack.messages == alerts(slack, "orders") + error_notices(slack)
         assert len(slack.messages) == 2
 
         plant.execute(f"GRANT SELECT ON orders, refunds TO {role}")

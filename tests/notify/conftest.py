@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from observer.notify.announce import announce
-from observer.notify.sender import Sender, Timing
+from observer.notify.dispatch.announce import announce
+from observer.notify.dispatch.sender import Sender, Timing
 from observer.store import incidents, outbox
 from tests.notify import examples
 from tests.support.fake_slack import FakeSlack

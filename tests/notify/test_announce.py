@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from observer.diagnose import lifecycle
+from observer.incidents import lifecycle
 from observer.model.incidents import News, Severity
 from observer.store import announcements, outbox
 from tests.notify.conftest import Office

@@ -4,7 +4,7 @@ import pytest
 
 from observer.model.errors import InputError
 from observer.model.incidents import News
-from observer.notify.buttons import Action, Buttons
+from observer.notify.channels.slack.buttons import Action, Buttons
 from tests.notify.examples import incident
 from tests.support.fake_slack import APP_TOKEN
 

@@ -1,7 +1,7 @@
 import pytest
 
 from observer.model.findings import Notice
-from observer.notify.digest import announce_digest, digest_due
+from observer.notify.dispatch.digest import announce_digest, digest_due
 from tests.notify.examples import CATALOG, asset
 
 ADDED = Notice(asset("feed.rides"), "added:tip", "has a new column, tip")

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from observer.diagnose import lifecycle
+from observer.incidents import lifecycle
 from observer.model.incidents import Status
-from observer.notify import content
+from observer.notify.content import incident as content
 from observer.store import announcements, incidents
 from tests.notify.examples import affected, anomaly, incident
 

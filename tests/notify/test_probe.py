@@ -1,6 +1,6 @@
 import pytest
 
-from observer.notify.probe import check_slack
+from observer.notify.channels.slack.probe import check_slack
 from tests.notify.examples import settings
 from tests.support.fake_slack import APP_TOKEN
 

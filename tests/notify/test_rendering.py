@@ -16,7 +16,9 @@ from slack_sdk.models.blocks import Block
 
 from observer.model.findings import Aspect, Kind
 from observer.model.incidents import Affected, News
-from observer.notify import blocks, content, mrkdwn, terminal
+from observer.notify.channels import terminal
+from observer.notify.channels.slack import blocks, mrkdwn
+from observer.notify.content import incident as content
 from tests.notify import examples
 from tests.notify.examples import CATALOG, START, affected, after, anomaly, full_incident, incident
 from tests.support.slack_limits import refusal

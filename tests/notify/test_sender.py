@@ -8,7 +8,7 @@ import pytest
 
 from observer.model.errors import StoreError
 from observer.model.incidents import News
-from observer.notify.sender import Timing
+from observer.notify.dispatch.sender import Timing
 from observer.store import outbox
 from tests.notify.conftest import QUICK, Office
 from tests.notify.examples import START, after, incident

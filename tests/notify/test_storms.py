@@ -1,7 +1,7 @@
 import pytest
 
 from observer.model.incidents import News, Severity
-from observer.notify.placement import STORM_SIZE
+from observer.notify.dispatch.placement import STORM_SIZE
 from tests.notify.examples import affected, after, incident
 
 

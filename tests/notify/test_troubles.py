@@ -1,27 +1,27 @@
 import pytest
 
-from observer.model.findings import Trouble
-from observer.notify.troubles import announce_troubles
+from observer.model.findings import OperationalError
+from observer.notify.dispatch.errors import announce_errors
 from tests.notify.examples import CATALOG, asset
 
-DOWN = Trouble(None, "the connection was refused", "dw")
+DOWN = OperationalError(None, "the connection was refused", "dw")
 
 
 def denied(name):
-    return Trouble(asset(name), "permission denied", "dw")
+    return OperationalError(asset(name), "permission denied", "dw")
 
 
 @pytest.fixture
 def hour(office):
-    def passes(*troubles):
+    def passes(*errors):
         with office.store.write() as db:
-            announce_troubles(db, troubles, office.settings, CATALOG, office.wait(hours=1))
+            announce_errors(db, errors, office.settings, CATALOG, office.wait(hours=1))
         assert office.drain().waiting == 0
 
     return passes
 
 
-def test_no_trouble_is_no_news(hour, slack):
+def test_no_error_is_no_news(hour, slack):
     hour()
     assert not slack.calls
 
@@ -40,7 +40,7 @@ def test_an_outage_is_one_notice_and_one_recovery(office, hour, slack, through_w
     assert "recovered after 20h" in recovery.text
 
 
-def test_trouble_that_comes_and_goes_does_not_flood(hour, slack):
+def test_error_that_comes_and_goes_does_not_flood(hour, slack):
     for _ in range(12):
         hour(DOWN)
         hour()
@@ -48,7 +48,7 @@ def test_trouble_that_comes_and_goes_does_not_flood(hour, slack):
     assert len(slack.replies(notice)) == 4 and "recovered" in notice.text
 
 
-def test_trouble_after_a_long_calm_is_a_new_notice(office, hour, slack):
+def test_error_after_a_long_calm_is_a_new_notice(office, hour, slack):
     hour(DOWN)
     hour()
     office.wait(days=1)
@@ -56,7 +56,7 @@ def test_trouble_after_a_long_calm_is_a_new_notice(office, hour, slack):
     assert [notice.channel for notice in slack.top_level()] == ["#data-alerts"] * 2
 
 
-def test_a_lasting_trouble_does_not_hide_a_lost_connection(hour, slack):
+def test_a_lasting_error_does_not_hide_a_lost_connection(hour, slack):
     for _ in range(2):
         for _ in range(8):
             hour(denied("feed.a"))

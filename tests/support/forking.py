@@ -25,10 +25,10 @@ _CONTEXT.set_forkserver_preload(
 
 def _observer(site, arguments, outputs):
     from observer.cli.main import main
-    from observer.cycle import survey
+    from observer.cycle import executor as survey
     from observer.daemon import service
 
-    service.TICK_SECONDS, survey.PATIENCE_SECONDS = 0.2, 1
+    service.TICK_SECONDS, survey.STRAGGLER_SECONDS = 0.2, 1
     os.chdir(site.folder)
     os.environ.clear()
     os.environ.update(site.environment)

@@ -6,15 +6,15 @@ from uuid import uuid4
 from starlette.testclient import TestClient
 
 from observer.config.settings import Settings
-from observer.diagnose.blast import Origin, blast_radius
-from observer.diagnose.effects import Effect, Harm
+from observer.diagnose.propagation.blast import Origin, blast_radius
+from observer.diagnose.propagation.effects import Effect, Harm
+from observer.lineage.refresh import refresh_lineage
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Diagnosis, Event, Incident, News, Severity, Status
 from observer.model.names import TableName
 from observer.model.tables import Column, Defaults, Family, Table
 from observer.model.watches import History, Watch
 from observer.runtime import Runtime
-from observer.sources.refresh import refresh_lineage
 from observer.store import catalog, incidents, watches
 from observer.web.app import create_app
 from observer.web.metrics import Metrics
@@ -86,12 +86,12 @@ class Site:
             watches.save(db, [revision], NOW)
 
     def incident(self, root, merged_into=None, **fields):
-        landscape = self.runtime.landscape()
+        metadata = self.runtime.metadata()
         fields.setdefault("severity", Severity.HIGH)
         if root.asset:
             origin = Origin(root.asset, Effect(Harm.NULLS, root.column.casefold()))
-            fields["owners"] = landscape.ownership.of_asset(root.asset)
-            fields["blast_radius"] = blast_radius(landscape.scene, [origin])
+            fields["owners"] = metadata.ownership.of_asset(root.asset)
+            fields["blast_radius"] = blast_radius(metadata, [origin])
         with self.store.write() as db:
             incident = Incident(
                 id=incidents.next_id(db),

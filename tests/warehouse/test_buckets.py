@@ -108,8 +108,8 @@ def test_a_first_run_of_two_thousand_buckets(site):
     draw = random.Random(1)
     moments = [march(1) + timedelta(minutes=draw.randrange(2_160 * 60)) for _ in range(200)]
     table = site.create({"at": "zoned", "iso": "text"}, [(m, m.isoformat()) for m in moments])
-    tally = Counter(bisect_right(edges, moment) - 1 for moment in moments)
-    expected = [tally[bucket] for bucket in range(2_160)]
+    waiting = Counter(bisect_right(edges, moment) - 1 for moment in moments)
+    expected = [waiting[bucket] for bucket in range(2_160)]
     assert counts(site.warehouse, table, window(*edges)) == expected
     assert counts(site.warehouse, table, window(*edges, column="iso", format="iso")) == expected
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from observer.model.findings import Trouble
+from observer.model.findings import OperationalError
 from observer.model.watches import Health
 from observer.store import leases
-from observer.store.troubles import replace_troubles
+from observer.store.errors import replace_errors
 from tests.support.servers import require
 from tests.support.web import NOW, Site, anomaly, asset, event, table
 
@@ -96,7 +96,10 @@ def test_the_next_check_is_that_of_the_table_due_first(site):
 
 def test_the_observers_own_figures(site):
     with site.store.write() as db:
-        replace_troubles(db, {"a": [Trouble(asset("raw.orders"), "slow"), Trouble(None, "bad")]})
+        replace_errors(
+            db,
+            {"a": [OperationalError(asset("raw.orders"), "slow"), OperationalError(None, "bad")]},
+        )
     site.metrics.cycle_finished(1.5, True, NOW)
     site.metrics.cycle_finished(2.5, False, NOW)
     site.metrics.config_loaded(False)

@@ -6,11 +6,11 @@ from urllib.parse import urldefrag, urljoin
 
 import pytest
 
-from observer.model.findings import Anomaly, Aspect, Kind, Notice, Trouble
+from observer.checks.charts import Chart, Point
+from observer.model.findings import Anomaly, Aspect, Kind, Notice, OperationalError
 from observer.model.incidents import Severity, Status
 from observer.model.watches import Health
-from observer.monitors.charts import Chart, Point
-from observer.store.troubles import replace_troubles
+from observer.store.errors import replace_errors
 from observer.web.pages import histories
 from observer.web.pages.selection import MOST_EDGES, NEIGHBOURHOOD
 from tests.support.web import NOW, Site, anomaly, asset, table
@@ -48,7 +48,7 @@ def test_open_incidents_come_first_and_the_severest_of_them(site):
 
 def test_no_incident_is_not_called_healthy_while_checks_fail(site):
     with site.store.write() as db:
-        replace_troubles(db, {"w": [Trouble(None, "connection refused", "w")]})
+        replace_errors(db, {"w": [OperationalError(None, "connection refused", "w")]})
     text = Page(site, "/").text
     assert "not everything could be checked" in text
     assert "connection refused" in text
@@ -222,7 +222,7 @@ def test_names_and_values_stay_text_on_every_page(store):
     site.incident(fault, evidence=(markup,), symptoms=(fault,))
     site.client.post("/incidents/1", data={"action": "acknowledge"}, auth=(markup, "none"))
     with site.store.write() as db:
-        replace_troubles(db, {"t": [Trouble(asset(name), markup)]})
+        replace_errors(db, {"t": [OperationalError(asset(name), markup)]})
     pages = [Page(site, path) for path in ("/", "/incidents/1", "/coverage")]
     pages += [
         Page(site, "/lineage", **parameters)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from observer.diagnose.effects import places
-from observer.landscape import Landscape
+from observer.diagnose.propagation.effects import places
+from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly
 from observer.model.incidents import Incident
 from observer.model.names import table_name
 from observer.model.watches import Watch
-from observer.store import incidents, troubles, watches
+from observer.store import errors as errors
+from observer.store import incidents, watches
 
 
 class Condition(StrEnum):
@@ -36,11 +37,11 @@ class State(NamedTuple):
 class Situation:
     """Reads only what is wrong, so that it stays quick however many tables are healthy."""
 
-    def __init__(self, db: sa.Connection, landscape: Landscape) -> None:
+    def __init__(self, db: sa.Connection, metadata: Metadata) -> None:
         self._db = db
-        self._landscape = landscape
+        self._metadata = metadata
         self.incidents = incidents.unresolved(db)
-        self._troubles = troubles.all_troubles(db)
+        self._errors = errors.all_errors(db)
         self._anomalies: dict[str, dict[str, Anomaly]] = defaultdict(dict)
         self._involved: dict[str, dict[int, Incident]] = defaultdict(dict)
         self._causes = {asset for each in self.incidents for asset in places(each.diagnosis.root)}
@@ -52,7 +53,7 @@ class Situation:
             for affected in incident.diagnosis.blast_radius:
                 self._involved[affected.asset][incident.id] = incident
         for asset, watch in watches.all_watches(db, with_findings=True).items():
-            if asset in landscape.monitored:
+            if asset in metadata.monitored:
                 self._anomalies[asset].update((a.key, a) for a in watch.anomalies if not a.suspect)
 
     def anomalies(self, asset: str) -> list[Anomaly]:
@@ -63,10 +64,10 @@ class Situation:
 
     def errors(self, asset: str) -> list[str]:
         name = table_name(asset)
-        connection = name.connection if name and asset in self._landscape.monitored else None
+        connection = name.connection if name and asset in self._metadata.monitored else None
         return [
             each.message
-            for each in self._troubles
+            for each in self._errors
             if each.asset == asset
             or (connection and not each.asset and each.connection == connection)
         ]
@@ -88,7 +89,7 @@ class Situation:
             return State(Condition.AFFECTED)
         if self.errors(asset):
             return State(Condition.UNKNOWN)
-        if asset not in self._landscape.monitored:
+        if asset not in self._metadata.monitored:
             return State(Condition.UNMONITORED)
         if watch.checked_at is None or watch.health.learning:
             return State(Condition.LEARNING)

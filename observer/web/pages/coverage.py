@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starlette.requests import Request
 from starlette.responses import Response
 
-from observer.landscape import Landscape
+from observer.metadata.snapshot import Metadata
 from observer.model.watches import Watch
 from observer.runtime import Runtime
 from observer.store.watches import all_watches
@@ -41,24 +41,24 @@ class Measure:
 
 
 def coverage(runtime: Runtime, request: Request) -> Response:
-    landscape = runtime.landscape()
+    metadata = runtime.metadata()
     with runtime.store.read() as db:
         watches = all_watches(db)
     measures = [
-        _monitored(landscape),
-        _owned(landscape),
-        _learned(landscape, watches),
-        _traced(landscape),
+        _monitored(metadata),
+        _owned(metadata),
+        _learned(metadata, watches),
+        _traced(metadata),
     ]
-    return render(request, "coverage.html", landscape, measures=measures)
+    return render(request, "coverage.html", metadata, measures=measures)
 
 
-def _monitored(landscape: Landscape) -> Measure:
-    tables = landscape.catalog.tables
+def _monitored(metadata: Metadata) -> Measure:
+    tables = metadata.catalog.tables
     upstream = "can be named as a cause, but opens no incident"
     found = (
-        (asset, upstream if asset in landscape.watched else "")
-        for asset in tables.keys() - landscape.monitored.keys()
+        (asset, upstream if asset in metadata.watched else "")
+        for asset in tables.keys() - metadata.monitored.keys()
     )
     return Measure(
         id="unmonitored",
@@ -67,13 +67,13 @@ def _monitored(landscape: Landscape) -> Measure:
         remedy="add them to the configuration's tables",
         population="tables and views",
         total=len(tables),
-        gaps=_ranked(landscape, found),
+        gaps=_ranked(metadata, found),
     )
 
 
-def _owned(landscape: Landscape) -> Measure:
-    assets = {*landscape.monitored, *landscape.graph.network}
-    found = ((asset, "") for asset in assets if not landscape.ownership.of_asset(asset))
+def _owned(metadata: Metadata) -> Measure:
+    assets = {*metadata.monitored, *metadata.graph.network}
+    found = ((asset, "") for asset in assets if not metadata.ownership.of_asset(asset))
     return Measure(
         id="unowned",
         virtue="Owned",
@@ -81,14 +81,14 @@ def _owned(landscape: Landscape) -> Measure:
         remedy="add them to an owner's assets",
         population="assets in use",
         total=len(assets),
-        gaps=_ranked(landscape, found),
+        gaps=_ranked(metadata, found),
     )
 
 
-def _learned(landscape: Landscape, watches: Mapping[str, Watch]) -> Measure:
+def _learned(metadata: Metadata, watches: Mapping[str, Watch]) -> Measure:
     notes = {
         asset: ", ".join(watches[asset].health.learning) if asset in watches else "not checked yet"
-        for asset in landscape.monitored
+        for asset in metadata.monitored
     }
     return Measure(
         id="learning",
@@ -97,15 +97,15 @@ def _learned(landscape: Landscape, watches: Mapping[str, Watch]) -> Measure:
         remedy="these monitors need more history, or a stated limit",
         population="monitored tables",
         total=len(notes),
-        gaps=_ranked(landscape, ((asset, note) for asset, note in notes.items() if note)),
+        gaps=_ranked(metadata, ((asset, note) for asset, note in notes.items() if note)),
     )
 
 
-def _traced(landscape: Landscape) -> Measure:
-    graph = landscape.graph
+def _traced(metadata: Metadata) -> Measure:
+    graph = metadata.graph
     found = [
         (spot.asset, f"{spot.location}{f':{spot.line}' if spot.line else ''}: {spot.reason}")
-        for spot in landscape.problems
+        for spot in metadata.problems
     ]
     derived = graph.derivations.keys() - graph.exposures.keys()
     return Measure(
@@ -115,10 +115,10 @@ def _traced(landscape: Landscape) -> Measure:
         remedy="every column here is assumed to be affected",
         population="derived tables",
         total=len(derived | {asset for asset, _ in found if asset}),
-        gaps=_ranked(landscape, found),
+        gaps=_ranked(metadata, found),
     )
 
 
-def _ranked(landscape: Landscape, found: Iterable[tuple[str | None, str]]) -> list[Gap]:
-    gaps = (Gap(asset, note, len(landscape.graph.readers(asset or ""))) for asset, note in found)
+def _ranked(metadata: Metadata, found: Iterable[tuple[str | None, str]]) -> list[Gap]:
+    gaps = (Gap(asset, note, len(metadata.graph.readers(asset or ""))) for asset, note in found)
     return sorted(gaps, key=lambda gap: (-gap.readers, gap.asset or "", gap.note))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from observer.diagnose.tags import PII
-from observer.landscape import Landscape
+from observer.metadata.snapshot import Metadata
+from observer.metadata.tags import PII
 from observer.model.findings import Anomaly
 from observer.model.incidents import Incident
 from observer.model.lineage import Derivation
@@ -43,19 +43,19 @@ class Details:
 
 
 def describe(
-    landscape: Landscape, situation: Situation, histories: Histories, asset: str, column: str | None
+    metadata: Metadata, situation: Situation, histories: Histories, asset: str, column: str | None
 ) -> Details:
-    graph, table = landscape.graph, landscape.catalog.tables.get(asset)
+    graph, table = metadata.graph, metadata.catalog.tables.get(asset)
     exposure = graph.exposures.get(asset)
     watch, anomalies = histories.watch(asset), situation.anomalies(asset)
     types = {each.name: each.type for each in table.columns} if table else {}
     rates, bad = dict(watch.health.null_rates), {anomaly.column for anomaly in anomalies}
     charted = column if column in rates and column not in bad else None  # a bad one's is on top
     return Details(
-        type=_type(landscape, asset),
+        type=_type(metadata, asset),
         url=exposure.url if exposure else None,
         condition=situation.states([asset])[asset].condition,
-        owners=landscape.ownership.of_asset(asset),
+        owners=metadata.ownership.of_asset(asset),
         watch=watch,
         anomalies=anomalies,
         errors=situation.errors(asset),
@@ -68,10 +68,10 @@ def describe(
                 type=types.get(name, ""),
                 null_rate=rates.get(name),
                 anomalous=name in bad,
-                personal=landscape.tags.has(asset, name, PII),
+                personal=metadata.tags.has(asset, name, PII),
                 plot=histories.of_column(asset, name) if name == charted else None,
             )
-            for name in landscape.catalog.columns(asset)
+            for name in metadata.catalog.columns(asset)
         ],
         derivations=graph.derivations.get(asset, ()),
         inputs=sorted(graph.inputs(asset)),
@@ -79,7 +79,7 @@ def describe(
     )
 
 
-def _type(landscape: Landscape, asset: str) -> str:
-    if asset in landscape.catalog.tables or asset in landscape.graph.exposures:
-        return landscape.type_of(asset).replace("_", " ")
-    return "dropped" if asset in landscape.dropped else "known from lineage alone"
+def _type(metadata: Metadata, asset: str) -> str:
+    if asset in metadata.catalog.tables or asset in metadata.graph.exposures:
+        return metadata.type_of(asset).replace("_", " ")
+    return "dropped" if asset in metadata.dropped else "known from lineage alone"

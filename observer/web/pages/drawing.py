@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
-from observer.landscape import Landscape
+from observer.metadata.snapshot import Metadata
 from observer.web.pages.conditions import Condition, Situation, State
 from observer.web.pages.layout import Box, Layout, Wire, lay_out
 from observer.web.pages.selection import Trail, edges_among
@@ -36,14 +36,14 @@ class Drawing:
 
 
 def draw(
-    landscape: Landscape,
+    metadata: Metadata,
     situation: Situation,
     assets: Collection[str],
     trail: Trail | None = None,
     count_hidden: bool = True,
 ) -> Drawing:
-    graph, trail = landscape.graph, trail or Trail()
-    labels = {a: _shortened(landscape.catalog.display(a), _LONGEST_LABEL) for a in assets}
+    graph, trail = metadata.graph, trail or Trail()
+    labels = {a: _shortened(metadata.catalog.display(a), _LONGEST_LABEL) for a in assets}
     kinds = dict.fromkeys(_harmed(situation, labels), "harmed") | dict.fromkeys(trail.edges, "lit")
     edges = edges_among(graph, labels, favoured=kinds)
     layout, states = lay_out(labels, edges), situation.states(assets)
@@ -54,7 +54,7 @@ def draw(
 
     def node(box: Box) -> Node:
         columns = ", ".join(sorted(filter(None, trail.columns.get(box.asset, ()))))
-        note = columns or _note(landscape, box.asset, states[box.asset])
+        note = columns or _note(metadata, box.asset, states[box.asset])
         return Node(
             box=box,
             label=labels[box.asset],
@@ -82,8 +82,8 @@ def _harmed(situation: Situation, assets: Collection[str]) -> set[tuple[str, str
     }
 
 
-def _note(landscape: Landscape, asset: str, state: State) -> str:
-    if exposure := landscape.graph.exposures.get(asset):
+def _note(metadata: Metadata, asset: str, state: State) -> str:
+    if exposure := metadata.graph.exposures.get(asset):
         kind = exposure.type.replace("_", " ")
         return f"affected {kind}" if state.condition is Condition.AFFECTED else kind
     if state.condition is Condition.CAUSE:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
-from observer.diagnose.tags import PII
-from observer.landscape import Landscape
+from observer.checks.charts import chart, job_chart
+from observer.metadata.snapshot import Metadata
+from observer.metadata.tags import PII
 from observer.model.findings import Anomaly, Aspect, Kind
-from observer.model.watches import JobWatch, Watch
-from observer.monitors.charts import chart, job_chart
+from observer.model.watches import JobState, Watch
 from observer.runtime import Runtime
 from observer.store import jobs, watches
 from observer.web.pages.plots import Plot, plot
@@ -19,9 +19,9 @@ _MOST_CHARTS = 4  # of columns, and again of jobs
 
 
 class Histories:
-    def __init__(self, runtime: Runtime, landscape: Landscape, db: sa.Connection) -> None:
+    def __init__(self, runtime: Runtime, metadata: Metadata, db: sa.Connection) -> None:
         self._runtime = runtime
-        self._landscape = landscape
+        self._metadata = metadata
         self._db = db
 
     def watch(self, asset: str) -> Watch:
@@ -44,31 +44,31 @@ class Histories:
         return self._of_series(asset, Kind.NULLS, column)
 
     def of_writers(self, asset: str) -> list[Plot]:
-        writers = self._landscape.scene.writers.get(asset, ())
+        writers = self._metadata.writers.get(asset, ())
         return list(filter(None, map(self._of_job, writers[:_MOST_CHARTS])))
 
     def _of_series(
         self, asset: str, kind: Kind, column: str | None = None, aspect: Aspect | None = None
     ) -> Plot | None:
-        landscape = self._landscape
-        if asset not in landscape.watched:
+        metadata = self._metadata
+        if asset not in metadata.watched:
             return None
-        subject = self._runtime.subject(landscape, watches.load_record(self._db, asset))
+        subject = self._runtime.subject(metadata, watches.load_record(self._db, asset))
         drawn = chart(subject, kind, column, aspect)
         # A mean is a value from the data, unlike a count or a rate.
         if drawn.unit == "mean" and (
-            not landscape.settings.evidence.values or landscape.tags.has(asset, column or "", PII)
+            not metadata.settings.evidence.values or metadata.tags.has(asset, column or "", PII)
         ):
             return None
-        return plot(drawn, drawn.title[:1].upper() + drawn.title[1:], landscape.settings.timezone)
+        return plot(drawn, drawn.title[:1].upper() + drawn.title[1:], metadata.settings.timezone)
 
     @cached_property
-    def _jobs(self) -> Mapping[str, JobWatch]:
+    def _jobs(self) -> Mapping[str, JobState]:
         return jobs.all_job_watches(self._db)
 
     def _of_job(self, name: str) -> Plot | None:
         runtime = self._runtime
         runs = jobs.runs_of(self._db, name, datetime.now(UTC))
-        level_from = self._jobs.get(name, JobWatch()).level_from
+        level_from = self._jobs.get(name, JobState()).level_from
         drawn = job_chart(runs, runtime.rules.job(name), runtime.calendar, level_from)
         return plot(drawn, f"Duration of {name}", runtime.settings.timezone)

@@ -8,9 +8,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from observer import actions
 from observer.cycle.run import last_cycle_at
-from observer.diagnose.effects import places
+from observer.diagnose.propagation.effects import places
+from observer.incidents import actions
 from observer.model.durations import parse_duration
 from observer.model.errors import InputError
 from observer.model.incidents import Affected, Incident, Status
@@ -30,30 +30,30 @@ _RECENT = 30
 
 
 def overview(runtime: Runtime, request: Request) -> Response:
-    landscape, current = runtime.landscape(), standing(runtime)
+    metadata, current = runtime.metadata(), standing(runtime)
     unresolved = sorted(current.incidents, key=_urgency, reverse=True)
     with runtime.store.read() as db:
-        histories = Histories(runtime, landscape, db)
+        histories = Histories(runtime, metadata, db)
         sparks = {i.id: histories.of_anomaly(i.diagnosis.root) for i in unresolved[:_WITH_CHART]}
         recent = incidents.recent(db, _RECENT)
     return render(
         request,
         "incidents.html",
-        landscape,
+        metadata,
         incidents=unresolved,
         most=_LISTED,
         sparks=sparks,
         affected=len({each.asset for i in unresolved for each in i.diagnosis.blast_radius}),
-        monitored=len(landscape.monitored),
+        monitored=len(metadata.monitored),
         checked_at=last_cycle_at(runtime),
-        errors=current.troubles,
+        errors=current.errors,
         notices=current.notices,
         resolved=[each for each in recent if each.resolved_at and not each.merged_into],
     )
 
 
 def one(runtime: Runtime, request: Request) -> Response:
-    landscape, number = runtime.landscape(), _number(request)
+    metadata, number = runtime.metadata(), _number(request)
     with runtime.store.read() as db:
         incident = incidents.get(db, number)
         if incident is None:
@@ -64,13 +64,13 @@ def one(runtime: Runtime, request: Request) -> Response:
         origins = places(diagnosis.root)
         reached = (each.asset for each in diagnosis.blast_radius)
         assets = list(dict.fromkeys((*origins, *diagnosis.path, *reached)))
-        situation = Situation(db, landscape)
-        drawing = draw(landscape, situation, assets[:NEIGHBOURHOOD], count_hidden=False)
-        plot = Histories(runtime, landscape, db).of_anomaly(diagnosis.root)
+        situation = Situation(db, metadata)
+        drawing = draw(metadata, situation, assets[:NEIGHBOURHOOD], count_hidden=False)
+        plot = Histories(runtime, metadata, db).of_anomaly(diagnosis.root)
     return render(
         request,
         "incident.html",
-        landscape,
+        metadata,
         incident=incident,
         origin=next(iter(origins), None),
         plot=plot,

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from observer.landscape import Landscape
+from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Reference
 from observer.model.errors import InputError
 from observer.model.names import table_name
@@ -25,16 +25,16 @@ _STARTS = 25
 
 def explorer(runtime: Runtime, request: Request) -> Response:
     """`asset` and `column` are what is chosen. `around` keeps a large map where it was."""
-    landscape, given = runtime.landscape(), request.query_params
-    graph = landscape.graph
-    chosen, column = _find(landscape, given["asset"]) if given.get("asset") else (None, None)
+    metadata, given = runtime.metadata(), request.query_params
+    graph = metadata.graph
+    chosen, column = _find(metadata, given["asset"]) if given.get("asset") else (None, None)
     column = chosen and (given.get("column") or column)
     lit = trail(graph, Reference(chosen, column)) if chosen and column else Trail()
-    everything = {*graph.network, *landscape.monitored, *filter(None, [chosen])}
+    everything = {*graph.network, *metadata.monitored, *filter(None, [chosen])}
     query = given.get("q", "").strip()
-    matches = list(_search(landscape, query)) if query else []
+    matches = list(_search(metadata, query)) if query else []
     with runtime.store.read() as db:
-        situation = Situation(db, landscape)
+        situation = Situation(db, metadata)
 
         def urgency(asset: str) -> int:
             return situation.urgency(asset) + 10 * (asset in lit.columns)
@@ -45,18 +45,18 @@ def explorer(runtime: Runtime, request: Request) -> Response:
             kept = given.get("around") if given.get("around") in everything else None
             if not chosen:
                 starts = nlargest(
-                    _STARTS, everything, key=lambda a: _weight(landscape, urgency(a), a)
+                    _STARTS, everything, key=lambda a: _weight(metadata, urgency(a), a)
                 )
             around = kept or chosen or starts[0]
             shown = {*neighbourhood(graph, around, urgency), chosen or around}
-        drawing = draw(landscape, situation, shown, lit)
+        drawing = draw(metadata, situation, shown, lit)
         start_states = situation.states(starts)
-        histories = Histories(runtime, landscape, db)
-        details = chosen and not query and describe(landscape, situation, histories, chosen, column)
+        histories = Histories(runtime, metadata, db)
+        details = chosen and not query and describe(metadata, situation, histories, chosen, column)
     return render(
         request,
         "lineage.html",
-        landscape,
+        metadata,
         drawing=drawing,
         conditions=list(Condition),
         total=len(everything),
@@ -67,12 +67,12 @@ def explorer(runtime: Runtime, request: Request) -> Response:
         starts=start_states,
         query=query,
         match_count=len(matches),
-        matches=[(each, _home(landscape, each)) for *_, each in nsmallest(_MATCHES, matches)],
+        matches=[(each, _home(metadata, each)) for *_, each in nsmallest(_MATCHES, matches)],
     )
 
 
-def _find(landscape: Landscape, name: str) -> Reference:
-    catalog = landscape.catalog
+def _find(metadata: Metadata, name: str) -> Reference:
+    catalog = metadata.catalog
     if name in catalog.tables or name in catalog.others:
         return Reference(name)
     try:
@@ -81,15 +81,15 @@ def _find(landscape: Landscape, name: str) -> Reference:
         raise HTTPException(404, str(error)) from error
 
 
-def _weight(landscape: Landscape, urgency: int, asset: str) -> tuple[int, int, str]:
+def _weight(metadata: Metadata, urgency: int, asset: str) -> tuple[int, int, str]:
     """With nothing chosen, a large map offers root causes first, and then the busiest assets."""
-    graph = landscape.graph
+    graph = metadata.graph
     return urgency, len(graph.inputs(asset)) + len(graph.readers(asset)), asset
 
 
-def _search(landscape: Landscape, query: str) -> Iterator[tuple[bool, int, str, Reference]]:
+def _search(metadata: Metadata, query: str) -> Iterator[tuple[bool, int, str, Reference]]:
     """Names that hold every word, each behind its rank: tables first, then the shortest."""
-    catalog, words = landscape.catalog, query.casefold().split()
+    catalog, words = metadata.catalog, query.casefold().split()
     for asset in (*catalog.tables, *catalog.others):
         name = catalog.display(asset).casefold()
         if not (missing := [word for word in words if word not in name]):
@@ -101,9 +101,9 @@ def _search(landscape: Landscape, query: str) -> Iterator[tuple[bool, int, str, 
                 yield True, len(column), full, Reference(asset, column)
 
 
-def _home(landscape: Landscape, match: Reference) -> str:
+def _home(metadata: Metadata, match: Reference) -> str:
     """Tells apart the matches that are shown alike."""
-    if exposure := landscape.graph.exposures.get(match.asset):
+    if exposure := metadata.graph.exposures.get(match.asset):
         return exposure.type
     name = table_name(match.asset)
-    return name.connection if name and len(landscape.settings.connections) > 1 else ""
+    return name.connection if name and len(metadata.settings.connections) > 1 else ""

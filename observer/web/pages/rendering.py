@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from observer.landscape import Landscape
+from observer.metadata.snapshot import Metadata
 from observer.model.durations import format_duration
 from observer.model.wording import day_and_month, plural
 from observer.web.pages.figures import compact, figure, percent
@@ -48,8 +48,8 @@ def root_of(request: Request) -> str:
     return "../" * (str(request.scope["path"]).count("/") - 1) or "./"
 
 
-def render(request: Request, name: str, landscape: Landscape, **context: Any) -> HTMLResponse:
-    root, zone = root_of(request), landscape.settings.timezone
+def render(request: Request, name: str, metadata: Metadata, **context: Any) -> HTMLResponse:
+    root, zone = root_of(request), metadata.settings.timezone
 
     def map_url(**parameters: str | None) -> str:
         query = urlencode({key: value for key, value in parameters.items() if value})
@@ -63,8 +63,8 @@ def render(request: Request, name: str, landscape: Landscape, **context: Any) ->
         context,
         root=root,
         map_url=map_url,
-        display=landscape.catalog.display,
-        headline_of=landscape.catalog.headline,
+        display=metadata.catalog.display,
+        headline_of=metadata.catalog.headline,
         when=when,
         relative=_relative,
     )

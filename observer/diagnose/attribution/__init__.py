@@ -1,0 +1,1 @@
+"""Which anomaly is the cause of which."""

@@ -1,0 +1,73 @@
+"""All the ways in which the effects that arrive at a table could account for an anomaly there."""
+
+import re
+from collections.abc import Iterator
+
+from observer.config.monitors import Monitors
+from observer.diagnose.attribution.fit import falls_short, fit, fit_by_mix, judges
+from observer.diagnose.propagation.effects import (
+    FEWER,
+    MORE,
+    REPEATED,
+    Effect,
+    Gain,
+    Harm,
+    Step,
+    signs_of,
+)
+from observer.diagnose.propagation.flows import Flow, Flows, Match
+from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.names import table_name
+from observer.model.watches import Watch
+
+_FALLS_SHORT = 0.25  # too little to explain an anomaly, and enough to be named as the runner-up
+
+
+def matches(
+    anomaly: Anomaly, arriving: Flows, monitors: Monitors, watch: Watch | None
+) -> Iterator[Match]:
+    signs = signs_of(anomaly, watch.timestamp if watch else None)
+    if anomaly.kind is Kind.DUPLICATES and monitors.duplicates:
+        # Wrong values in a key make rows collide.
+        key = (Effect(Harm.VALUES, column.casefold()) for column in monitors.duplicates.key)
+        signs += (Step(effect, 0.7, Gain.ANY) for effect in key)
+    # Rows that are lost in one input and added by another can come out as any number.
+    opposed = _counted(arriving, FEWER) and _counted(arriving, MORE, REPEATED)
+    for sign in signs:
+        for flow in arriving.get(sign.effect, {}).values():
+            doubt = _FALLS_SHORT if not opposed and falls_short(flow, anomaly) else 1.0
+            yield Match(fit(flow, sign, anomaly) * doubt, flow)
+    if anomaly.aspect is Aspect.FAILED:
+        yield from _named_in_error(anomaly, arriving)
+    if anomaly.kind in (Kind.NULLS, Kind.VALUES):
+        # Rows that were lost or added would have shown in the table's own count.
+        counted = watch is not None and judges(monitors, watch, Kind.VOLUME)
+        for effect in (FEWER, MORE, REPEATED):
+            flows = (f for f in arriving.get(effect, {}).values() if not (counted and f.hops))
+            yield from (Match(fit_by_mix(flow, anomaly), flow) for flow in flows)
+
+
+def _counted(arriving: Flows, *effects: Effect) -> bool:
+    """Whether one of these effects comes from a count of rows, and not from a guess about a key."""
+    flows = (flow for effect in effects for flow in arriving.get(effect, {}).values())
+    return any(f.witness and not f.witness.column and f.weight > 0.5 for f in flows)
+
+
+def _named_in_error(failure: Anomaly, arriving: Flows) -> Iterator[Match]:
+    """Bad data fails a job only now and then, so its error has to point there."""
+    words = set(re.findall(r"\w+", " ".join(failure.evidence).casefold()))
+    for effect, flows in arriving.items():
+        for flow in flows.values():
+            if flow.hops and flow.previous and words & _clues(flow, flow.previous):
+                yield Match(fit(flow, Step(effect, 0.8, Gain.ANY), failure), flow)
+
+
+def _clues(flow: Flow, at_input: Flow) -> set[str | None]:
+    if flow.effect.column:
+        return {flow.effect.column, at_input.effect.column}
+    if flow.effect in (MORE, REPEATED):
+        return {"duplicate", "duplicates", "unique"}
+    if flow.effect.harm is Harm.HELD:
+        name = table_name(at_input.asset)
+        return {"upstream", "sensor", name.table.casefold() if name else None}
+    return set()

@@ -1,0 +1,1 @@
+"""Why the root is to blame."""

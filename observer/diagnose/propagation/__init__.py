@@ -1,0 +1,1 @@
+"""How a fault in one table shows in the tables that read it."""

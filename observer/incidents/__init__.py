@@ -1,0 +1,1 @@
+"""Incidents over time, and what people do about them."""

@@ -1,0 +1,229 @@
+"""Incidents over time: which diagnosis continues which incident, and what is news about it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import count
+
+from observer.diagnose.propagation.effects import places
+from observer.model.durations import format_duration
+from observer.model.errors import InputError
+from observer.model.findings import Anomaly, Aspect, Kind, Silence
+from observer.model.incidents import Change, Diagnosis, Event, Incident, News, Status
+from observer.model.names import join_name, table_name
+
+# How long a resolved incident, or a silence that has ended, can still matter.
+MEMORY = timedelta(days=2)
+_FLAPPING = timedelta(hours=6)  # a fault that is back within this is the same incident
+_BENEFIT_OF_THE_DOUBT = timedelta(days=1)  # for the fix of whoever resolved an incident
+
+# One outage shows as each of these in turn: the run fails, the table is stale, a bucket is short.
+_OUTAGE = (Kind.JOB_FAILURE, Kind.DURATION, Kind.FRESHNESS, Kind.VOLUME)
+_DECIDES_ATTENTION = (News.ACKNOWLEDGED, News.ROOT_MOVED)
+
+
+def track(
+    previous: Sequence[Incident],
+    diagnoses: Sequence[Diagnosis],
+    now: datetime,
+    next_id: int,
+    silences: Sequence[Silence] = (),
+) -> list[Change]:
+    """`previous` holds the unresolved incidents, and those resolved within `MEMORY`."""
+    unresolved = [each for each in previous if each.status is not Status.RESOLVED]
+    closed = {
+        anomaly.key: incident
+        for incident in sorted(previous, key=lambda each: (each.resolved_at or now, each.id))
+        if incident.status is Status.RESOLVED and incident.merged_into is None
+        for anomaly in incident.diagnosis.anomalies
+    }
+    heirs, ids = _heirs(unresolved, diagnoses), count(next_id)
+    after: dict[int, Incident] = {}
+    for index, diagnosis in enumerate(diagnoses):
+        last = closed.get(diagnosis.root.key)
+        if index in heirs:
+            survivor, *others = heirs[index]
+            after[survivor.id] = _continued(survivor, diagnosis, now)
+            after |= {other.id: _merged(other, survivor, now) for other in others}
+        elif last and _was_dismissed(last, diagnosis.root, now):
+            continue
+        elif last and last.id not in after and _is_flapping(last, diagnosis.root, now):
+            after[last.id] = _revived(last, diagnosis, now)
+        else:
+            opened = Incident(next(ids), Status.OPEN, now, diagnosis)
+            after[opened.id] = _told(opened, now, News.OPENED, _headline(diagnosis.root))
+    for incident in unresolved:
+        if incident.id not in after:
+            after[incident.id] = _unseen(incident, silences, now)
+    before = {incident.id: incident for incident in previous}
+    changes = (Change(before.get(number), after[number]) for number in sorted(after))
+    return [change for change in changes if change.before != change.after]
+
+
+def acknowledged(incident: Incident, now: datetime, actor: str) -> Incident:
+    """Acknowledging a muted incident ends the mute."""
+    if _unresolved(incident).status is Status.ACKNOWLEDGED:
+        return incident
+    taken = replace(incident, status=Status.ACKNOWLEDGED, muted_until=None)
+    return _told(taken, now, News.ACKNOWLEDGED, "Acknowledged", actor)
+
+
+def muted(incident: Incident, until: datetime, now: datetime, actor: str) -> Incident:
+    quiet = replace(_unresolved(incident), status=Status.MUTED, muted_until=until)
+    return _told(quiet, now, News.MUTED, f"Muted for {format_duration(until - now)}", actor)
+
+
+def resolved(incident: Incident, now: datetime, actor: str, expected: bool = False) -> Incident:
+    ended = replace(_unresolved(incident), status=Status.RESOLVED, resolved_at=now)
+    text = "Resolved as expected: the new level is normal" if expected else "Resolved"
+    return _told(ended, now, News.RESOLVED, text, actor)
+
+
+def _unresolved(incident: Incident) -> Incident:
+    if incident.status is Status.RESOLVED:
+        raise InputError(f"incident {incident.id} is already resolved")
+    return incident
+
+
+def _heirs(
+    unresolved: Sequence[Incident], diagnoses: Sequence[Diagnosis]
+) -> dict[int, list[Incident]]:
+    """For each diagnosis, by index, the incidents that it continues, the survivor first."""
+    holder = {a.key: index for index, each in enumerate(diagnoses) for a in each.anomalies}
+    rooted_at = defaultdict(list)
+    for index, diagnosis in enumerate(diagnoses):
+        for asset in places(diagnosis.root):
+            rooted_at[asset].append(index)
+
+    def candidates(old: Diagnosis) -> Iterator[int]:
+        if old.root.key in holder:
+            yield holder[old.root.key]
+        listed = {symptom.key for symptom in old.symptoms}
+        for index in (i for asset in places(old.root) for i in rooted_at.get(asset, ())):
+            root = diagnoses[index].root
+            is_gone = root.aspect is Aspect.DROPPED and not root.column and not old.root.job
+            if root.key in listed or is_gone or (root.kind in _OUTAGE and old.root.kind in _OUTAGE):
+                yield index
+        for index in (holder[each.key] for each in old.symptoms if each.key in holder):
+            # A symptom that outlived its cause is a new incident. One with a new cause is not,
+            # and nor is one whose cause was only ever suspected.
+            is_new_cause = diagnoses[index].root.key not in listed
+            if old.root.suspect or (is_new_cause and _could_replace(diagnoses[index], old)):
+                yield index
+
+    heirs: dict[int, list[Incident]] = defaultdict(list)
+    for incident in sorted(unresolved, key=lambda each: each.id):
+        if (found := next(candidates(incident.diagnosis), None)) is not None:
+            same_root = incident.diagnosis.root.key == diagnoses[found].root.key
+            heirs[found].insert(0 if same_root else len(heirs[found]), incident)
+    return heirs
+
+
+def _could_replace(new: Diagnosis, old: Diagnosis) -> bool:
+    """A new root that lies downstream of the old one is what is left of it."""
+    return new.root.asset not in {affected.asset for affected in old.blast_radius}
+
+
+def _continued(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Incident:
+    old = incident.diagnosis
+    moved = (old.root.asset or old.root.job) != (diagnosis.root.asset or diagnosis.root.job)
+    if not moved and diagnosis.severity.rank < old.severity.rank:
+        diagnosis = replace(diagnosis, severity=old.severity)  # so that it cannot rise again
+    incident = replace(incident, diagnosis=diagnosis)
+    if incident.status is Status.MUTED and incident.muted_until and incident.muted_until <= now:
+        incident = replace(incident, status=_awake(incident), muted_until=None)
+        incident = _told(incident, now, News.UNMUTED, "The mute has ended, and the fault has not")
+    if moved:
+        if incident.status is Status.ACKNOWLEDGED and set(diagnosis.owners) - set(old.owners):
+            incident = replace(incident, status=Status.OPEN)  # its new owner has not seen it
+        text = f"The root cause moved from {_name(old.root)} to {_name(diagnosis.root)}"
+        return _told(incident, now, News.ROOT_MOVED, text)
+    if news := _widening(old, diagnosis):
+        return _told(incident, now, News.WIDENED, news)
+    return incident
+
+
+def _widening(old: Diagnosis, new: Diagnosis) -> str:
+    known = {affected.asset for affected in old.blast_radius}
+    added = [_shown(each.asset) for each in new.blast_radius if each.asset not in known]
+    more = f" and {len(added) - 3} more" if len(added) > 3 else ""
+    news = [f"Now also affects {', '.join(added[:3])}{more}"] if added else []
+    if new.severity.rank > old.severity.rank:
+        news.append(f"Severity rose to {new.severity}")
+    return ". ".join(news)
+
+
+def _merged(incident: Incident, survivor: Incident, now: datetime) -> Incident:
+    ended = replace(incident, status=Status.RESOLVED, resolved_at=now, merged_into=survivor.id)
+    return _told(ended, now, News.MERGED, f"It has the same cause as incident {survivor.id}")
+
+
+def _unseen(incident: Incident, silences: Sequence[Silence], now: datetime) -> Incident:
+    """No diagnosis continues it. Under a silence, that does not mean that it is over."""
+    assets = places(incident.diagnosis.root)
+    ends = [each.end for each in silences if each.asset in assets and each.start <= now < each.end]
+    if not ends:
+        ended = replace(incident, status=Status.RESOLVED, resolved_at=now)
+        lasted = format_duration(now - incident.opened_at)
+        return _told(ended, now, News.RESOLVED, f"Recovered after {lasted}")
+    if incident.muted_until and incident.muted_until >= max(ends):
+        return incident
+    quiet = replace(incident, status=Status.MUTED, muted_until=max(ends))
+    return _told(quiet, now, News.MUTED, f"Silenced for {format_duration(max(ends) - now)}")
+
+
+def _was_dismissed(incident: Incident, root: Anomaly, now: datetime) -> bool:
+    """Someone resolved it, and nothing has gone wrong since that they did not know of."""
+    if not incident.resolved_at or not incident.timeline or incident.timeline[-1].actor is None:
+        return False
+    seen = (a for a in incident.diagnosis.anomalies if (a.key, a.bad_at) == (root.key, root.bad_at))
+    if (known := next(seen, None)) is None or now >= incident.resolved_at + _BENEFIT_OF_THE_DOUBT:
+        return False
+    if root.aspect is Aspect.FAILED:
+        return root.summary == known.summary  # which counts the failures
+    return root.kind is Kind.FRESHNESS or not root.bucket or root.bucket[0] < incident.resolved_at
+
+
+def _is_flapping(incident: Incident, root: Anomaly, now: datetime) -> bool:
+    recent = incident.resolved_at is not None and now <= incident.resolved_at + _FLAPPING
+    return recent and root.asset == incident.diagnosis.root.asset
+
+
+def _revived(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Incident:
+    still_muted = incident.muted_until is not None and incident.muted_until > now
+    incident = replace(
+        incident,
+        status=Status.MUTED if still_muted else _awake(incident),
+        muted_until=incident.muted_until if still_muted else None,
+        resolved_at=None,
+        diagnosis=diagnosis,
+    )
+    return _told(incident, now, News.RECURRED, f"It is back: {diagnosis.root.summary}")
+
+
+def _awake(incident: Incident) -> Status:
+    """The status apart from a mute: an acknowledgement lasts until the root moves."""
+    deciding = (e.news for e in incident.timeline[::-1] if e.news in _DECIDES_ATTENTION)
+    return Status.ACKNOWLEDGED if next(deciding, None) is News.ACKNOWLEDGED else Status.OPEN
+
+
+def _told(
+    incident: Incident, now: datetime, news: News, text: str, actor: str | None = None
+) -> Incident:
+    return replace(incident, timeline=(*incident.timeline, Event(now, news, text, actor)))
+
+
+def _headline(root: Anomaly) -> str:
+    return root.summary if root.job else f"{_name(root)}: {root.summary}"
+
+
+def _name(anomaly: Anomaly) -> str:
+    if anomaly.job or anomaly.asset is None:
+        return anomaly.job or ""
+    return _shown(anomaly.asset) + (f".{join_name(anomaly.column)}" if anomaly.column else "")
+
+
+def _shown(asset: str) -> str:
+    name = table_name(asset)
+    return join_name(name.schema, name.table) if name else asset.removeprefix("exposure:")

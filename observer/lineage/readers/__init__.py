@@ -1,0 +1,1 @@
+"""One reader for each source of lineage. Each turns what it reads into claims."""

@@ -1,0 +1,152 @@
+"""A job's lineage, put together from the events of its latest runs, whatever their order.
+
+The latest run that completed says what the job reads and writes. Later runs add to that until
+they complete in turn, since a start or a failure rarely tells the whole story.
+Runs under one parent that write different tables, such as Airflow's mapped tasks, all count.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import reduce
+
+import sqlalchemy as sa
+
+from observer.lineage.readers.openlineage.events import Event
+from observer.lineage.readers.source import new_unit
+from observer.model.claims import TYPED, Build, Claim, Link, Note, Place, Report, Script, Unit
+from observer.model.names import join_name, split_name
+from observer.store import lineage as stored
+from observer.store.jobs import record_runs
+
+SOURCE = "openlineage"
+RETIREMENT = timedelta(days=100)  # longer than a quarter
+_OTHER_RUNS = 3  # kept beside those that completed
+_SIBLING_RUNS = 50
+
+
+def record_events(db: sa.Connection, events: Sequence[Event], now: datetime) -> None:
+    # Its lock lasts until the commit, and so guards the reports too.
+    record_runs(db, [event.run for event in events if event.run])
+    by_key: dict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        by_key[event.key].append(event)
+    known, units, changed = stored.load_reports(db, SOURCE, by_key), [], {}
+    for key, group in by_key.items():
+        before = known.get(key, ())
+        after = reduce(_added, (event.report for event in group), before)
+        if after == before:
+            continue
+        claim = _claim(group[0].job, after)
+        if not before or claim != _claim(group[0].job, before):
+            units.append(new_unit(SOURCE, key, claim))
+        changed[key] = after
+    stored.save_units(db, units)
+    stored.save_reports(db, SOURCE, changed, now)
+
+
+def retired(units: Sequence[Unit]) -> set[stored.Key]:
+    """The jobs that have long been silent while others reported."""
+    heard = {u.id: u.seen_at for u in units if u.claim.lapses and u.seen_at}
+    latest = max(heard.values(), default=None)
+    return {key for key, seen_at in heard.items() if latest and latest - seen_at > RETIREMENT}
+
+
+def _added(reports: tuple[Report, ...], new: Report) -> tuple[Report, ...]:
+    by_run = {report.run: report for report in reports}
+    by_run[new.run] = _merged(by_run[new.run], new) if new.run in by_run else new
+    ordered = sorted(by_run.values(), key=lambda report: (report.at, report.run))
+    settled: list[Report] = []
+    for report in filter(_is_settled, ordered):
+        siblings = (each for each in settled if each.parent and each.parent == report.parent)
+        settled = [*(each for each in siblings if not _overlap(each, report)), report]
+    # An earlier run that has not ended is kept: it may overlap, and complete last.
+    others = [report for report in ordered if not _is_settled(report)]
+    kept = {report.run for report in (*settled[-_SIBLING_RUNS:], *others[-_OTHER_RUNS:])}
+    return tuple(report for report in ordered if report.run in kept)
+
+
+def _is_settled(report: Report) -> bool:
+    return report.complete and bool(report.outputs or report.sql)
+
+
+def _overlap(one: Report, other: Report) -> bool:
+    """Whether two runs did the same work, as far as can be told."""
+    written = {build.target for build in one.outputs}
+    return not (written and other.outputs) or any(b.target in written for b in other.outputs)
+
+
+def _merged(one: Report, other: Report) -> Report:
+    """Datasets add up. A facet that is repeated replaces its predecessor."""
+    old, new = sorted((one, other), key=lambda report: (report.at, report.complete))
+    outputs = {build.target: build for build in old.outputs}
+    for build in new.outputs:
+        had = outputs.get(build.target, build)
+        links = build.links if build.links or build.target in new.closed else had.links
+        outputs[build.target] = Build(build.target, links, build.columns or had.columns)
+    notes = {note.place: note for note in old.notes}
+    for note in new.notes:
+        was = notes.get(note.place, note)
+        notes[note.place] = Note(
+            note.place,
+            owners=note.owners or was.owners,
+            tags=note.tags or was.tags,
+            columns=note.columns or was.columns,
+            aliases=note.aliases or was.aliases,
+        )
+    return replace(
+        new,
+        complete=old.complete or new.complete,
+        inputs=tuple(dict.fromkeys((*old.inputs, *new.inputs))),
+        outputs=tuple(outputs.values()),
+        closed=tuple(dict.fromkeys((*old.closed, *new.closed))),
+        sql=new.sql or old.sql,
+        dialect=new.dialect or old.dialect,
+        notes=tuple(notes.values()),
+        owners=new.owners or old.owners,
+    )
+
+
+def _claim(job: str | None, reports: Sequence[Report]) -> Claim:
+    start = next((n for n, report in enumerate(reports) if _is_settled(report)), 0)
+    tasks: list[Report] = []
+    for report in reports[start:]:
+        same = [n for n, task in enumerate(tasks) if _overlap(task, report)]
+        tasks.append(_merged(tasks.pop(same[-1]), report) if same else report)
+    whole = reduce(_merged, tasks)
+    # Sorted, because producers list datasets in no fixed order and a new claim costs a refresh.
+    builds = sorted((b for task in tasks for b in _builds(task)), key=lambda b: str(b.target))
+    return Claim(
+        origin=SOURCE,
+        location=f"job {job}" if job else "a dataset event",
+        script=_script(tasks[-1]),
+        builds=tuple(builds),
+        notes=tuple(sorted(whole.notes, key=lambda note: str(note.place))),
+        job=job,
+        job_owners=whole.owners,
+        lapses=not whole.static,
+    )
+
+
+def _builds(report: Report) -> Iterable[Build]:
+    """Any input may feed any output, unless a facet says where it goes."""
+    placed = {link.source for build in report.outputs for link in build.links}
+    for build in report.outputs:
+        guessed = [] if build.target in report.closed else report.inputs
+        links = {Link(source) for source in guessed if not build.links or source not in placed}
+        yield replace(build, links=tuple(sorted(links.union(build.links), key=str)))
+
+
+def _script(report: Report) -> Script | None:
+    if report.sql is None:
+        return None
+    outputs = sorted(build.target for build in report.outputs if build.target)
+    home = Place("")
+    if named := [*outputs, *sorted(report.inputs)]:
+        aliases = {note.place: note.aliases[0] for note in report.notes if note.aliases}
+        table = aliases.get(named[0], named[0])
+        if table.namespace != TYPED:
+            home = table._replace(name=join_name(*split_name(table.name)[:-1]))
+    target = outputs[0] if len(outputs) == 1 else None
+    return Script(report.sql, (home,), report.dialect, target, rendered=True)

@@ -1,0 +1,59 @@
+"""Lineage from SQL files."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from observer.config.lineage import SqlSource
+from observer.lineage.readers.source import Batch, Context, Source, file_stamp
+from observer.lineage.readers.statements import MAX_SQL_BYTES, check_dialect
+from observer.model.claims import Claim, Place, Script, Unit
+from observer.model.errors import InputError
+from observer.model.names import join_name
+from observer.system.files import find_files, read_text
+
+_ORDER = re.compile(r"^\d{1,3}[_-](?=.)")  # as in 01_orders.sql
+
+
+class SqlFiles(Source):
+    def __init__(self, entry: SqlSource, context: Context) -> None:
+        self.entry = entry
+        self.context = context
+        self.connection = context.settings.connection_of(entry.connection)
+        self.id = f"sql:{self.connection}:{context.shown(entry.path)}"
+
+    def stamp(self) -> str:
+        return file_stamp(self._files, self.entry.dialect, self.entry.default_schema)
+
+    def read(self, known: Mapping[str, Unit]) -> Batch:
+        if self.entry.dialect:
+            check_dialect(self.entry.dialect)
+        claims, errors = {}, []
+        for path in self._files:
+            key = self.context.shown(path)
+            try:
+                claims[key] = self._claim(path, key)
+            except InputError as error:
+                errors.append(str(error))
+                if key in known:
+                    claims[key] = known[key].claim
+        return Batch(claims, errors)
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        files = find_files(self.entry.path, (".sql",))
+        if not files and not self.entry.path.is_dir():
+            raise InputError(f"{self.entry.path}: there are no SQL files here")
+        return files
+
+    def _claim(self, path: Path, location: str) -> Claim:
+        shown = Path(location)
+        schemas = (self.entry.default_schema or "", join_name(shown.parent.name))
+        script = Script(
+            text=read_text(path, MAX_SQL_BYTES),
+            homes=tuple(Place(schema, self.connection) for schema in schemas),
+            dialect=self.entry.dialect,
+            target=Place(_ORDER.sub("", shown.stem), self.connection),
+        )
+        return Claim("sql", location, script)

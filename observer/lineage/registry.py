@@ -1,0 +1,35 @@
+"""Every source of lineage. A new one is a file of its own and a line here."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from observer.lineage.readers.dbt.artifacts import DbtFolder
+from observer.lineage.readers.query_log import QueryLog
+from observer.lineage.readers.source import Context, Source
+from observer.lineage.readers.sql_files import SqlFiles
+from observer.lineage.readers.views import Views
+from observer.lineage.resolve.replicas import replicas
+from observer.lineage.resolve.stated import Known, declared_edges, exposures, job_outputs
+from observer.model.claims import Facts
+
+# By the `type` of an entry under `lineage:`.
+READ: Mapping[str, Callable[[Any, Context], Source]] = {
+    "sql": SqlFiles,
+    "dbt": DbtFolder,
+    "query_log": QueryLog,
+}
+
+# These need nothing but the configuration. Each may name what those before it have found.
+STATED: Mapping[str, Callable[[Known], Facts]] = {
+    "declared": declared_edges,
+    "replica": replicas,
+    "exposures": exposures,
+    "jobs": job_outputs,
+}
+
+
+def sources_of(context: Context) -> list[Source]:
+    settings = context.settings
+    listed = [READ[entry.type](entry, context) for entry in settings.lineage if entry.type in READ]
+    views = [Views(connection, context) for connection in settings.connections]
+    return list({source.id: source for source in (*listed, *views)}.values())

@@ -1,0 +1,1 @@
+"""From claims to facts: names become asset ids, and SQL becomes column edges."""

@@ -1,0 +1,195 @@
+"""From one claim to its facts: names become asset ids, and SQL becomes column edges."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from observer.lineage.readers.statements import RESULT, Statements, read_statements
+from observer.lineage.resolve.naming import Names
+from observer.lineage.resolve.scope import Scope
+from observer.model.catalog import EXPOSURE_PREFIX
+from observer.model.claims import Build, Claim, DarkSpot, Facts, Owner
+from observer.model.lineage import Annotation, ColumnEdge, Derivation, Input, Role
+
+ColumnsOf = Callable[[str], Sequence[str] | None]
+
+
+def facts_of(scope: Scope, columns_of: ColumnsOf) -> Facts:
+    claim, names = scope.claim, scope.names
+    named: dict[str, str] = {}
+
+    def asset_of(name: str) -> str:
+        if name not in named:
+            named[name] = (name == RESULT and scope.target()) or scope.in_sql(name)
+        return named[name]
+
+    found = Statements()
+    if claim.script:
+        found = read_statements(
+            claim.script.text,
+            scope.dialects(),
+            lambda name: columns_of(asset_of(name)),
+            has_target=scope.target() is not None,
+        )
+    read = _from_sql(found, scope, asset_of)
+    stated = [_from_build(build, scope) for build in claim.builds]
+    derivations = [_spelt(each, claim, names) for each in _combined(read, stated)]
+    outputs = tuple(sorted({derivation.target for derivation in derivations}))
+    job_owners = _owners(claim.job_owners, names)
+    subject = outputs[0] if len(outputs) == 1 else None
+    return Facts(
+        derivations=tuple(derivations),
+        exposures=(claim.exposure,) if claim.exposure else (),
+        annotations=tuple(_annotations(scope)),
+        layouts=tuple(_layouts(scope)),
+        job_outputs=((claim.job, outputs),) if claim.job else (),
+        job_owners=((claim.job, job_owners),) if claim.job and job_owners else (),
+        problems=tuple(DarkSpot(claim.location, *problem, subject) for problem in found.problems),
+        names=tuple(name for name in named if name != RESULT),
+    )
+
+
+def inputs_from(links: Iterable[tuple[str, ColumnEdge | None]]) -> tuple[Input, ...]:
+    """An edge of None stands for the whole table, read in a way that nobody has told."""
+    edges: dict[str, set[ColumnEdge | None]] = defaultdict(set)
+    for source, edge in links:
+        edges[source].add(edge)
+    inputs = []
+    for source, found in sorted(edges.items()):
+        columns = frozenset(filter(None, found))
+        roles = {edge.role for edge in columns}
+        filtered, grouped = bool(roles & {Role.JOIN, Role.FILTER}), Role.GROUP in roles
+        inputs.append(
+            Input(source, columns, filtered=filtered, grouped=grouped, partial=None in found)
+        )
+    return tuple(inputs)
+
+
+def _from_sql(found: Statements, scope: Scope, asset_of: Callable[[str], str]) -> list[Derivation]:
+    derivations = list(found.derivations)
+    if scope.claim.origin == "query_log":
+        # A log holds each statement of a session apart, so a temporary table may lead somewhere.
+        listed = scope.names.catalog.tables
+        derivations += [each for each in found.temporary if asset_of(each.target) not in listed]
+    is_view = scope.claim.origin == "view"  # its definition may still bear a former name
+    return [
+        replace(
+            each,
+            target=asset_of(RESULT if is_view else each.target),
+            inputs=tuple(replace(read, source=asset_of(read.source)) for read in each.inputs),
+        )
+        for each in derivations
+    ]
+
+
+def _from_build(build: Build, scope: Scope) -> Derivation:
+    told = {link.source for link in build.links if link.edge}
+    links = [(scope.assets[s], edge) for s, edge in build.links if edge or s not in told]
+    inputs = inputs_from(links)
+    target = scope.assets[build.target] if build.target else scope.target()
+    assert target
+    grouped = any(read.grouped for read in inputs)
+    return Derivation(target, inputs, build.columns, grouped=grouped, dark=build.dark)
+
+
+def _combined(read: Sequence[Derivation], stated: Sequence[Derivation]) -> list[Derivation]:
+    """SQL tells more than any facet, so what is stated only fills in where the SQL is dark."""
+    found = list(read)
+    in_sql = {each.source for derivation in read for each in derivation.inputs}
+    for build in stated:
+        writers = [n for n, each in enumerate(read) if each.target == build.target]
+        if not writers:
+            found.append(_explained(build))
+            continue
+        told = {each.source: each for each in build.inputs if not each.partial}
+        for n in writers:
+            found[n] = _lit(found[n], told)
+        unseen = [each for each in build.inputs if each.source not in in_sql]
+        last = found[writers[-1]]
+        if unseen and len(told) == len(build.inputs) and len(writers) == 1:
+            # The SQL reads views of its own session, and the facet sees the tables behind them.
+            found[writers[-1]] = replace(build, sql=last.sql, line=last.line)
+            continue
+        found[writers[-1]] = _explained(replace(last, inputs=(*last.inputs, *unseen)))
+    return found
+
+
+def _lit(derivation: Derivation, told: dict[str, Input]) -> Derivation:
+    if not any(read.partial and read.source in told for read in derivation.inputs):
+        return derivation
+    inputs = tuple(
+        replace(read, columns=read.columns | told[read.source].columns, partial=False)
+        if read.partial and read.source in told
+        else read
+        for read in derivation.inputs
+    )
+    still_dark = any(read.partial for read in inputs)
+    return replace(derivation, inputs=inputs, dark=derivation.dark if still_dark else None)
+
+
+def _explained(derivation: Derivation) -> Derivation:
+    whole = any(read.partial for read in derivation.inputs)
+    if derivation.dark or not whole or derivation.target.startswith(EXPOSURE_PREFIX):
+        return derivation
+    if derivation.sql:
+        return replace(derivation, dark="it depends on a table that its SQL does not name")
+    return replace(derivation, dark="its events name tables but no columns")
+
+
+def _spelt(derivation: Derivation, claim: Claim, names: Names) -> Derivation:
+    target = derivation.target
+
+    def written(column: str | None) -> str | None:
+        return None if column is None or claim.exposure else names.column(target, column)
+
+    inputs = tuple(
+        replace(
+            read,
+            columns=frozenset(
+                ColumnEdge(names.column(read.source, edge.source), written(edge.target), edge.role)
+                for edge in read.columns
+            ),
+            named=frozenset(names.column(read.source, column) for column in read.named),
+        )
+        for read in derivation.inputs
+    )
+    return replace(
+        derivation,
+        inputs=inputs,
+        columns=tuple(filter(None, map(written, derivation.columns))),
+        tallies=frozenset(filter(None, map(written, derivation.tallies))),
+        copies=frozenset(filter(None, map(written, derivation.copies))),
+        origin=claim.origin,
+        location=claim.location,
+    )
+
+
+def _layouts(scope: Scope) -> Iterable[tuple[str, tuple[str, ...]]]:
+    for note in scope.claim.notes:
+        if note.place and note.columns:
+            asset = scope.assets[note.place]
+            yield asset, tuple(scope.names.column(asset, column) for column in note.columns)
+
+
+def _annotations(scope: Scope) -> Iterable[Annotation]:
+    for note in scope.claim.notes:
+        asset = scope.assets[note.place] if note.place else scope.target()
+        assert asset
+        annotation = Annotation(
+            asset,
+            _owners(note.owners, scope.names),
+            frozenset((scope.names.column(asset, column), tag) for column, tag in note.tags),
+            note.timestamp and scope.names.column(asset, note.timestamp),
+            note.max_age_seconds,
+        )
+        if annotation != Annotation(asset):
+            yield annotation
+
+
+def _owners(owners: Iterable[Owner], names: Names) -> tuple[str, ...]:
+    """Each under the name that the configuration knows it by, if there is one."""
+    chosen = []
+    for known_as in owners:
+        configured = (names.owners.get(name.casefold()) for name in known_as)
+        chosen.append(next(filter(None, configured), known_as[0]))
+    return tuple(dict.fromkeys(chosen))

@@ -1,0 +1,58 @@
+"""What the names in one claim mean."""
+
+from collections.abc import Iterable
+
+from observer.lineage.resolve.naming import Names
+from observer.model.claims import Claim, Place
+from observer.model.names import join_name, split_name, table_name
+
+
+class Scope:
+    def __init__(self, names: Names, claim: Claim) -> None:
+        self.names = names
+        self.claim = claim
+        self.assets = {place: names.asset(place, (), claim.database) for place in _places(claim)}
+
+    def in_sql(self, name: str) -> str:
+        """A table that the claim also states outright is meant before any other of that name."""
+        assert self.claim.script
+        homes = self.claim.script.homes
+        wanted = _folded(name)
+        stated = {
+            asset
+            for place, asset in self.assets.items()
+            if wanted in (_folded(place.name)[-len(wanted) :], _tail(asset, len(wanted)))
+        }
+        if len(stated) == 1:
+            return stated.pop()
+        return self.names.asset(homes[0]._replace(name=name), homes, self.claim.database)
+
+    def dialects(self) -> tuple[str | None, ...]:
+        """The one that the claim states, and that of the place where its SQL runs."""
+        script = self.claim.script
+        return (script.dialect, self.names.dialect(script.homes[0])) if script else ()
+
+    def target(self) -> str | None:
+        """What a bare SELECT builds."""
+        script = self.claim.script
+        if self.claim.exposure or script is None or script.target is None:
+            return self.claim.exposure.id if self.claim.exposure else None
+        if script.target in self.assets:
+            return self.assets[script.target]
+        return self.names.asset(script.target, script.homes, self.claim.database)
+
+
+def _places(claim: Claim) -> Iterable[Place]:
+    places = [build.target for build in claim.builds if build.target]
+    places += [link.source for build in claim.builds for link in build.links]
+    places += [note.place for note in claim.notes if note.place]
+    return dict.fromkeys(places)
+
+
+def _folded(name: str) -> tuple[str, ...]:
+    return split_name(name.casefold())
+
+
+def _tail(asset: str, length: int) -> tuple[str, ...]:
+    name = table_name(asset)
+    return _folded(join_name(*name[1:]) if name else asset.rpartition("/")[2])[-length:]

@@ -1,0 +1,44 @@
+"""Messages for the terminal."""
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from observer.model.wording import and_more
+from observer.notify.content.message import Line, Message, Name, Names, Span, Team
+
+MOST_NAMES = 12
+_NO_CONTROLS = dict.fromkeys((*range(32), *range(127, 160)), " ")  # data must not steer the screen
+
+
+def render(message: Message) -> RenderableType:
+    title = _line((message.mark, " ", *message.title))
+    title.stylize("bold")
+    rows = Table.grid(padding=(0, 3))
+    rows.add_column(style="dim", no_wrap=True)
+    rows.add_column(overflow="fold")
+    for row in message.rows:
+        rows.add_row(Text(row.label), Text("\n").join(map(_line, row.lines)))
+    footer = " · ".join(filter(None, (*message.footer, message.url)))
+    return Group(title, rows, *map(_plain, message.remarks), _plain(footer, "dim"))
+
+
+def _line(line: Line) -> Text:
+    return Text.assemble(*map(_span, line))
+
+
+def _span(span: Span) -> Text:
+    match span:
+        case Name():
+            return _plain(span.text, "cyan")
+        case Team():
+            return _plain(f"@{span.name}", "magenta")
+        case Names():
+            shown = Text(", ").join(map(_span, span.names[:MOST_NAMES]))
+            return shown.append(and_more(len(span.names) - MOST_NAMES))
+        case _:
+            return _plain(span)
+
+
+def _plain(text: str, style: str = "") -> Text:
+    return Text(text.translate(_NO_CONTROLS), style)

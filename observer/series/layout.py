@@ -1,0 +1,185 @@
+"""How a table is cut into buckets, and which of them a check reads."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from zlib import crc32
+
+import numpy as np
+
+from observer.detect.calendar import DAY, HOUR, WEEK
+from observer.model.errors import InputError
+from observer.model.scans import Window
+from observer.model.tables import Column, Family
+from observer.model.watches import Health, History, Watch
+from observer.series.buckets import edges, moment
+from observer.series.frame import COMPLETE, LEFT, ROWS, Frame
+from observer.series.subject import Subject
+from observer.series.timestamps import check_dates_rows, infer_timestamp, is_awaited, named_column
+
+_MOST_BUCKETS = 2200
+_SHORT_HISTORY = 35 * DAY  # five weeks show the rhythm of buckets shorter than a day
+_KEPT_BUCKETS = 100  # of a day or more: enough for three month ends
+_QUICK_ARRIVALS = 12  # seen before the automatic bucket becomes an hour
+_MOST_BEHIND = 2 * HOUR  # or its hours would take too long to fill
+_ROWS_FOR_HOURS = 200 * 24  # a day
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    timestamp: str | None  # None: the table is measured whole, once for each bucket
+    has_dates: bool  # the timestamp has no time of day
+    step: int
+    span: int  # how far back a first run reads, in seconds
+    basis: str  # a history that was measured on another basis cannot be continued
+    refined: bool = False  # its buckets are hours by our choice, and not the user's
+
+    @property
+    def patience(self) -> float:
+        """How long a closed bucket may take to land, until its usual time is known."""
+        if self.refined:  # our own change of bucket must not raise an alarm
+            return 2 * _MOST_BEHIND
+        return 0 if self.step >= DAY else self.step / 4 if self.step < HOUR else HOUR / 4
+
+    @property
+    def kept(self) -> int:
+        """How many buckets are remembered."""
+        return max(self.span // self.step + 2, _KEPT_BUCKETS)
+
+
+def choose_layout(subject: Subject) -> Layout | None:
+    """None if the timestamp column has vanished, so that only the schema can be judged."""
+    settings, column = subject.settings, None
+    if settings.timestamp:
+        column = named_column(subject, settings.timestamp, "timestamp")
+        if column is None or _retyped(subject, column):
+            return None
+        check_dates_rows(subject, column)
+    elif settings.timestamp is None:
+        used = subject.watch.timestamp
+        if used and is_awaited(subject, used):
+            return None
+        column = infer_timestamp(subject)
+        if column and column.name == subject.watch.undated:
+            column = None
+    step = _step(subject, column)
+    span = int(settings.history.total_seconds())
+    if step < DAY and "history" not in settings.model_fields_set:
+        span = _SHORT_HISTORY
+    name = column.name if column else None
+    basis = (name, step, subject.calendar.zone.key, settings.where, settings.timestamp_format)
+    span = min(max(span, step), _MOST_BUCKETS * step)
+    digest, refined = f"{crc32(repr(basis).encode()):08x}", step < DAY and not settings.bucket
+    return Layout(name, _has_dates(subject, column), step, span, digest, refined)
+
+
+def on_basis(subject: Subject, layout: Layout) -> Subject:
+    """The subject without what was learned under other settings."""
+    if subject.watch.basis == layout.basis:
+        return subject
+    watch = replace(
+        unlearned(subject.watch),
+        basis=layout.basis,
+        timestamp=layout.timestamp,
+        bucket_seconds=layout.step,
+    )
+    return replace(subject, watch=watch, history=History())
+
+
+def unlearned(watch: Watch) -> Watch:
+    """What outlasts a history: open faults, the schema, and how the table is measured."""
+    return replace(
+        watch,
+        health=Health(),
+        scanned_at=None,
+        accepted=(),
+        maturing=(),
+        keeps_past=False,
+        arrived_at=None,
+        snapshots=0,
+        baseline=(),
+    )
+
+
+def window(subject: Subject, layout: Layout, now: datetime) -> Window | None:
+    """Ends at `now`, so that rows dated later stay hidden."""
+    if layout.timestamp is None:
+        return None
+    seconds, zone = now.timestamp(), subject.calendar.zone
+    grid = edges(seconds - layout.span, seconds, layout.step, zone)[:-1]
+    if len(grid) > 2 and grid[0] < seconds - layout.span:
+        grid = grid[1:]
+    first = max(int(np.searchsorted(grid, _unsettled_from(subject))), 0)
+    recent = max(2, 3 * HOUR // layout.step) + 1
+    starts = [moment(edge) for edge in grid[min(first, max(len(grid) - recent, 0)) :].tolist()]
+    closing = [now] if now > starts[-1] else []
+    return Window(layout.timestamp, (*starts, *closing), zone, subject.settings.timestamp_format)
+
+
+def dates_too_few_rows(subject: Subject, layout: Layout, frame: Frame) -> bool:
+    """Whether an inferred timestamp is of no use, as in a dimension table with old rows."""
+    if layout.timestamp is None or subject.settings.timestamp or subject.table.partition_column:
+        return False
+    if layout.step != DAY or subject.watch.anomalies or subject.watch.resting:
+        return False
+    rows = frame.get(ROWS)
+    active = np.flatnonzero(rows > 0)
+    if not len(active) or len(rows) - active[-1] > 30:
+        return True
+    if len(rows) > 1 and frame.get(LEFT)[-2] == 0 and not subject.watch.keeps_past:
+        return True  # every load dates all rows anew
+    if len(rows) <= 7:
+        return False
+    if len(active) < 3:
+        return True
+    is_sparse = len(active) < (active[-1] - active[0]) / 2
+    return bool(is_sparse and np.median(rows[active]) < 50)  # or it is loaded in batches
+
+
+def _unsettled_from(subject: Subject) -> int:
+    """The start of the oldest bucket that may yet change or that a verdict rests on."""
+    history = subject.history
+    if LEFT not in history.series:
+        return 0
+    rows, complete = (history.values[history.series.index(name)] for name in (ROWS, COMPLETE))
+    filled, waiting = np.flatnonzero(rows > 0), np.flatnonzero((complete != 1) & (rows == rows))
+    if not len(filled):
+        return 0
+    decided = waiting[0] - 1 if len(waiting) else len(rows) - 1
+    first = int(history.starts[max(min(filled[-1], decided), 0)])
+    emptied = history.starts[history.values[history.series.index(LEFT)] >= 0]
+    return min([first, *emptied.tolist()])
+
+
+def _retyped(subject: Subject, column: Column) -> bool:
+    """It used to be a timestamp and no longer is."""
+    was = (family for name, _, family in subject.watch.columns if name == column.name)
+    unusable = not column.family.is_temporal and not subject.settings.timestamp_format
+    return unusable and any(family.is_temporal for family in was)
+
+
+def _has_dates(subject: Subject, column: Column | None) -> bool:
+    if column is None or column.family.is_temporal:
+        return column is not None and column.family is Family.DATE
+    return subject.settings.timestamp_format == "yyyymmdd"
+
+
+def _step(subject: Subject, column: Column | None) -> int:
+    settings, watch = subject.settings, subject.watch
+    dated = _has_dates(subject, column)
+    if settings.bucket:
+        step = int(settings.bucket.total_seconds())
+        if column and dated and step < DAY:
+            raise InputError(f"timestamp {column.name!r} holds dates: use a bucket of 1d or 1w")
+        return min(step, WEEK)
+    volume = settings.monitors.volume
+    # Stated limits are rows in a bucket, so its length must not change under them.
+    if not column or dated or (volume and (volume.min is not None or volume.max is not None)):
+        return DAY
+    if watch.quick_arrivals < _QUICK_ARRIVALS:
+        return DAY
+    if watch.bucket_seconds == HOUR:
+        return HOUR
+    busy = (watch.health.rows_low or 0) >= _ROWS_FOR_HOURS
+    newest, seen = watch.health.newest_at, watch.scanned_at
+    current = newest and seen and (seen - newest).total_seconds() <= _MOST_BEHIND
+    return HOUR if busy and current and all(each.suspect for each in watch.anomalies) else DAY

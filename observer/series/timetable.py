@@ -1,0 +1,67 @@
+"""What checks have seen of when a table's buckets arrive, and so when each is due."""
+
+import numpy as np
+
+from observer.detect.arrivals import Arrival, deadline
+from observer.detect.calendar import DAY, HOUR
+from observer.detect.robust import STRICTNESS
+from observer.series.frame import ROWS, Frame
+from observer.series.subject import Subject
+
+BEGUN = "begun"  # its first rows are there
+WHOLE = "whole"  # nearly all its rows are there
+ARRIVALS = "arrivals"  # in Watch.accepted: where the present timetable begins
+TIMETABLE_SERIES = tuple(f"{stage}_{end}" for stage in (BEGUN, WHOLE) for end in ("after", "by"))
+
+_REMEMBERED = 400  # buckets: two weeks of hours, and more
+
+
+class Timetable:
+    """The arrivals of one stage. They are kept in the frame; a late one is marked as faulty."""
+
+    def __init__(self, subject: Subject, frame: Frame, step: int, stage: str) -> None:
+        self._subject, self._frame, self._step = subject, frame, step
+        self._after, self._by = frame.get(f"{stage}_after"), frame.get(f"{stage}_by")
+        self._late = frame.flags(f"{stage}_by")
+        self._phases = subject.calendar.local(frame.starts)
+        freshness = subject.settings.monitors.freshness
+        self._strictness = STRICTNESS[freshness.sensitivity] if freshness else 1.0
+        self._arrivals = self._read()  # as they stand now: a check does not learn from itself
+
+    def lag(self, index: int) -> float | None:
+        """Seconds from the bucket's end until it is due. None if nothing is known yet."""
+        end = self._frame.ends[index]
+        earlier = [arrival for arrival in self._arrivals if arrival.end < end]
+        return deadline(earlier, int(self._phases[index]), self._step, self._strictness)
+
+    @property
+    def lands_late(self) -> bool:
+        """Whether rows have been seen to arrive after their bucket had closed."""
+        return any(arrival.after >= 0 and not arrival.late for arrival in self._arrivals)
+
+    def is_overdue(self, index: int, now: float) -> bool:
+        """Whether the bucket has closed, and longer ago than any was ever seen to be missing.
+
+        That falls short of the deadline, but may explain why a table made from this one is short.
+        """
+        waited = now - self._frame.ends[index]
+        usual = [arrival for arrival in self._arrivals[-14:] if not arrival.late]
+        excused = max((each.after + HOUR for each in usual if each.after >= 0), default=0.0)
+        return bool(waited >= excused)
+
+    def note(self, index: int, after: float | None, by: float, *, missed: bool) -> None:
+        """It came between two checks. `missed` says that its absence was taken for a fault."""
+        end = self._frame.ends[index]
+        self._after[index] = np.nan if after is None else after - end
+        self._by[index] = by - end
+        lag = self.lag(index) if missed else None
+        self._late[index] |= lag is not None and self._after[index] >= lag
+
+    def _read(self) -> list[Arrival]:
+        frame, watch = self._frame, self._subject.watch
+        usable = (self._by == self._by) & ~frame.flags(ROWS)
+        usable &= frame.starts >= dict(watch.accepted).get(ARRIVALS, 0)
+        usable &= frame.ends <= (watch.scanned_at.timestamp() if watch.scanned_at else 0)
+        kept = np.flatnonzero(usable)[-min(max(30, 15 * DAY // self._step), _REMEMBERED) :]
+        fields = (frame.ends, self._phases, self._after, self._by, self._late)
+        return list(map(Arrival._make, zip(*(each[kept].tolist() for each in fields), strict=True)))

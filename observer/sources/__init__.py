@@ -1,1 +1,0 @@
-"""Sources of lineage, and the one stored graph that they are merged into."""
