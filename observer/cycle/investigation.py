@@ -10,7 +10,7 @@ from observer.cycle.measuring import Measurer
 from observer.metadata.snapshot import Metadata
 from observer.model.errors import WarehouseError
 from observer.model.jobs import Run
-from observer.model.scans import Metric, Reading, Scan, Segment, Window
+from observer.model.scans import Metric, Reading, Scan, SegmentCount, Window
 from observer.model.watches import Watch
 from observer.runtime import Runtime
 from observer.store.jobs import runs_of
@@ -57,7 +57,7 @@ class LiveInspector:
 
     def segments(
         self, asset: str, edges: Sequence[datetime], metric: Metric | None, columns: Sequence[str]
-    ) -> Sequence[Segment]:
+    ) -> Sequence[SegmentCount]:
         return self._probe(
             asset, edges, metric, lambda warehouse, scan: warehouse.segments(scan, columns)
         )

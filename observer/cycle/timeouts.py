@@ -11,7 +11,7 @@ from observer.cycle.executor import ScanExecutor
 from observer.diagnose.inspector import Inspector
 from observer.model.errors import StoreError
 from observer.model.incidents import Diagnosis
-from observer.model.scans import Metric, Reading, Segment
+from observer.model.scans import Metric, Reading, SegmentCount
 from observer.runtime import Retired
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class BriefInspector:
 
     def segments(
         self, asset: str, edges: Sequence[datetime], metric: Metric | None, columns: Sequence[str]
-    ) -> Sequence[Segment]:
+    ) -> Sequence[SegmentCount]:
         return self._ask(self._inspector.segments, asset, tuple(edges), metric, tuple(columns))
 
     def to_be_continued(self, diagnosis: Diagnosis) -> Diagnosis:

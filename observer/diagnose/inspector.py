@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Protocol
 
 from observer.model.jobs import Run
-from observer.model.scans import Metric, Reading, Segment
+from observer.model.scans import Metric, Reading, SegmentCount
 from observer.model.watches import Watch
 
 
@@ -26,5 +26,5 @@ class Inspector(Protocol):
 
     def segments(
         self, asset: str, edges: Sequence[datetime], metric: Metric | None, columns: Sequence[str]
-    ) -> Sequence[Segment]:
+    ) -> Sequence[SegmentCount]:
         """The same, for each value of those of the columns that have few values."""

@@ -31,6 +31,21 @@ class ColumnEdge(NamedTuple):
     role: Role
 
 
+class FieldEdge(NamedTuple):
+    """A column edge that reads only one field of a JSON or struct column."""
+
+    edge: ColumnEdge
+    field: str  # a dotted path
+
+
+class Join(NamedTuple):
+    """An equality between a column of one input and a column of another."""
+
+    column: str
+    other: str  # the other input, named as `Input.source` is
+    other_column: str
+
+
 @dataclass(frozen=True, slots=True)
 class Input:
     """One table that is read, and how."""
@@ -44,6 +59,9 @@ class Input:
     partial: bool = False  # column lineage is dark: assume that every column feeds every column
     grouped: bool = False  # its rows are all merged by GROUP BY or DISTINCT on their way
     named: frozenset[str] = frozenset()  # columns with no edge whose loss still breaks the SQL
+    # An edge of `columns` that is listed here reads nothing of its column but the listed fields.
+    fields: frozenset[FieldEdge] = frozenset()
+    joins: frozenset[Join] = frozenset()  # each is listed on both of its inputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,3 +105,4 @@ class Annotation:
     tags: frozenset[tuple[str, str]] = frozenset()  # (column, tag)
     timestamp: str | None = None  # dbt's loaded_at_field
     max_age_seconds: float | None = None  # dbt's freshness limit
+    keys: tuple[tuple[str, ...], ...] = ()  # stated to be unique, by dbt's tests or constraints

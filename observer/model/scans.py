@@ -1,7 +1,7 @@
 """What the monitors ask of a warehouse, and what comes back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -14,30 +14,68 @@ from observer.model.tables import Table
 TimestampFormat = Literal["epoch_s", "epoch_ms", "epoch_us", "iso", "yyyymmdd"]
 
 
+MOST_VALUES = 40  # of one segment column in one bucket: those with the most rows
+
+
 class Stat(StrEnum):
     """An aggregate over the rows of one bucket."""
 
-    NULLS = "nulls"  # this and the next four count rows
+    # Counts of rows.
+    ROWS = "rows"  # all of them. A scan always counts these, so it is never asked to
+    NULLS = "nulls"  # a field that is absent is null
     NEGATIVES = "negatives"
     ZEROS = "zeros"
     EMPTIES = "empties"
     CORRUPTED = "corrupted"  # U+FFFD, control characters, UTF-8 read as Latin-1
+    NON_FINITE = "non_finite"  # NaN and infinity
+    DUPLICATES = "duplicates"  # beyond the first for each key in the bucket; null keys aside
+    REPEATS = "repeats"  # the same, but the first may lie in an earlier bucket of the scan
+    TOP = "top"  # with the most frequent value, nulls aside
+    DISTINCT = "distinct"  # one for each value, nulls aside
+    HOUR = "hour"  # whose timestamp is in the local hour of the day that `detail` gives, 0 to 23
+    PERSONAL = "personal"  # that look like an email address, a phone or card number, or an IP
+    DOCUMENTS = "documents"  # text that begins as a JSON object does
+    MATCHING = "matching"  # that meet the SQL condition in `detail`, where {0} is the column
+    # Figures, which a bucket with no values lacks.
     MAGNITUDE = "magnitude"  # mean absolute value, NaN and infinity aside
-    DUPLICATES = "duplicates"  # rows beyond the first for each key; null keys aside
+    LEVEL = "level"  # the same, of numbers that are names and not amounts
+    LOG_SIZE = (
+        "log_size"  # geometric mean of the absolute values, zeros aside: outliers move it little
+    )
     LENGTH = "length"  # the mean, in characters
     CAPITALS = "capitals"  # the share of the values that have a capital letter
     TRUES = "trues"  # the share of the values that are true
-    LEVEL = "level"  # as MAGNITUDE, of numbers that are names and not amounts
 
     @property
     def counts_rows(self) -> bool:
-        """If not it is a mean, which a bucket with no values lacks."""
-        return self not in (Stat.MAGNITUDE, Stat.LENGTH, Stat.CAPITALS, Stat.TRUES, Stat.LEVEL)
+        return self not in _FIGURES
+
+
+_FIGURES = frozenset(
+    {Stat.MAGNITUDE, Stat.LEVEL, Stat.LOG_SIZE, Stat.LENGTH, Stat.CAPITALS, Stat.TRUES}
+)
+
+
+class Dimension(NamedTuple):
+    """What divides rows into segments: a column, or a field within one."""
+
+    column: str
+    field: str | None = None
+
+
+class Segment(NamedTuple):
+    """The rows that share a value. It is text whatever the type: a flag is `true` or `false`."""
+
+    dimension: Dimension
+    value: str
 
 
 class Metric(NamedTuple):
     stat: Stat
-    columns: tuple[str, ...]  # one, except for the key of DUPLICATES
+    columns: tuple[str, ...] = ()  # one, except for a key
+    field: str | None = None  # a dotted path within a JSON or struct column
+    detail: str | None = None
+    segment: Segment | None = None  # only of a series in the history, never of a scan
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +94,9 @@ class Scan:
     metrics: tuple[Metric, ...]
     window: Window | None  # None: the whole table is one bucket
     where: str | None = None
+    dimensions: tuple[Dimension, ...] = ()
+    segment_metrics: tuple[Metric, ...] = ()  # measured within each segment; of single rows only
+    sample: int | None = None  # stop after this many rows, whichever come first
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +106,16 @@ class Reading:
     rows: int
     newest: datetime | None  # the latest timestamp in it, zoned
     values: Mapping[Metric, float]
+    segments: Mapping[Segment, "Reading"] = field(default_factory=dict)  # null is no segment
+
+
+class Recount(NamedTuple):
+    rows: tuple[int, ...]  # in each bucket of a window
+    undated: int  # in all the table: rows whose timestamp is null, or lies before 1971
 
 
 @dataclass(frozen=True, slots=True)
-class Segment:
+class SegmentCount:
     """The rows of one bucket that share a value, and how many of them a metric counts."""
 
     bucket: int

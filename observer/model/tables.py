@@ -38,6 +38,7 @@ class Table:
     definition: str | None = None  # of a view or a materialized view; empty if unreadable now
     row_estimate: int | None = None
     partition_column: str | None = None  # set when every query must filter on it
+    keys: tuple[tuple[str, ...], ...] = ()  # declared unique, and not enforced by the engine
 
     @property
     def id(self) -> str:

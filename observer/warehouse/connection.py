@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import InputError
-from observer.model.scans import LoggedQuery, Metric, Reading, Scan, Segment, Window
+from observer.model.scans import LoggedQuery, Metric, Reading, Scan, SegmentCount, Window
 from observer.model.tables import Defaults, Family, Table
 from observer.warehouse import queries
 from observer.warehouse.buckets import Buckets, buckets_of, column_of
@@ -93,7 +93,7 @@ class Warehouse:
         (row,) = self._runner.ask(queries.newest_query(self._engine, scan, buckets))
         return _newest(buckets, row, scan)
 
-    def segments(self, scan: Scan, columns: Sequence[str]) -> list[Segment]:
+    def segments(self, scan: Scan, columns: Sequence[str]) -> list[SegmentCount]:
         """Columns with many distinct values, and those of unusual types, are left out."""
         named = dict.fromkeys(column_of(scan.table, name) for name in columns)
         usable = [column for column in named if column.family != Family.OTHER]
@@ -101,7 +101,7 @@ class Warehouse:
             return []
         found = self._runner.ask(queries.segments_query(self._engine, scan, usable))
         return [
-            Segment(int(bucket), usable[int(index)].name, value, int(rows), int(hits))
+            SegmentCount(int(bucket), usable[int(index)].name, value, int(rows), int(hits))
             for bucket, index, value, rows, hits in sorted(
                 found, key=lambda r: (*r[:2], r[2] or "")
             )

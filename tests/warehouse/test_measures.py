@@ -7,7 +7,7 @@ import pytest
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import InputError, WarehouseError
-from observer.model.scans import Reading, Scan, Segment
+from observer.model.scans import Reading, Scan, SegmentCount
 from observer.model.tables import Family
 from observer.warehouse.engines.registry import engine_for
 from tests.warehouse.asking import counts, days, every_metric, march, measure, metric
@@ -245,20 +245,20 @@ def test_segments_show_where_the_nulls_are(site):
     yes, no = ("1", "0") if site.kind == "mysql" else ("true", "false")  # it has no booleans
     assert site.warehouse.stats.queries == before + 1
     assert set(found) == {
-        Segment(0, "channel", "ios", 60, 0),
-        Segment(1, "channel", "ios", 1, 1),
-        Segment(1, "channel", "IOS", 1, 0),
-        Segment(1, "channel", None, 1, 1),
-        Segment(0, "paid", yes, 60, 0),
-        Segment(1, "paid", yes, 1, 1),
-        Segment(1, "paid", no, 2, 1),
+        SegmentCount(0, "channel", "ios", 60, 0),
+        SegmentCount(1, "channel", "ios", 1, 1),
+        SegmentCount(1, "channel", "IOS", 1, 0),
+        SegmentCount(1, "channel", None, 1, 1),
+        SegmentCount(0, "paid", yes, 60, 0),
+        SegmentCount(1, "paid", yes, 1, 1),
+        SegmentCount(1, "paid", no, 2, 1),
     }
 
 
 def test_segments_show_where_the_duplicates_are(site):
     table = site.create({"id": "int", "source": "text"}, [(1, "a"), (2, "b"), (2, "b")])
     found = site.warehouse.segments(Scan(table, (metric("duplicates", "id"),), None), ["source"])
-    assert found == [Segment(0, "source", "a", 1, 0), Segment(0, "source", "b", 2, 1)]
+    assert found == [SegmentCount(0, "source", "a", 1, 0), SegmentCount(0, "source", "b", 2, 1)]
 
 
 def test_counting_stops_at_the_limit(site):

@@ -13,7 +13,7 @@ from observer.metadata.snapshot import Metadata
 from observer.metadata.tags import PII
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Probe
-from observer.model.scans import Metric, Segment, Stat
+from observer.model.scans import Metric, SegmentCount, Stat
 from observer.model.tables import Family, Table
 
 _BUCKETS_COMPARED = 7
@@ -144,7 +144,7 @@ def _segment_columns(metadata: Metadata, table: Table, faulty: str | None) -> li
     return [column.name for column in columns[:_MOST_COLUMNS]]
 
 
-def _shares(root: Anomaly, segments: Sequence[Segment], bad_bucket: int) -> Iterator[_Share]:
+def _shares(root: Anomaly, segments: Sequence[SegmentCount], bad_bucket: int) -> Iterator[_Share]:
     """For each value of one column, its share of the fault and its share of the rows."""
     bad = {each.value: each for each in segments if each.bucket == bad_bucket}
     earlier = {each.value: each for each in segments if each.bucket != bad_bucket}
@@ -160,7 +160,7 @@ def _shares(root: Anomaly, segments: Sequence[Segment], bad_bucket: int) -> Iter
         yield _Share(segments[0].column, value, own / total, of_rows)
 
 
-_ByValue = dict[str | None, Segment]
+_ByValue = dict[str | None, SegmentCount]
 
 
 def _excess_hits(root: Anomaly, bad: _ByValue, earlier: _ByValue) -> dict[str | None, float]:
@@ -183,7 +183,7 @@ def _excess_rows(root: Anomaly, bad: _ByValue, earlier: _ByValue) -> dict[str | 
     return excess
 
 
-def _rows(segments: Iterable[Segment]) -> int:
+def _rows(segments: Iterable[SegmentCount]) -> int:
     return sum(segment.rows for segment in segments)
 
 
