@@ -9,10 +9,10 @@ from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, metadata, upsert
 
 errors = sa.Table(
-    "observer_troubles",
+    "observer_errors",
     metadata,
     sa.Column("scope", sa.Text, primary_key=True),
-    sa.Column("troubles", Document(tuple[OperationalError, ...]), nullable=False),
+    sa.Column("errors", Document(tuple[OperationalError, ...]), nullable=False),
 )
 
 
@@ -21,7 +21,7 @@ def connection_scope(name: str) -> str:
 
 
 def all_errors(db: sa.Connection, scopes: Iterable[str] | None = None) -> list[OperationalError]:
-    query = sa.select(errors.c.troubles).order_by(errors.c.scope)
+    query = sa.select(errors.c.errors).order_by(errors.c.scope)
     stored = db.scalars(query if scopes is None else query.where(errors.c.scope.in_(list(scopes))))
     return [error for scope in stored for error in scope]
 
@@ -33,11 +33,11 @@ def failing_scopes(db: sa.Connection) -> set[str]:
 def replace_errors(db: sa.Connection, found: Mapping[str, Sequence[OperationalError]]) -> None:
     """An empty sequence clears its scope."""
     clear_errors(db, lambda scope: scope in found and not found[scope])
-    upsert(db, errors, [{"scope": k, "troubles": tuple(v)} for k, v in sorted(found.items()) if v])
+    upsert(db, errors, [{"scope": k, "errors": tuple(v)} for k, v in sorted(found.items()) if v])
 
 
 def clear_errors(db: sa.Connection, is_over: Callable[[str], bool]) -> None:
-    lock_until_commit(db, "troubles")
+    lock_until_commit(db, "errors")
     if rows := [{"over": scope} for scope in failing_scopes(db) if is_over(scope)]:
         db.execute(errors.delete().where(errors.c.scope == sa.bindparam("over")), rows)
 

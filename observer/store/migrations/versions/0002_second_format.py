@@ -1,0 +1,10 @@
+"""The second format of the store. Each subject has a module in `second_format`."""
+
+from observer.store.migrations.second_format import errors
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    errors.upgrade()
