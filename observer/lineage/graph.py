@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from observer.lineage.fields import only_fields, paths_of
 from observer.model.lineage import Annotation, ColumnEdge, Derivation, Exposure, Input
 
 if TYPE_CHECKING:
@@ -130,4 +131,6 @@ def _merge(reports: Sequence[tuple[Derivation, Input]]) -> Input:
         partial=any(read.partial for read in best),
         grouped=all(read.grouped for read in best),
         named=named - {edge.source for edge in columns},
+        fields=only_fields([path for read in reads for path in paths_of(read)]),
+        joins=frozenset(join for read in reads for join in read.joins),
     )

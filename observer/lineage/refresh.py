@@ -7,7 +7,7 @@ from datetime import datetime
 from observer.config.settings import Settings
 from observer.lineage.graph import columns_known
 from observer.lineage.readers.openlineage.jobs import retired
-from observer.lineage.readers.source import Context, QueryLogs, Source, digest, save_batch
+from observer.lineage.readers.source import Context, QueryLogs, Source, save_batch
 from observer.lineage.registry import STATED, sources_of
 from observer.lineage.resolve.logged import Review
 from observer.lineage.resolve.naming import Names
@@ -17,6 +17,7 @@ from observer.model.catalog import EXPOSURE_PREFIX, Catalog
 from observer.model.claims import Facts
 from observer.model.errors import InputError, WarehouseError
 from observer.model.findings import OperationalError
+from observer.model.fingerprints import fingerprint
 from observer.store import lineage as stored
 from observer.store.database import Store
 from observer.store.lineage import Key, SourceState
@@ -40,7 +41,7 @@ def refresh_lineage(
     with store.exclusive("lineage", wait=True):
         _collect(store, sources, failures, now)
         with store.read() as db:
-            basis = digest(stored.claims_version(db), _surroundings(context))
+            basis = fingerprint(stored.claims_version(db), _surroundings(context))
             if basis == get_value(db, _RESOLVED):
                 return
         _resolve(store, context, basis)
@@ -83,9 +84,9 @@ def _collect(
 
 def _read(store: Store, source: Source, state: SourceState, now: datetime) -> SourceState:
     try:
-        stamp = source.stamp()
-        if stamp is None:
+        if (stamp := source.stamp()) is None:
             return state
+        stamp = fingerprint(RULES, stamp)
         if stamp == state.stamp:
             return replace(state, read_at=now)
         with store.read() as db:

@@ -62,6 +62,7 @@ class Note:
     max_age_seconds: float | None = None
     columns: tuple[str, ...] = ()  # all that it has
     aliases: tuple[Place, ...] = ()  # of a storage path: the table that is kept there
+    keys: tuple[tuple[str, ...], ...] = ()  # sets of columns that are stated to be unique
 
 
 @dataclass(frozen=True, slots=True)

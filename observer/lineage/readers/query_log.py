@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from observer.config.lineage import QueryLogSource
-from observer.lineage.readers.source import Batch, Context, Source, digest
+from observer.lineage.readers.source import Batch, Context, Source
 from observer.lineage.readers.statements import MAX_SQL_BYTES, without_literals
 from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.claims import ANY_SCHEMA, Claim, Place, Script, Unit
+from observer.model.fingerprints import fingerprint
 from observer.model.lineage import Exposure
 from observer.model.names import join_name
 from observer.model.scans import LoggedQuery
@@ -48,7 +49,7 @@ class QueryLog(Source):
         calls: Counter[str] = Counter()
         for query in self._queries or ():
             if claim := self._claim(query):
-                key = digest(claim)
+                key = fingerprint(claim)
                 claims.setdefault(key, claim)
                 if query.at:
                     seen_at[key] = max(query.at, seen_at.get(key, query.at))

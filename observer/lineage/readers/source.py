@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from hashlib import blake2b
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -14,6 +13,7 @@ import sqlalchemy as sa
 from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.claims import Claim, Unit
+from observer.model.fingerprints import fingerprint
 from observer.model.jobs import Run
 from observer.model.scans import LoggedQuery
 from observer.store import lineage as stored
@@ -73,11 +73,6 @@ class Source(ABC):
         """`known` are its stored claims, by key."""
 
 
-def digest(*values: object) -> str:
-    """Of values whose repr is the same in every process, which rules out sets."""
-    return blake2b(repr(values).encode(errors="backslashreplace"), digest_size=12).hexdigest()
-
-
 def file_stamp(paths: Iterable[Path], *settings: object) -> str:
     """The change time is included because copies and image layers preserve the other one."""
     marks = []
@@ -87,11 +82,11 @@ def file_stamp(paths: Iterable[Path], *settings: object) -> str:
         except OSError:
             continue  # reading it gives the reason
         marks.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return digest(marks, settings)
+    return fingerprint(marks, settings)
 
 
 def new_unit(source: str, key: str, claim: Claim, seen_at: datetime | None = None) -> Unit:
-    return Unit(source, key, digest(replace(claim, edition=None)), claim, seen_at)
+    return Unit(source, key, fingerprint(replace(claim, edition=None)), claim, seen_at)
 
 
 def save_batch(db: sa.Connection, source: str, batch: Batch, known: Mapping[str, Unit]) -> None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from observer.lineage.readers.source import Batch, Context, Source, digest
+from observer.lineage.readers.source import Batch, Context, Source
 from observer.model.claims import Claim, Place, Script, Unit
+from observer.model.fingerprints import fingerprint
 from observer.model.names import join_name
 from observer.model.tables import Table
 
@@ -21,7 +22,7 @@ class Views(Source):
     def stamp(self) -> str | None:
         if not self.tables:
             return None  # no catalog at hand, which does not mean that the views are gone
-        return digest(sorted((t.name, t.definition) for t in self.tables if t.definition))
+        return fingerprint(sorted((t.name, t.definition) for t in self.tables if t.definition))
 
     def read(self, known: Mapping[str, Unit]) -> Batch:
         return Batch({t.id: self._claim(t, t.definition) for t in self.tables if t.definition})

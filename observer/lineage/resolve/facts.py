@@ -9,7 +9,8 @@ from observer.lineage.resolve.naming import Names
 from observer.lineage.resolve.scope import Scope
 from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.claims import Build, Claim, DarkSpot, Facts, Owner
-from observer.model.lineage import Annotation, ColumnEdge, Derivation, Input, Role
+from observer.model.lineage import Annotation, ColumnEdge, Derivation, FieldEdge, Input, Join, Role
+from observer.model.tables import Family
 
 ColumnsOf = Callable[[str], Sequence[str] | None]
 
@@ -76,10 +77,16 @@ def _from_sql(found: Statements, scope: Scope, asset_of: Callable[[str], str]) -
         replace(
             each,
             target=asset_of(RESULT if is_view else each.target),
-            inputs=tuple(replace(read, source=asset_of(read.source)) for read in each.inputs),
+            inputs=tuple(_with_assets(read, asset_of) for read in each.inputs),
         )
         for each in derivations
     ]
+
+
+def _with_assets(read: Input, asset_of: Callable[[str], str]) -> Input:
+    source = asset_of(read.source)
+    joins = (join._replace(other=asset_of(join.other)) for join in read.joins)
+    return replace(read, source=source, joins=frozenset(j for j in joins if j.other != source))
 
 
 def _from_build(build: Build, scope: Scope) -> Derivation:
@@ -142,13 +149,15 @@ def _spelt(derivation: Derivation, claim: Claim, names: Names) -> Derivation:
     def written(column: str | None) -> str | None:
         return None if column is None or claim.exposure else names.column(target, column)
 
+    def spelt(source: str, edge: ColumnEdge) -> ColumnEdge:
+        return ColumnEdge(names.column(source, edge.source), written(edge.target), edge.role)
+
     inputs = tuple(
         replace(
             read,
-            columns=frozenset(
-                ColumnEdge(names.column(read.source, edge.source), written(edge.target), edge.role)
-                for edge in read.columns
-            ),
+            columns=frozenset(spelt(read.source, edge) for edge in read.columns),
+            fields=frozenset(FieldEdge(spelt(read.source, e), field) for e, field in read.fields),
+            joins=frozenset(_joins(read, names)),
             named=frozenset(names.column(read.source, column) for column in read.named),
         )
         for read in derivation.inputs
@@ -162,6 +171,15 @@ def _spelt(derivation: Derivation, claim: Claim, names: Names) -> Derivation:
         origin=claim.origin,
         location=claim.location,
     )
+
+
+def _joins(read: Input, names: Names) -> Iterable[Join]:
+    """Text and any other type are equal only through a cast, so neither is a plain copy."""
+    for column, other, other_column in read.joins:
+        join = Join(names.column(read.source, column), other, names.column(other, other_column))
+        families = {names.family(read.source, join.column), names.family(other, join.other_column)}
+        if Family.TEXT not in families or families <= {Family.TEXT, None}:
+            yield join
 
 
 def _layouts(scope: Scope) -> Iterable[tuple[str, tuple[str, ...]]]:
@@ -181,6 +199,7 @@ def _annotations(scope: Scope) -> Iterable[Annotation]:
             frozenset((scope.names.column(asset, column), tag) for column, tag in note.tags),
             note.timestamp and scope.names.column(asset, note.timestamp),
             note.max_age_seconds,
+            tuple(tuple(scope.names.column(asset, column) for column in key) for key in note.keys),
         )
         if annotation != Annotation(asset):
             yield annotation

@@ -5,10 +5,11 @@ from functools import cached_property
 
 from observer.config.settings import Settings
 from observer.lineage.readers.namespaces import connections_of, engine_of, outside_id
-from observer.lineage.readers.source import digest
 from observer.model.catalog import Catalog
 from observer.model.claims import ANY_SCHEMA, TYPED, Claim, Facts, Place
+from observer.model.fingerprints import fingerprint
 from observer.model.names import Pattern, TableName, join_name, split_name, table_name
+from observer.model.tables import Family
 
 # On these a dbt profile's database is no more than the name of one copy of the warehouse.
 _ONE_DATABASE = ("postgres", "redshift", "duckdb", "sqlite", "mysql")
@@ -30,7 +31,7 @@ class Names:
         self.settings = settings
         self.catalog = catalog
         self.owners = {name.casefold(): name for name in settings.owners}
-        self.owners_digest = digest(self.owners)
+        self.owners_digest = fingerprint(self.owners)
         self._earlier = list(earlier)
         self._aliases = {n.place: n.aliases for claim in claims for n in claim.notes if n.aliases}
         self._listed = {asset.casefold(): asset for asset in catalog.tables}
@@ -76,9 +77,13 @@ class Names:
         listed = spellings.get(name) or spellings.get(name.casefold())
         return listed or self._met_columns.setdefault((asset, name.casefold()), name)
 
+    def family(self, asset: str, column: str) -> Family | None:
+        table = self.catalog.tables.get(asset)
+        return next((c.family for c in table.columns if c.name == column), None) if table else None
+
     def layout_digest(self, asset: str) -> str:
         if asset not in self._digests:
-            self._digests[asset] = digest(self.catalog.columns(asset))
+            self._digests[asset] = fingerprint(self.catalog.columns(asset))
         return self._digests[asset]
 
     @cached_property

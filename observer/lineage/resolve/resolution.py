@@ -7,16 +7,16 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from observer.lineage.readers.source import digest
 from observer.lineage.readers.statements import same_wording
 from observer.lineage.resolve.facts import facts_of
 from observer.lineage.resolve.memory import remember
 from observer.lineage.resolve.naming import Names
 from observer.lineage.resolve.scope import Scope
 from observer.model.claims import Facts, Unit
+from observer.model.fingerprints import fingerprint
 from observer.store.lineage import Key
 
-RULES = 1  # raise it when the same claim should now give other facts
+RULES = 2  # raise it when the same input should now give other claims or facts
 
 _MAX_PASSES = 4
 _AMENDS = re.compile("update|delete|merge", re.IGNORECASE)  # these name only some of the columns
@@ -69,7 +69,7 @@ class _Layouts:
     def digest(self, asset: str, reader: Key) -> str:
         if asset in self.names.catalog.tables:
             return self.names.layout_digest(asset)
-        return digest(self.columns(asset, reader), "unlisted")
+        return fingerprint(self.columns(asset, reader), "unlisted")
 
     def _unlisted(
         self, layouts: Iterable[tuple[str, tuple[str, ...]]]
@@ -126,7 +126,7 @@ class _Resolver:
             *filter(None, [scope.target()]),
         ]
         is_owned = claim.job_owners or any(note.owners for note in claim.notes)
-        return digest(
+        return fingerprint(
             RULES,
             self.units[key].digest,
             [(asset, self.layouts.digest(asset, key)) for asset in assets],

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from observer.model.lineage import ColumnEdge, Derivation, Input, Role
+from observer.lineage.fields import only_fields, paths_of
+from observer.model.lineage import ColumnEdge, Derivation, FieldEdge, Input, Join, Role
 
 _MAX_STEPS = 100  # for one statement; staging tables that feed each other could go on for ever
+_MAX_COPIES = 4  # of a join key, from one staging table to the next
 
 
 def bridged(
@@ -26,22 +28,52 @@ def bridged(
             for writer in staging[read.source]:
                 dark = dark or writer.dark
                 waiting += [
-                    (_through(inner, read), path | {read.source}) for inner in writer.inputs
+                    (_through(inner, read, writer.copies), path | {read.source})
+                    for inner in writer.inputs
                 ]
-    inputs = sorted(dict.fromkeys(inputs), key=lambda read: read.source)
+    inputs = sorted(dict.fromkeys(_rejoined(inputs, staging)), key=lambda read: read.source)
     grouped = derivation.grouped or any(read.grouped for read in inputs)
     return replace(derivation, inputs=tuple(inputs), grouped=grouped, dark=dark)
 
 
-def _through(inner: Input, outer: Input) -> Input:
+def _rejoined(inputs: Sequence[Input], staging: Mapping[str, Sequence[Derivation]]) -> list[Input]:
+    """A join with a staging table is one with the tables whose columns that copies."""
+
+    def originals(join: Join, steps: int) -> list[Join]:
+        if join.other not in staging:
+            return [join]
+        return [
+            original
+            for writer in staging[join.other]
+            if steps and join.other_column in writer.copies
+            for read in writer.inputs
+            for edge in read.columns
+            if edge.target == join.other_column
+            for original in originals(Join(join.column, read.source, edge.source), steps - 1)
+        ]
+
+    rejoined = []
+    for read in inputs:
+        joins = (original for join in read.joins for original in originals(join, _MAX_COPIES))
+        rejoined.append(replace(read, joins=frozenset(j for j in joins if j.other != read.source)))
+    return rejoined
+
+
+def _through(inner: Input, outer: Input, copies: frozenset[str]) -> Input:
     """`inner` is what the staging table reads, and `outer` is how that is read in turn."""
-    edges = {edge for edge in inner.columns if edge.target is None}
-    for first in inner.columns:
-        for second in (edge for edge in outer.columns if edge.source == first.target):
-            is_copy = second.role is Role.VALUE or not first.role.carries_value
-            edges.add(
-                ColumnEdge(first.source, second.target, first.role if is_copy else second.role)
-            )
+    paths = {path for path in paths_of(inner) if path.edge.target is None}
+    joins, uses = set(inner.joins), paths_of(outer)
+    for first, field in paths_of(inner):
+        is_copy = first.target in copies
+        for second, further in (use for use in uses if use.edge.source == first.target):
+            keeps_role = second.role is Role.VALUE or not first.role.carries_value
+            edge = ColumnEdge(first.source, second.target, (first if keeps_role else second).role)
+            paths.add(FieldEdge(edge, further if is_copy else field))
+        if is_copy:
+            joins |= {
+                j._replace(column=first.source) for j in outer.joins if j.column == first.target
+            }
+    edges = {edge for edge, _ in paths}
     named = inner.named | {edge.source for edge in inner.columns}
     return Input(
         inner.source,
@@ -53,4 +85,6 @@ def _through(inner: Input, outer: Input) -> Input:
         partial=inner.partial or outer.partial,
         grouped=inner.grouped or outer.grouped,
         named=named - {edge.source for edge in edges},
+        fields=only_fields(paths),
+        joins=frozenset(joins),
     )

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from observer.lineage.fields import only_fields
+from observer.lineage.sql.names import dotted
 from observer.lineage.sql.resolve.relation import STAR, Field, Read, Ref, Relation, blend
-from observer.model.lineage import ColumnEdge, Derivation, Input
+from observer.model.lineage import ColumnEdge, Derivation, FieldEdge, Input, Join
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +71,8 @@ def inputs_of(
     relation: Relation, trail: Trail, into_columns: bool
 ) -> tuple[tuple[Input, ...], str | None]:
     """The tables that it reads, and why their column lineage is partial if it is."""
-    edges: dict[str, set[ColumnEdge]] = defaultdict(set)
+    edges: dict[str, set[FieldEdge]] = defaultdict(set)  # with no field for the whole column
+    joins: dict[str, set[Join]] = defaultdict(set)
     reasons: dict[str, str] = {}
     uses: list[tuple[str | None, Iterable[Ref]]] = [(None, relation.rows)]
     uses += [(field.name if into_columns else None, field.refs) for field in relation.fields]
@@ -77,8 +80,12 @@ def inputs_of(
         for ref in refs:
             if reason := _doubt(ref, target):
                 reasons[ref.table] = min(reason, reasons.get(ref.table, reason))
+            elif ref.partner:
+                joins[ref.table].add(Join(ref.column, *ref.partner))
+                joins[ref.partner[0]].add(Join(ref.partner[1], ref.table, ref.column))
             else:
-                edges[ref.table].add(ColumnEdge(ref.column, target, ref.role))
+                edge = ColumnEdge(ref.column, target, ref.role)
+                edges[ref.table].add(FieldEdge(edge, dotted(ref.path) if ref.path else ""))
     reads: dict[str, list[Read]] = defaultdict(list)
     for read in relation.reads:
         reads[read.table].append(read)
@@ -89,7 +96,12 @@ def inputs_of(
         named[table].add(column)
     inputs = tuple(
         _input(
-            table, edges[table], reads[table], named[table], bool(trail.doubts) or table in reasons
+            table,
+            edges[table],
+            joins[table],
+            reads[table],
+            named[table],
+            bool(trail.doubts) or table in reasons,
         )
         for table in sorted({*edges, *reads, *reasons, *trail.tables})
     )
@@ -106,12 +118,18 @@ def _doubt(ref: Ref, target: str | None) -> str | None:
 
 
 def _input(
-    table: str, edges: set[ColumnEdge], reads: list[Read], named: set[str], partial: bool
+    table: str,
+    paths: set[FieldEdge],
+    joins: set[Join],
+    reads: list[Read],
+    named: set[str],
+    partial: bool,
 ) -> Input:
     """A table without any read stands only where nothing uses it, and so is optional."""
+    edges = frozenset(edge for edge, _ in paths)
     return Input(
         source=table,
-        columns=frozenset(edges),
+        columns=edges,
         optional=all(read.optional for read in reads),
         filtered=any(read.filtered for read in reads),
         negated=any(read.negated for read in reads),
@@ -119,4 +137,6 @@ def _input(
         grouped=bool(reads) and all(read.grouped for read in reads),
         partial=partial,
         named=frozenset(named - {edge.source for edge in edges}),
+        fields=only_fields(paths),
+        joins=frozenset(joins),
     )

@@ -13,10 +13,11 @@ from observer.config.lineage import DbtSource
 from observer.lineage.readers.dbt.manifest import Manifest, catalog_claims
 from observer.lineage.readers.dbt.results import runs_of
 from observer.lineage.readers.documents import Json, mapping, moment, read_object, text
-from observer.lineage.readers.source import Batch, Context, Source, digest, file_stamp, save_batch
+from observer.lineage.readers.source import Batch, Context, Source, file_stamp, save_batch
 from observer.lineage.readers.statements import without_literals
 from observer.model.claims import Claim, Unit
 from observer.model.errors import InputError
+from observer.model.fingerprints import fingerprint
 from observer.model.jobs import Run
 from observer.store import lineage as stored
 from observer.store.jobs import record_runs
@@ -105,7 +106,7 @@ def _read(path: Path, interpret: Callable[[Json], T]) -> T:
 
 
 def _ingested(kind: str, project: str) -> str:
-    return f"ingested-dbt-{kind}:{digest(project)}"
+    return f"ingested-dbt-{kind}:{fingerprint(project)}"
 
 
 def _project_of_catalog(document: Json) -> str:

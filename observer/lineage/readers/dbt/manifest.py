@@ -1,17 +1,18 @@
 """A claim for each model, seed, snapshot, source and exposure of a manifest."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from observer.lineage.readers.dbt import properties
+from observer.lineage.readers.dbt.keys import keys
 from observer.lineage.readers.dbt.templates import render
 from observer.lineage.readers.documents import Json, at, items, mapping, text, texts
-from observer.lineage.readers.source import digest
 from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.claims import DBT, Build, Claim, Link, Note, Place, Script, Unit
 from observer.model.errors import InputError
+from observer.model.fingerprints import fingerprint
 from observer.model.lineage import Exposure
 from observer.model.names import join_name
 
@@ -45,6 +46,10 @@ class Manifest:
             text(self._nodes[key], "database") for key in self.places if key.startswith(BUILT)
         )
         self._database = max(used, key=lambda name: used[name], default=None)
+        self._tests: dict[str | None, list[Json]] = defaultdict(list)
+        for node in self._nodes.values():
+            if node.get("resource_type") == "test":
+                self._tests[_tested_node(node)].append(node)
 
     def claims(self, known: Mapping[str, Unit]) -> dict[str, Claim]:
         claims = {}
@@ -68,6 +73,7 @@ class Manifest:
             tags=properties.tags(node),
             timestamp=properties.loaded_at(node),
             max_age_seconds=properties.max_age_seconds(node),
+            keys=keys(node, self._tests[key]),
         )
 
     def _exposure(self, key: str, node: Json) -> Claim:
@@ -89,7 +95,9 @@ class Manifest:
         ancestors = [
             self._nodes[k].get("checksum") for k in self._parents(key) if k not in self.places
         ]
-        edition = digest(node.get("checksum"), text(node, "raw_code"), ancestors, note.place, links)
+        edition = fingerprint(
+            node.get("checksum"), text(node, "raw_code"), ancestors, note.place, links
+        )
         sql, dark = self._sql(
             key, node, earlier if earlier and earlier.edition == edition else None
         )
@@ -150,6 +158,11 @@ def catalog_claims(document: Json, connection: str | None) -> dict[str, Claim]:
                 "dbt", "catalog.json", notes=(note,), database=database
             )
     return claims
+
+
+def _tested_node(test: Json) -> str | None:
+    """A test of a source is attached to nothing. The node that it tests is its last parent."""
+    return text(test, "attached_node") or next(reversed(texts(test, "depends_on", "nodes")), None)
 
 
 def _table(node: Json) -> str | None:

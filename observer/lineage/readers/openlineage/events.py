@@ -10,10 +10,10 @@ from typing import Any
 
 from observer.lineage.readers.documents import Json, at, items, mapping, moment, text
 from observer.lineage.readers.openlineage import facets
-from observer.lineage.readers.source import digest
 from observer.lineage.readers.statements import MAX_SQL_BYTES, without_literals
 from observer.model.claims import Report
 from observer.model.errors import InputError
+from observer.model.fingerprints import fingerprint
 from observer.model.jobs import Run, RunState
 
 MAX_NAME = 500  # with a run's id, this fits an index entry of PostgreSQL
@@ -53,7 +53,9 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
     report = Report("", now if when > now + _CLOCK_SKEW else when, complete=True, static=True)
     if "job" not in event:
         report = facets.with_datasets(report, [], _datasets(event, "dataset"), {})
-        return Event(digest("dataset", [build.target for build in report.outputs]), None, report)
+        return Event(
+            fingerprint("dataset", [build.target for build in report.outputs]), None, report
+        )
 
     job, namespace = _name(event, MAX_NAME, "job", "name"), facets.namespace(event["job"])
     inputs, outputs = _datasets(event, "inputs"), _datasets(event, "outputs")
@@ -63,7 +65,7 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
     report = _with_sql(
         facets.with_datasets(report, inputs, outputs, job_facets), job_facets, keep_values
     )
-    key = digest("job", namespace, job)
+    key = fingerprint("job", namespace, job)
     if event.get("run") is None and event.get("eventType") is None:
         return Event(key, job, replace(report, run=when.isoformat()))
 

@@ -27,15 +27,45 @@ def restricted(relation: Relation, condition: exp.Expr, scope: Scope, role: Role
         if marked:  # Oracle's (+)
             outer |= {ref.table for field in marked for ref in field.refs}
             relation = relation.decided_by(evaluate(term, scope), Role.OUTER_JOIN)
+            relation = _equated(relation, term, scope, Role.OUTER_JOIN)
             continue
         drops_rows = True
         joins = role is Role.FILTER and _joins_sources(term, columns, operands, scope)
         relation = relation.decided_by(evaluate(term, scope), Role.JOIN if joins else role)
+        relation = _equated(relation, term, scope, Role.JOIN if joins else role)
         relation = _after_null_test(relation, term, operands)
     if outer:
         reads = (r._replace(optional=r.optional or r.table in outer) for r in relation.reads)
         relation = replace(relation, reads=frozenset(reads))
     return relation.marked(filtered=True) if drops_rows else relation
+
+
+def outer_joined(relation: Relation, condition: exp.Expr, scope: Scope) -> Relation:
+    """The ON of an outer join, which drops no rows."""
+    for term in _conjuncts(condition):
+        relation = _equated(relation, term, scope, Role.OUTER_JOIN)
+    return relation.decided_by(evaluate(condition, scope), Role.OUTER_JOIN)
+
+
+def _equated(relation: Relation, term: exp.Expr, scope: Scope, role: Role) -> Relation:
+    """Notes the columns of `a = b` or `(a, b) = (c, d)`."""
+    if not isinstance(term, exp.EQ | exp.NullSafeEQ):
+        return relation
+    sides = (unwrapped(side) for side in (term.this, term.expression))
+    lists = (side.expressions if isinstance(side, exp.Tuple) else [side] for side in sides)
+    for pair in zip(*lists, strict=False):
+        left, right = (_without_relabelling(side, scope) for side in pair)
+        if isinstance(left, exp.Column) and isinstance(right, exp.Column):
+            relation = relation.equating(evaluate(left, scope), evaluate(right, scope), role)
+    return relation
+
+
+def _without_relabelling(node: exp.Expr, scope: Scope) -> exp.Expr:
+    """In a view's definition, PostgreSQL writes `::text` after each varchar that is compared."""
+    node = unwrapped(node)
+    if isinstance(node, exp.Cast) and scope.context.rules.name in ("postgres", "redshift"):
+        return unwrapped(node.this) if node.is_type("text") else node
+    return node
 
 
 def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:

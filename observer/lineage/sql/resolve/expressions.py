@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from observer.lineage.sql.names import undotted
 from observer.lineage.sql.resolve.methods import name_parts, named_receiver, with_columns
+from observer.lineage.sql.resolve.paths import ACCESSORS, Access, access_of
 from observer.lineage.sql.resolve.relation import Field, Read, Ref, Relation, blend
 from observer.lineage.sql.resolve.scope import Scope, member_of
 from observer.model.lineage import Role
@@ -34,12 +35,25 @@ def evaluate(node: exp.Expr, scope: Scope) -> Field:
     if isinstance(node, exp.Column) and not node.is_star:
         return _column(node, scope)
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
-        return member_of(evaluate(node.this, scope), [node.expression])
+        return member_of(
+            evaluate(node.this, scope), [scope.context.rules.spelling_of(node.expression)]
+        )
+    if isinstance(node, ACCESSORS) and (access := access_of(node)):
+        return _accessed(node, access, scope)
     if isinstance(node, exp.Struct):
         members = [_struct_member(item, scope) for item in node.expressions]
         return blend(members).as_struct_of(members)
     value = _Walk(scope).run(node)
     return value.as_struct_of(_members(node, scope)) if isinstance(node, _HOLDERS) else value
+
+
+def _accessed(node: exp.Expr, access: Access, scope: Scope) -> Field:
+    value = member_of(evaluate(access.holder, scope), access.path).called("")._replace(bare=False)
+    others = [] if isinstance(node, exp.Cast) else list(node.iter_expressions())
+    keys = [_Walk(scope).run(other) for other in others if other is not access.holder]
+    if any(key.refs or key.reads for key in keys):
+        return blend([value, *keys])
+    return value if access.is_exact else value.computed()
 
 
 def _members(node: exp.Expr, scope: Scope) -> list[Field]:
@@ -61,7 +75,7 @@ def _members(node: exp.Expr, scope: Scope) -> list[Field]:
     if role is Role.VALUE:
         return list(members)
     order = blend([evaluate(key, scope) for key in keys]).serving_as(Role.ORDER)
-    return [m._replace(refs=m.serving_as(role) | order, tally=True, bare=False) for m in members]
+    return [m.computed()._replace(refs=m.serving_as(role) | order, tally=True) for m in members]
 
 
 def unwrapped(node: exp.Expr) -> exp.Expr:
@@ -85,7 +99,7 @@ def _column(node: exp.Column, scope: Scope) -> Field:
         source = scope.source(node.parts[:-1])
         return nth(source.relation if source else scope.joined, this.name)
     if isinstance(this, exp.Literal) and node.table:  # ClickHouse's tuple.1
-        return member_of(scope.column(node.parts[:-1]), [this]).called("")
+        return member_of(scope.column(node.parts[:-1]).computed(), [this.name]).called("")
     if not isinstance(this, exp.Identifier):
         return Field()
     function = _function_name(parent) if isinstance(parent, exp.Func) else ""
@@ -210,6 +224,12 @@ class _Walk:
             self.push([node.this if node.expression.is_star else with_columns(node.this)], roles)
         self.push([None if node.expression.is_star else node.expression], roles)
 
+    def accessor(self, node: exp.Expr, roles: Roles) -> None:
+        if access := access_of(node):
+            self.add(_accessed(node, access, self.scope), roles)
+        else:
+            self.children(node, roles)
+
     def positional(self, node: exp.Expr, roles: Roles) -> None:
         if isinstance(node, exp.PositionalColumn) or self.scope.context.rules.name == "snowflake":
             self.add(nth(self.scope.joined, node.name), roles)
@@ -276,6 +296,7 @@ _VISITORS: tuple[tuple[type | tuple[type, ...], Visitor], ...] = (
     ((exp.Literal, exp.Identifier, exp.DataType, exp.Table), _Walk.nothing),
     (exp.Star, _Walk.star),
     (exp.Dot, _Walk.dot),
+    (ACCESSORS, _Walk.accessor),
     ((exp.PositionalColumn, exp.Parameter), _Walk.positional),
     (exp.Columns, _Walk.columns),
     ((exp.AggFunc, exp.WithinGroup), _Walk.aggregate),

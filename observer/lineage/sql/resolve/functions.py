@@ -55,7 +55,7 @@ def _arguments(call: exp.Expr, scope: Scope) -> Field:
         if isinstance(argument, exp.Table):
             scope.context.query(exp.select("*").from_(argument.copy()), scope)
             scope.context.doubts.append("a table function reads a whole table")
-    return blend(values)._replace(bare=False, members=())
+    return blend(values).computed()._replace(members=())
 
 
 def _output_names(call: exp.Expr, alias: str, scope: Scope) -> tuple[str, ...]:
@@ -72,9 +72,9 @@ def _output_names(call: exp.Expr, alias: str, scope: Scope) -> tuple[str, ...]:
 
 
 def _unnested(call: exp.Unnest, listed: int, alias: str, scope: Scope) -> list[Field]:
-    arrays = [
-        evaluate(array, scope).called(STAR)._replace(bare=False) for array in call.expressions
-    ] or [Field(STAR)]
+    arrays = [evaluate(array, scope).called(STAR).computed() for array in call.expressions] or [
+        Field(STAR)
+    ]
     if len(arrays) == 1 and listed != 1 and arrays[0].members:
         fields = list(arrays[0].members)
     elif listed and listed != len(arrays):  # a map, or an array of rows, gives several columns

@@ -104,7 +104,7 @@ def matched(match: exp.Expr, scope: Scope) -> Relation:
     inner.sources += [Source((name,), relation) for name in qualifiers]
     keys = [evaluate(key, inner) for key in match.args.get("partition_by") or ()]
     measures = [
-        evaluate(measure.this, inner).called(measure.this.alias)._replace(tally=True, bare=False)
+        evaluate(measure.this, inner).called(measure.this.alias).computed()._replace(tally=True)
         for measure in match.args.get("measures") or ()
     ]
     relation = relation.decided_by(blend(keys), Role.GROUP).marked(filtered=True)

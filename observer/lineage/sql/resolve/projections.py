@@ -21,7 +21,7 @@ def projected(node: exp.Expr, scope: Scope) -> list[Field]:
         return [scope.context.renamed(value, name) for name in node.expressions]
     if isinstance(node, exp.QueryTransform) and (schema := node.args.get("schema")):
         value = blend([evaluate(argument, scope) for argument in node.expressions])
-        return [value.called(column.name)._replace(bare=False) for column in schema.expressions]
+        return [value.called(column.name).computed() for column in schema.expressions]
     columns = scope.context.rules.name in ("duckdb", "clickhouse") and node.find(exp.Columns)
     if columns and columns.parent_select is node.parent_select:
         return _for_each_column(node, columns, scope)

@@ -17,6 +17,11 @@ class Ref(NamedTuple):
     column: str  # STAR: columns that we cannot list
     role: Role
     sure: bool = True  # False: one of several tables that may hold the column
+    path: tuple[str, ...] = ()  # the only field of a JSON or struct column that is read
+    partner: tuple[str, str] | None = None  # the table and column that a join equates it with
+
+    def at(self, step: str) -> "Ref":
+        return self._replace(path=(*self.path, step)) if self.role is Role.VALUE else self
 
 
 class Read(NamedTuple):
@@ -38,6 +43,7 @@ class Field(NamedTuple):
     reads: frozenset[Read] = frozenset()  # the tables of its subqueries
     tally: bool = False
     bare: bool = False  # a source column, passed on unchanged
+    verbatim: bool = False  # each value is one that a source holds, whole or at the ref's path
     members: tuple["Field", ...] = ()  # of a struct that the query builds
     hidden: frozenset[str] = frozenset()  # lower-case names that a STAR does not stand for
     key: str = ""  # tells apart names that differ only in letter case
@@ -46,11 +52,24 @@ class Field(NamedTuple):
         return self._replace(name=name, key=key or name)
 
     def as_struct_of(self, members: Iterable["Field"]) -> "Field":
-        return self._replace(name="", key="", bare=False, members=tuple(members))
+        return self._replace(name="", key="", bare=False, verbatim=False, members=tuple(members))
+
+    def computed(self) -> "Field":
+        return self._replace(bare=False, verbatim=False)
+
+    def at(self, step: str) -> "Field":
+        """One field of a JSON or struct value that the query did not build."""
+        refs = self.refs
+        if self.verbatim:
+            refs = frozenset(ref.at(step) for ref in refs)
+        return self._replace(name=step, key=step, refs=refs, bare=False, members=())
 
     def pick(self, name: str) -> "Field":
         """One of the columns that this STAR stands for."""
-        refs = frozenset(r._replace(column=name) if r.column == STAR else r for r in self.refs)
+        refs = frozenset(
+            r._replace(column=name) if r.column == STAR else r.at(name) if self.verbatim else r
+            for r in self.refs
+        )
         return self._replace(name=name, key=name, refs=refs, hidden=frozenset())
 
     def without(self, names: Iterable[str]) -> "Field":
@@ -59,7 +78,7 @@ class Field(NamedTuple):
     def serving_as(self, role: Role) -> frozenset[Ref]:
         """Its sources when it is used as a key or condition rather than for its value."""
         return frozenset(
-            Ref(ref.table, ref.column, role, ref.sure) if ref.role.carries_value else ref
+            Ref(ref.table, ref.column, role, ref.sure, ref.path) if ref.role.carries_value else ref
             for ref in self.refs
         )
 
@@ -73,8 +92,14 @@ def blend(fields: Sequence[Field]) -> Field:
         reads=frozenset[Read]().union(*(field.reads for field in fields)),
         tally=any(field.tally for field in fields),
         bare=False,
+        verbatim=False,
         members=(),
     )
+
+
+def either(fields: Sequence[Field]) -> Field:
+    """A column whose every value comes unchanged from one of these, as in a union."""
+    return blend(fields)._replace(verbatim=all(f.verbatim or not f.refs for f in fields))
 
 
 def unsure(fields: Sequence[Field]) -> Field:
@@ -121,6 +146,16 @@ class Relation:
         rows = self.rows | field.serving_as(role)
         return Relation(self.fields, rows, self.reads.union(reads), self.spares)
 
+    def equating(self, left: Field, right: Field, role: Role) -> "Relation":
+        """The same, noting the columns of different tables that a join holds to be equal."""
+        pairs = (
+            one._replace(role=role, partner=(other.table, other.column))
+            for one in _copied(left)
+            for other in _copied(right)
+            if one.table != other.table
+        )
+        return Relation(self.fields, self.rows.union(pairs), self.reads, self.spares)
+
     def optional(self) -> "Relation":
         """The same on the far side of an outer join, where a lost row turns into nulls."""
         rows = (r._replace(role=Role.OUTER_JOIN) if r.role is Role.JOIN else r for r in self.rows)
@@ -140,9 +175,15 @@ class Relation:
         return Field(refs=self.rows, reads=frozenset(reads))
 
 
+def _copied(field: Field) -> list[Ref]:
+    refs = field.refs if field.verbatim else ()
+    return [r for r in refs if r.role is Role.VALUE and r.sure and not r.path and r.column != STAR]
+
+
 def table_relation(table: str, columns: Sequence[str] | None) -> Relation:
     def field(name: str) -> Field:
-        return Field(name, frozenset((Ref(table, name, Role.VALUE),)), bare=True, key=name)
+        refs = frozenset((Ref(table, name, Role.VALUE),))
+        return Field(name, refs, bare=True, verbatim=True, key=name)
 
     reads = frozenset((Read(table),))
     if not columns:

@@ -107,7 +107,9 @@ class Scope:
         for size in range(min(len(parts) - 1, 3), 0, -1):
             source = self.source(parts[:size])
             if source and (size == 1 or len(source.name) > 1 or not self.source(parts[:1])):
-                return member_of(self._in_source(source, parts[size]), parts[size + 1 :])
+                return member_of(
+                    self._in_source(source, parts[size]), self._path(parts[size + 1 :])
+                )
         if len(parts) > 1 and parts[-1].name.lower() in ("nextval", "currval"):
             return Field()
         if len(parts) > 1 and parts[0].name.lower() in self.context.variables:
@@ -116,7 +118,10 @@ class Scope:
         if len(parts) > 1 and not self.context.rules.structs:
             self.context.doubts.append(f"no table is called {parts[-2].name}")
             return Field()
-        return member_of(self._unqualified(parts[0], row_expected), parts[1:])
+        return member_of(self._unqualified(parts[0], row_expected), self._path(parts[1:]))
+
+    def _path(self, parts: Sequence[exp.Expr]) -> list[str]:
+        return [self.context.rules.spelling_of(part) for part in parts]
 
     def within(self, relation: Relation, name: exp.Expr) -> Field | None:
         return (
@@ -139,7 +144,7 @@ class Scope:
         if found := self.within(source.relation, name):
             return found
         if source.is_value:  # an unnested struct
-            return member_of(source.relation.fields[0], [name])
+            return member_of(source.relation.fields[0], [name.name])
         return self._missing(name)
 
     def _unqualified(self, name: exp.Expr, row_expected: bool) -> Field:
@@ -163,7 +168,7 @@ class Scope:
         if row:
             fields = row.relation.fields
             whole = blend(fields) if row.is_value else blend(fields)._replace(members=fields)
-            return whole.called(name.name)._replace(bare=False)
+            return whole.called(name.name).computed()
         if constant:
             return Field()
         spares = (self._among(scope.joined.spares, name) for scope in self.outwards())
@@ -180,7 +185,7 @@ class Scope:
         """The members of an unnested struct need no qualifier, even if it has an alias."""
         for scope in self.outwards():
             if elements := [element for element in scope.elements if element.refs]:
-                return unsure([member_of(element, [name]) for element in elements])
+                return unsure([member_of(element, [name.name]) for element in elements])
         return None
 
     def _nearest(self, name: exp.Expr, may_guess: bool) -> Field | None:
@@ -224,12 +229,9 @@ class Scope:
         return Field()
 
 
-def member_of(column: Field, path: Sequence[exp.Expr]) -> Field:
+def member_of(column: Field, path: Sequence[str]) -> Field:
     for step in path:
-        lower = step.name.lower()
-        found = [member for member in column.members if member.name.lower() == lower]
-        found = found or [m.pick(step.name) for m in column.members if m.name == STAR]
-        column = (
-            blend(found) if found else column.called(step.name)._replace(members=(), bare=False)
-        )
+        found = [member for member in column.members if member.name.lower() == step.lower()]
+        found = found or [member.pick(step) for member in column.members if member.name == STAR]
+        column = blend(found) if found else column.at(step)
     return column

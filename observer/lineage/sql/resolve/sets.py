@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from observer.lineage.sql.resolve.relation import STAR, Field, Read, Ref, Relation, blend
+from observer.lineage.sql.resolve.relation import STAR, Field, Read, Ref, Relation, blend, either
 from observer.model.lineage import Role
 
 
@@ -39,7 +39,7 @@ def stacked(branches: Sequence[Relation], by_name: bool, partly: bool = True) ->
         frozenset[Ref]().union(*(branch.rows for branch in branches)),
         reads,
     )
-    return replace(result, spares=(blend(spares),)) if spares else result
+    return replace(result, spares=(either(spares),)) if spares else result
 
 
 def _by_name(branches: Sequence[Relation]) -> list[Field]:
@@ -50,7 +50,7 @@ def _by_name(branches: Sequence[Relation]) -> list[Field]:
         for branch in branches:
             stars = [star.pick(name) for star in branch.stars if lower not in star.hidden]
             parts += branch.by_name.get(lower) or stars
-        fields.append(blend(parts))
+        fields.append(either(parts))
     return fields
 
 
@@ -60,7 +60,7 @@ def _by_position(branches: Sequence[Relation]) -> list[Field]:
     for branch in branches[1:]:
         for column, field in zip(columns, lined_up(branch.fields, first), strict=True):
             column.append(field)
-    return [blend(column) for column in columns]
+    return [either(column) for column in columns]
 
 
 def lined_up(fields: Sequence[Field], slots: Sequence[Field]) -> list[Field]:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from sqlglot import exp
 
 from observer.lineage.sql.names import folded, table_name
-from observer.lineage.sql.resolve.conditions import restricted
+from observer.lineage.sql.resolve.conditions import outer_joined, restricted
 from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.functions import table_function
 from observer.lineage.sql.resolve.pivots import pivoted
-from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
+from observer.lineage.sql.resolve.relation import STAR, Field, Relation, either
 from observer.lineage.sql.resolve.scope import Scope, Source
 from observer.model.lineage import Role
 
@@ -38,7 +38,7 @@ def with_column_names(relation: Relation, names: Sequence[exp.Expr], scope: Scop
     fields = list(relation.fields)
     for index, name in enumerate(names):
         if index < len(fields) and fields[index].name == STAR:
-            fields.insert(index, fields[index]._replace(bare=False))
+            fields.insert(index, fields[index].computed())
         if index < len(fields):
             name = name.this if isinstance(name, exp.ColumnDef) else name
             fields[index] = scope.context.renamed(fields[index], name)
@@ -65,7 +65,7 @@ def _single(node: exp.Expr, scope: Scope) -> Relation:
     if isinstance(node, exp.Subquery) and _is_join_group(node):
         relation = _item(node.this, scope)
     elif isinstance(node, exp.Table) and len(name) > 1 and _is_path(node, scope):
-        relation, is_value = Relation((scope.column(node.parts).called(node.alias or STAR),)), True
+        relation, is_value = Relation((_elements(scope.column(node.parts), node.alias),)), True
     elif name:
         relation = _named(node, name, scope)
     elif isinstance(node, exp.Subquery | exp.Values | exp.Select):
@@ -134,6 +134,10 @@ def _is_path(node: exp.Table, scope: Scope) -> bool:
     return any(element.name.lower() == first.name.lower() for element in elements)
 
 
+def _elements(array: Field, alias: str) -> Field:
+    return array.called(alias or STAR)._replace(verbatim=False)
+
+
 def _pivots(holder: exp.Expr, relation: Relation, scope: Scope) -> Relation:
     for pivot in holder.args.get("pivots") or ():
         scope.joined = relation
@@ -150,7 +154,7 @@ def _array_join(join: exp.Join, scope: Scope) -> None:
     for item in (join.this, *join.expressions):
         value = scope.column(item.parts) if isinstance(item, exp.Table) else evaluate(item, scope)
         if item.alias:
-            scope.joined = scope.joined.beside(Relation((value.called(item.alias),)))
+            scope.joined = scope.joined.beside(Relation((_elements(value, item.alias),)))
 
 
 def _join(join: exp.Join, scope: Scope) -> Relation:
@@ -173,7 +177,7 @@ def _join(join: exp.Join, scope: Scope) -> Relation:
     scope.joined = joined = _merged(left, right, join, role, scope)
     for condition in filter(None, (join.args.get("on"), join.args.get("match_condition"))):
         if outer:
-            joined = joined.decided_by(evaluate(condition, scope), role)
+            joined = outer_joined(joined, condition, scope)
         elif condition != exp.true():
             joined = restricted(joined, condition, scope, role)
     if semi:
@@ -196,7 +200,9 @@ def _merged(left: Relation, right: Relation, join: exp.Join, role: Role, scope: 
     keys = []
     for name in names:
         sides = [found for side in (left, right) if (found := scope.within(side, name))]
-        keys.append(blend(sides or [Field(name.name)]))
+        keys.append(either(sides or [Field(name.name)]))
+        if len(sides) == 2:
+            joined = joined.equating(sides[0], sides[1], role)
         joined = joined.decided_by(keys[-1], role)
     if role is Role.JOIN:
         joined = joined.marked(filtered=True)

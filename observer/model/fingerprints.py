@@ -1,0 +1,11 @@
+"""A short stand-in for some values, to tell later whether they have changed."""
+
+from hashlib import blake2b
+
+
+def fingerprint(*values: object) -> str:
+    """Of values whose repr is whole and the same in every process: no sets, and arrays as bytes.
+
+    Fingerprints are stored, so the way in which they are computed is part of the store's format.
+    """
+    return blake2b(repr(values).encode(errors="backslashreplace"), digest_size=12).hexdigest()
