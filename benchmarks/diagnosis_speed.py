@@ -25,8 +25,8 @@ from observer.model.catalog import Catalog
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.lineage import ColumnEdge, Derivation, Input, Role
 from observer.model.names import TableName
+from observer.model.states import TableState
 from observer.model.tables import Column, Defaults, Family, Table
-from observer.model.watches import Watch
 
 NOW = datetime(2026, 1, 7, 2, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -113,13 +113,13 @@ class Measured:
         own = {table.id: [] for table in tables}
         for anomaly in found:
             own[anomaly.asset].append(anomaly)
-        self.watch = {k: Watch(NOW, tuple(v), scanned_at=NOW) for k, v in own.items()}.get
+        self.state = {k: TableState(NOW, tuple(v), scanned_at=NOW) for k, v in own.items()}.get
 
     def runs(self, job):
         return ()
 
     def inspect(self, assets):
-        return {asset: self.watch(asset) for asset in assets}
+        return {asset: self.state(asset) for asset in assets}
 
     def read(self, asset, edges, metric):
         return ()

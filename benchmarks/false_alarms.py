@@ -26,8 +26,8 @@ from observer.model.findings import Aspect, Kind
 from observer.model.jobs import Run, RunState
 from observer.model.names import TableName
 from observer.model.scans import Metric, Reading, Stat
+from observer.model.states import JobState
 from observer.model.tables import Column, Family, Table
-from observer.model.watches import JobState
 from observer.series.subject import Subject
 
 ORIGIN = datetime(2024, 1, 1, tzinfo=UTC)  # a Monday
@@ -187,22 +187,22 @@ class Trial:
         planned = time.process_time()
         readings = world.read(scan, now, fault, bad_day)
         read = time.process_time()
-        watch, history = assess(subject, scan, readings, now)
+        state, history = assess(subject, scan, readings, now)
         self.seconds += planned - started + time.process_time() - read
         self.checks += 1
-        return replace(subject, watch=watch, history=history)
+        return replace(subject, state=state, history=history)
 
     def day(self, world, subject, day, fault=None):
         """The states after each check of the 24 hours that end at 08:00 after `day`."""
         end = ORIGIN + timedelta(days=day + 1, hours=8)
-        for back in range(DAY - world.every, -1, -world.every) if subject.watch.checked_at else [0]:
+        for back in range(DAY - world.every, -1, -world.every) if subject.state.checked_at else [0]:
             subject = self.check(world, subject, end - timedelta(seconds=back), fault, day)
             yield subject
 
     def job(self, world, day, factor=1.0):
         now, runs = ORIGIN + timedelta(days=day + 1, hours=8), world.runs(day, factor)
-        watch = assess_job("build", JobSettings(name="build"), (), runs, JobState(), now, CALENDAR)
-        return [each for each in watch.anomalies if not each.suspect]
+        state = assess_job("build", JobSettings(name="build"), (), runs, JobState(), now, CALENDAR)
+        return [each for each in state.anomalies if not each.suspect]
 
     def run(self, world: World, days: int) -> None:
         subject = Subject(world.table, TableSettings(name="sim.*"), CALENDAR)
@@ -212,10 +212,10 @@ class Trial:
             if day in fault_days and world.rows[day]:
                 self.inject(world, subject, day)
             for state in self.day(world, subject, day):
-                found = [each for each in state.watch.anomalies if not each.suspect]
+                found = [each for each in state.state.anomalies if not each.suspect]
                 was_bad = self.count(world, day, found, was_bad)
             subject = state
-            self.suspects += len(subject.watch.anomalies) - len(found)
+            self.suspects += len(subject.state.anomalies) - len(found)
             was_slow = self.count(world, day, self.job(world, day), was_slow)
 
     def count(self, world, day, found, was_bad) -> bool:
@@ -228,7 +228,7 @@ class Trial:
         for name, fault in FAULTS.items():
             *_, state = self.day(world, subject, day, fault)
             wanted = (fault.kind, fault.aspect, fault.metric and fault.metric.columns[0], False)
-            seen = [(a.kind, a.aspect, a.column, a.suspect) for a in state.watch.anomalies]
+            seen = [(a.kind, a.aspect, a.column, a.suspect) for a in state.state.anomalies]
             self.score(name, world, day, wanted in seen)
         self.score(SLOWER, world, day, bool(self.job(world, day, 1.5)))
 

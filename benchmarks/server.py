@@ -19,8 +19,9 @@ from observer.config.settings import ServerSettings
 from observer.config.urls import parse_url
 from observer.daemon.server import serving
 from observer.model.jobs import Run, RunState
-from observer.model.watches import Health, History, JobState, Watch
-from observer.store import jobs, watches
+from observer.model.states import Health, History, JobState, TableState
+from observer.store import jobs
+from observer.store import tables as stored_tables
 from observer.store.database import Store
 from tests.support.web import NOW, Site, anomaly, event, table
 
@@ -50,13 +51,15 @@ def platform(size):
         tables = list(pipeline(size))
         site = Site(store, tables)
         health = Health(100, 80, 120, NOW, NOW, tuple((name, 0.01) for name in COLUMNS))
-        watch = Watch(checked_at=NOW, health=health)
+        state = TableState(checked_at=NOW, health=health)
         ran = JobState(last_run_at=NOW, last_seconds=60, usual_seconds=55, limit_seconds=90)
         with store.write() as db:
-            checked = [watches.Revision(watches.Record(t.id), watch, History()) for t in tables]
-            watches.save(db, checked, NOW)
+            checked = [
+                stored_tables.Revision(stored_tables.Record(t.id), state, History()) for t in tables
+            ]
+            stored_tables.save(db, checked, NOW)
             jobs.record_runs(db, (Run(t.id, "1", RunState.COMPLETE, NOW, NOW) for t in tables))
-            jobs.save_jobs(db, [replace(job, watch=ran) for job in jobs.load_jobs(db)], NOW)
+            jobs.save_jobs(db, [replace(job, state=ran) for job in jobs.load_jobs(db)], NOW)
         for n in range(10):
             site.incident(anomaly(f"s4.t{n}", "c1"))
         yield site

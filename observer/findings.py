@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly, Notice
-from observer.model.watches import JobState, Watch
-from observer.store.jobs import all_job_watches
-from observer.store.watches import all_watches
+from observer.model.states import JobState, TableState
+from observer.store.jobs import all_job_states
+from observer.store.tables import all_states
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,11 +18,11 @@ class Findings:
 
 
 def load_findings(db: sa.Connection, metadata: Metadata) -> Findings:
-    tables = all_watches(db, with_findings=True)
-    states: list[Watch | JobState] = [
+    tables = all_states(db, with_findings=True)
+    states: list[TableState | JobState] = [
         tables[a] for a in sorted(tables.keys() & metadata.watched.keys())
     ]
-    states += all_job_watches(db).values()
+    states += all_job_states(db).values()
     return Findings(
         anomalies=tuple(anomaly for state in states for anomaly in state.anomalies),
         notices=tuple(

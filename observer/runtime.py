@@ -17,7 +17,7 @@ from observer.model.catalog import Catalog
 from observer.series.subject import Subject
 from observer.store import catalog as stored_catalog
 from observer.store.database import Store
-from observer.store.watches import Record
+from observer.store.tables import Record
 from observer.warehouse.connection import Warehouse, connect, offline_defaults
 from observer.warehouse.runner import Stats
 
@@ -96,7 +96,7 @@ class Runtime:
             table=metadata.tables[record.asset],
             settings=metadata.watched[record.asset],
             calendar=self.calendar,
-            watch=record.watch,
+            state=record.state,
             history=record.history,
             silences=silences,
             annotations=metadata.graph.annotations.get(record.asset, ()),

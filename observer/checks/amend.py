@@ -10,7 +10,7 @@ from observer.checks.schema import accept_columns
 from observer.checks.spelling import STEPS
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.scans import Stat
-from observer.model.watches import History, Watch
+from observer.model.states import History, TableState
 from observer.series.frame import GROWTH, ROWS
 from observer.series.layout import unlearned
 from observer.series.timetable import ARRIVALS
@@ -24,17 +24,17 @@ _VALUE_STATS: dict[Aspect, Iterable[str]] = {
 
 
 def accept(
-    watch: Watch, history: History, anomalies: Sequence[Anomaly], now: datetime
-) -> tuple[Watch, History]:
+    state: TableState, history: History, anomalies: Sequence[Anomaly], now: datetime
+) -> tuple[TableState, History]:
     """Takes the present level of each of these anomalies as the normal one."""
     keys = {anomaly.key for anomaly in anomalies}
-    ours = [each for each in watch.anomalies if each.key in keys] or list(anomalies)
+    ours = [each for each in state.anomalies if each.key in keys] or list(anomalies)
     ours = [each for each in ours if each.job is None]
-    accepted, baseline = dict(watch.accepted), dict(watch.baseline)
-    faulty, resting = history.faulty.copy(), watch.resting
+    accepted, baseline = dict(state.accepted), dict(state.baseline)
+    faulty, resting = history.faulty.copy(), state.resting
     for anomaly in ours:
         stopped = anomaly.kind is Kind.SCHEMA and anomaly.column is None
-        resting |= stopped or (anomaly.kind is Kind.FRESHNESS and anomaly in watch.anomalies)
+        resting |= stopped or (anomaly.kind is Kind.FRESHNESS and anomaly in state.anomalies)
         if not len(history.starts):
             continue
         start = anomaly.bucket[0].timestamp() if anomaly.bucket else now.timestamp()
@@ -49,31 +49,33 @@ def accept(
             if series in baseline:
                 baseline[series] = float(history.values[position, index])
                 faulty[position, index] = False
-    watch = replace(
-        accept_columns(watch, (each.column for each in ours if each.kind is Kind.SCHEMA)),
-        anomalies=tuple(each for each in watch.anomalies if each.key not in keys),
+    state = replace(
+        accept_columns(state, (each.column for each in ours if each.kind is Kind.SCHEMA)),
+        anomalies=tuple(each for each in state.anomalies if each.key not in keys),
         accepted=tuple(accepted.items()),
         baseline=tuple(baseline.items()),
         resting=resting,
     )
-    return watch, replace(history, faulty=faulty)
+    return state, replace(history, faulty=faulty)
 
 
-def forget(watch: Watch, history: History, since: datetime | None) -> tuple[Watch, History]:
+def forget(
+    state: TableState, history: History, since: datetime | None
+) -> tuple[TableState, History]:
     """Drops what was measured from `since` on, or everything, so that it is read again."""
-    schema = tuple(anomaly for anomaly in watch.anomalies if anomaly.kind is Kind.SCHEMA)
-    cleared = replace(unlearned(watch), anomalies=schema, notices=(), undated=None, resting=False)
+    schema = tuple(anomaly for anomaly in state.anomalies if anomaly.kind is Kind.SCHEMA)
+    cleared = replace(unlearned(state), anomalies=schema, notices=(), undated=None, resting=False)
     count = 0
     if since is not None:  # the bucket that holds `since` goes too
-        ends = np.append(history.starts[1:], history.starts[-1:] + (watch.bucket_seconds or 0))
+        ends = np.append(history.starts[1:], history.starts[-1:] + (state.bucket_seconds or 0))
         count = int(np.count_nonzero(ends <= since.timestamp()))
     if not count:
-        return replace(cleared, quick_arrivals=watch.quick_arrivals), History()
-    if watch.timestamp is None:  # past snapshots cannot be taken again
-        return replace(cleared, undated=watch.undated), History()
+        return replace(cleared, quick_arrivals=state.quick_arrivals), History()
+    if state.timestamp is None:  # past snapshots cannot be taken again
+        return replace(cleared, undated=state.undated), History()
     starts = history.starts[:count]
     kept = History(history.series, starts, history.values[:, :count], history.faulty[:, :count])
-    accepted = tuple(mark for mark in watch.accepted if mark[1] <= starts[-1])
+    accepted = tuple(mark for mark in state.accepted if mark[1] <= starts[-1])
     return replace(cleared, accepted=accepted), kept
 
 

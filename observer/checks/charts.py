@@ -103,18 +103,18 @@ def _metric(
 
 def _replay(subject: Subject) -> Survey | None:
     """The stored history, as if it had all just been measured."""
-    watch, history = subject.watch, subject.history
-    if not len(history.starts) or watch.checked_at is None:
+    state, history = subject.state, subject.history
+    if not len(history.starts) or state.checked_at is None:
         return None
-    step = watch.bucket_seconds or DAY
+    step = state.bucket_seconds or DAY
     grid = edges(history.starts[0], history.starts[-1], step, subject.calendar.zone)
     frame = Frame(history, grid)
-    subject = replace(subject, watch=replace(watch, baseline=(), snapshots=0))
-    layout = Layout(watch.timestamp, False, step, len(frame) * step, watch.basis)
+    subject = replace(subject, state=replace(state, baseline=(), snapshots=0))
+    layout = Layout(state.timestamp, False, step, len(frame) * step, state.basis)
     complete, first = frame.get(COMPLETE) == 1, max(len(frame) - _MOST_POINTS, 0)
     begun, whole = (Timetable(subject, frame, step, stage) for stage in (BEGUN, WHOLE))
-    state = (frame, frame.values, complete, complete, first, begun, whole)
-    return Survey(subject, layout, watch.checked_at, (), *state)
+    rest = (frame, frame.values, complete, complete, first, begun, whole)
+    return Survey(subject, layout, state.checked_at, (), *rest)
 
 
 def _volume_chart(survey: Survey) -> Chart:

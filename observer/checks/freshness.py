@@ -32,14 +32,14 @@ class Due(NamedTuple):
 
 
 def judge(survey: Survey) -> Report:
-    watch, settings = survey.subject.watch, survey.subject.settings.monitors.freshness
+    state, settings = survey.subject.state, survey.subject.settings.monitors.freshness
     newest, previous = _newest(survey, survey.frame.values), _newest(survey, survey.before)
     arrived = newest is not None and (previous is None or newest > previous)
     remember = {}
     if arrived or survey.first_run:
         remember = {"resting": False, **note_arrival(survey, previous)}
     health = {"newest_at": moment(newest)} if newest else {}
-    if settings is None or (watch.resting and not arrived):
+    if settings is None or (state.resting and not arrived):
         return Report(health=health, remember=remember)
 
     now, stated = survey.now.timestamp(), _stated_age(survey, settings)
@@ -87,7 +87,7 @@ def _newest(survey: Survey, values: Floats) -> float | None:
     known = times[times == times]
     if len(known):
         return float(known[-1])
-    remembered = survey.subject.watch.health.newest_at
+    remembered = survey.subject.state.health.newest_at
     before_history = remembered and remembered.timestamp() < survey.frame.starts[0]
     return remembered.timestamp() if remembered and before_history else None
 
@@ -109,7 +109,7 @@ def _due_by_statement(survey: Survey, newest: float | None, limit: float) -> Due
     if newest is None:  # a whole table is as old as our watch of it, at least
         since = survey.now.timestamp() - survey.layout.span
         if not survey.dated:
-            since = (survey.subject.watch.arrived_at or survey.now).timestamp()
+            since = (survey.subject.state.arrived_at or survey.now).timestamp()
         return Due(since + limit, len(frame) - 1, reason)
     index = min(int(np.searchsorted(frame.starts, newest, side="right")), len(frame) - 1)
     # A row dated today may be a moment old.
@@ -211,7 +211,7 @@ def _due_by_pause(survey: Survey, settings: FreshnessSettings, newest: float | N
 
 def _ongoing(survey: Survey) -> Due | None:
     """Only new data ends staleness, even when the history that showed it has run out."""
-    for each in survey.subject.watch.anomalies:
+    for each in survey.subject.state.anomalies:
         if each.kind is Kind.FRESHNESS and not each.suspect and (survey.now - each.bad_at).days:
             index = np.searchsorted(survey.frame.starts, each.since.timestamp())
             return Due(each.bad_at.timestamp(), min(int(index), len(survey.frame) - 1), "")

@@ -17,7 +17,7 @@ from observer.detect.durations import Allowance, expect_run
 from observer.model.durations import format_duration
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.jobs import Run, RunState
-from observer.model.watches import JobState
+from observer.model.states import JobState
 from observer.model.wording import day_and_month
 from observer.series.buckets import moment
 
@@ -98,11 +98,11 @@ def assess_job(
     )
 
 
-def accept_job(watch: JobState, now: datetime) -> JobState:
+def accept_job(state: JobState, now: datetime) -> JobState:
     """What is wrong now was expected, and a slow run sets the new pace."""
-    slow = any(each.kind is Kind.DURATION for each in watch.anomalies)
-    level_from = watch.last_run_at if slow else watch.level_from
-    return replace(watch, anomalies=(), level_from=level_from, excused_until=now)
+    slow = any(each.kind is Kind.DURATION for each in state.anomalies)
+    level_from = state.last_run_at if slow else state.level_from
+    return replace(state, anomalies=(), level_from=level_from, excused_until=now)
 
 
 def began(run: Run) -> datetime:

@@ -23,10 +23,10 @@ def recognise(survey: Survey, metrics: Sequence[Metric], deciding: int | None) -
     """The survey with every such column known, and its buckets' earliest rates kept."""
     if not survey.dated or deciding is None:
         return survey
-    watch, frame = survey.subject.watch, survey.frame
-    known = dict(watch.maturing)
+    state, frame = survey.subject.state, survey.frame
+    known = dict(state.maturing)
     # One that was ever seen sound when fresh does not mature: it broke.
-    never_sound = {a.column for a in watch.anomalies if a.kind is Kind.NULLS and not a.sound_at}
+    never_sound = {a.column for a in state.anomalies if a.kind is Kind.NULLS and not a.sound_at}
     if not (known or never_sound or survey.first_run):
         return survey
     for metric in metrics:
@@ -41,13 +41,13 @@ def recognise(survey: Survey, metrics: Sequence[Metric], deciding: int | None) -
             and rates[deciding] > np.fmin.reduce(rates[:deciding]) + _STEP
         ):
             known[column] = int(frame.starts[deciding])
-    watch = replace(watch, maturing=tuple(known.items()))
-    return survey.with_watch(watch)
+    state = replace(state, maturing=tuple(known.items()))
+    return survey.with_state(state)
 
 
 def is_too_early(survey: Survey, column: str, index: int) -> bool:
     """Whether the bucket is too young to be judged, or the column too lately recognised."""
-    since = dict(survey.subject.watch.maturing).get(column)
+    since = dict(survey.subject.state.maturing).get(column)
     if since is None:
         return False
     return bool(not survey.complete[index] or survey.frame.starts[index] < since + _LEARNING)

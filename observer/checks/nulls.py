@@ -54,7 +54,7 @@ def judge(survey: Survey) -> Report:
         notices=[*report.notices, *_drift(survey, ours, deciding)],
         learning=settings.max_rate is None and survey.is_young(deciding),
         health={"null_rates": seen},
-        remember={"maturing": survey.subject.watch.maturing},
+        remember={"maturing": survey.subject.state.maturing},
     )
 
 

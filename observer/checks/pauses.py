@@ -19,19 +19,19 @@ _FADING = 0.95  # of such a record, each day
 
 def note_arrival(survey: Survey, previous: float | None) -> dict[str, Any]:
     """Records the pause that began with the row at `previous`. Returns fields of the Watch."""
-    watch, frame = survey.subject.watch, survey.frame
-    if previous is None or watch.scanned_at is None or watch.arrived_at is None:
+    state, frame = survey.subject.state, survey.frame
+    if previous is None or state.scanned_at is None or state.arrived_at is None:
         return {"arrived_at": survey.now}
-    pause = max(watch.scanned_at.timestamp() - quiet_since(survey, previous), 0.0)
+    pause = max(state.scanned_at.timestamp() - quiet_since(survey, previous), 0.0)
     was_reported = survey.is_open(Kind.FRESHNESS, Aspect.STALE)
     if not pause <= frame.get(PAUSE)[-1]:
         frame.get(PAUSE)[-1], frame.flags(PAUSE)[-1] = pause, was_reported
-    waited = (survey.now - watch.arrived_at).total_seconds()
+    waited = (survey.now - state.arrived_at).total_seconds()
     quick = waited <= _QUICK and not survey.layout.has_dates
-    count = min(watch.quick_arrivals + 1, _MOST_COUNTED) if quick else watch.quick_arrivals - 3
+    count = min(state.quick_arrivals + 1, _MOST_COUNTED) if quick else state.quick_arrivals - 3
     pauses: list[float] = []
     if count > 0:
-        pauses = [each * _FADING ** (waited / DAY) for each in watch.pauses or [0.0] * _SHIFTS]
+        pauses = [each * _FADING ** (waited / DAY) for each in state.pauses or [0.0] * _SHIFTS]
         shift = _shift(survey, previous)
         pauses[shift] = max(pauses[shift], pause)
     return {"arrived_at": survey.now, "quick_arrivals": max(count, 0), "pauses": tuple(pauses)}
@@ -48,8 +48,8 @@ def quiet_since(survey: Survey, newest: float) -> float:
 
 def allow_pause(survey: Survey, newest: float) -> tuple[float, float] | None:
     """The longest usual pause after the newest row, and its limit. None for other tables."""
-    frame, watch = survey.frame, survey.subject.watch
-    if watch.quick_arrivals < _QUICK_ARRIVALS:
+    frame, state = survey.frame, survey.subject.state
+    if state.quick_arrivals < _QUICK_ARRIVALS:
         return None
     recent = frame.ends > newest - WEEK - DAY
     watched = np.flatnonzero(recent & (frame.get(PAUSE) >= 0))
@@ -71,9 +71,9 @@ def allow_pause(survey: Survey, newest: float) -> tuple[float, float] | None:
         weekday = survey.now.astimezone(survey.subject.calendar.zone).weekday()
         weekend = 2 * DAY if not survey.dated and weekday in (5, 6, 0) else 0
         return longest, max(_MARGIN * longest, _SHORTEST) + weekend
-    if watch.pauses:  # the quiet of the night is no excuse at noon
+    if state.pauses:  # the quiet of the night is no excuse at noon
         shift = _shift(survey, newest)
-        nearby = max(watch.pauses[(shift + step) % _SHIFTS] for step in (-1, 0, 1))
+        nearby = max(state.pauses[(shift + step) % _SHIFTS] for step in (-1, 0, 1))
         longest = min(longest, 1.5 * nearby)
     return longest, max(_MARGIN * longest, _SHORTEST)
 

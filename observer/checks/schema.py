@@ -11,8 +11,8 @@ from datetime import datetime, timedelta
 from difflib import SequenceMatcher
 
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
+from observer.model.states import TableState
 from observer.model.tables import Column, Family
-from observer.model.watches import Watch
 from observer.series.context import Report
 from observer.series.subject import Subject
 
@@ -24,16 +24,16 @@ _INTEGER_BYTES = {"tinyint": 1, "smallint": 2, "mediumint": 3, "int": 4, "intege
 
 
 def judge_schema(subject: Subject, now: datetime) -> Report:
-    table, watch = subject.table, subject.watch
+    table, state = subject.table, subject.state
     present = tuple((column.name, column.type, column.family) for column in table.columns)
-    if present == watch.columns:
+    if present == state.columns:
         return Report()
-    if not watch.columns or (present and subject.settings.monitors.schema_ is None):
+    if not state.columns or (present and subject.settings.monitors.schema_ is None):
         return Report(remember={"columns": present})
     if not present:
         summary = "its columns cannot be read"
-        return Report([_anomaly(table.id, watch, now, Aspect.DROPPED, summary, column=None)])
-    known = [Column(*entry) for entry in watch.columns]
+        return Report([_anomaly(table.id, state, now, Aspect.DROPPED, summary, column=None)])
+    known = [Column(*entry) for entry in state.columns]
     by_name = {column.name: column for column in table.columns}
     new = [column for column in table.columns if all(column.name != old.name for old in known)]
     renames = _renames(known, list(table.columns), new)
@@ -42,7 +42,7 @@ def judge_schema(subject: Subject, now: datetime) -> Report:
         column = by_name.get(old.name) or renames.get(old.name)
         change = None if old.type == _ADOPT else _change(old, column)
         if change:
-            found.append(_anomaly(table.id, watch, now, *change, column=old.name))
+            found.append(_anomaly(table.id, state, now, *change, column=old.name))
             kept.append(old)
         elif column:
             kept.append(column)
@@ -56,20 +56,20 @@ def judge_schema(subject: Subject, now: datetime) -> Report:
     return Report(found, notices, remember=remember)
 
 
-def table_dropped(asset: str, watch: Watch, now: datetime) -> Anomaly:
-    return _anomaly(asset, watch, now, Aspect.DROPPED, "the table no longer exists", column=None)
+def table_dropped(asset: str, state: TableState, now: datetime) -> Anomaly:
+    return _anomaly(asset, state, now, Aspect.DROPPED, "the table no longer exists", column=None)
 
 
-def accept_columns(watch: Watch, names: Iterable[str | None]) -> Watch:
+def accept_columns(state: TableState, names: Iterable[str | None]) -> TableState:
     accepted = set(names)
-    columns = tuple((n, _ADOPT if n in accepted else t, family) for n, t, family in watch.columns)
-    return replace(watch, columns=columns)
+    columns = tuple((n, _ADOPT if n in accepted else t, family) for n, t, family in state.columns)
+    return replace(state, columns=columns)
 
 
 def _anomaly(
-    asset: str, watch: Watch, now: datetime, aspect: Aspect, summary: str, column: str | None
+    asset: str, state: TableState, now: datetime, aspect: Aspect, summary: str, column: str | None
 ) -> Anomaly:
-    return Anomaly(asset, Kind.SCHEMA, aspect, summary, now, now, watch.checked_at, column)
+    return Anomaly(asset, Kind.SCHEMA, aspect, summary, now, now, state.checked_at, column)
 
 
 def _change(old: Column, new: Column | None) -> tuple[Aspect, str] | None:

@@ -9,7 +9,7 @@ from observer.checks.lasting import carry_over
 from observer.checks.schema import judge_schema, table_dropped
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.scans import Reading, Scan
-from observer.model.watches import Health, History, Outlook, Watch
+from observer.model.states import Health, History, Outlook, TableState
 from observer.series.context import Survey
 from observer.series.dated import survey_dated
 from observer.series.frame import ROWS
@@ -28,7 +28,7 @@ def plan_scan(subject: Subject, now: datetime) -> Scan | None:
     settings = subject.settings
     if not any(getattr(settings.monitors, monitor.kind) for monitor in MONITORS):
         return None
-    if subject.watch.columns and not subject.table.columns:  # a view that has broken
+    if subject.state.columns and not subject.table.columns:  # a view that has broken
         return None
     layout = choose_layout(subject)
     if layout is None:
@@ -40,49 +40,49 @@ def plan_scan(subject: Subject, now: datetime) -> Scan | None:
 
 def assess(
     subject: Subject, scan: Scan | None, readings: Sequence[Reading], now: datetime
-) -> tuple[Watch, History]:
+) -> tuple[TableState, History]:
     """The table's new state. Without a scan, only the schema is judged afresh.
 
     If the result has no `scanned_at` although there was a scan, the table turned out to be better
     measured another way, and may be planned and assessed again at once.
     """
-    previous, schema = subject.watch, judge_schema(subject, now)
+    previous, schema = subject.state, judge_schema(subject, now)
     layout = choose_layout(subject) if scan else None
     if scan is None or layout is None:
         monitors = subject.settings.monitors
         kept = [a for a in previous.anomalies if a.kind is not Kind.SCHEMA]
         found = tuple(each for each in kept if getattr(monitors, each.kind))
-        watch, history = replace(previous, anomalies=found), subject.history
+        state, history = replace(previous, anomalies=found), subject.history
         if monitors.freshness is None:  # nothing else would notice that a dropped table is back
-            watch = replace(watch, resting=False)
+            state = replace(state, resting=False)
     else:
         subject = on_basis(subject, layout)
         if scan.window:
             survey = survey_dated(subject, layout, scan, scan.window, readings, now)
         else:
             survey = survey_whole(subject, layout, scan, readings[0], now)
-        watch, history = _judge(survey)
-    watch = replace(
-        watch,
+        state, history = _judge(survey)
+    state = replace(
+        state,
         checked_at=now,
-        anomalies=carry_over(previous.anomalies, [*schema.anomalies, *watch.anomalies]),
-        notices=_standing(previous.notices, [*watch.notices, *schema.notices], now),
+        anomalies=carry_over(previous.anomalies, [*schema.anomalies, *state.anomalies]),
+        notices=_standing(previous.notices, [*state.notices, *schema.notices], now),
         **schema.remember,
     )
-    return watch, history
+    return state, history
 
 
-def assess_missing(watch: Watch, asset: str, now: datetime) -> Watch:
+def assess_missing(state: TableState, asset: str, now: datetime) -> TableState:
     """The table is gone from the catalog. Whatever else was wrong with it is moot."""
-    dropped = [] if watch.resting else [table_dropped(asset, watch, now)]
-    anomalies = carry_over(watch.anomalies, dropped)
-    return replace(watch, checked_at=now, anomalies=anomalies, notices=(), health=Health())
+    dropped = [] if state.resting else [table_dropped(asset, state, now)]
+    anomalies = carry_over(state.anomalies, dropped)
+    return replace(state, checked_at=now, anomalies=anomalies, notices=(), health=Health())
 
 
-def _judge(survey: Survey) -> tuple[Watch, History]:
-    watch, frame = survey.subject.watch, survey.frame
+def _judge(survey: Survey) -> tuple[TableState, History]:
+    state, frame = survey.subject.state, survey.frame
     if dates_too_few_rows(survey.subject, survey.layout, frame):
-        return replace(unlearned(watch), undated=watch.timestamp, notices=()), History()
+        return replace(unlearned(state), undated=state.timestamp, notices=()), History()
     reports = {monitor.kind: monitor.judge(survey) for monitor in MONITORS}
     health = {name: value for report in reports.values() for name, value in report.health.items()}
     remember = {name: value for each in reports.values() for name, value in each.remember.items()}
@@ -90,20 +90,20 @@ def _judge(survey: Survey) -> tuple[Watch, History]:
     if not survey.dated:
         if advice := timestamp_advice(survey.subject):
             notices.append(survey.notice("timestamp", advice))
-        remember |= {"baseline": new_baseline(survey), "snapshots": min(watch.snapshots + 1, 999)}
-        if dict(watch.baseline).get(ROWS) == 0 and frame.get(ROWS)[-1]:
+        remember |= {"baseline": new_baseline(survey), "snapshots": min(state.snapshots + 1, 999)}
+        if dict(state.baseline).get(ROWS) == 0 and frame.get(ROWS)[-1]:
             remember["undated"] = None  # it was empty when its timestamp was tried
-    watch = replace(
-        watch,
+    state = replace(
+        state,
         scanned_at=survey.now,
         anomalies=_one_per_bucket([a for report in reports.values() for a in report.anomalies]),
         notices=tuple(notices),
         health=Health(learning=tuple(k.value for k, r in reports.items() if r.learning), **health),
-        accepted=tuple(mark for mark in watch.accepted if mark[1] >= frame.starts[0]),
+        accepted=tuple(mark for mark in state.accepted if mark[1] >= frame.starts[0]),
         outlook=survey.outlook if len(survey.outlook.buckets) <= _KEPT_OUTLOOK else Outlook(),
         **remember,
     )
-    return watch, frame.history()
+    return state, frame.history()
 
 
 def _one_per_bucket(anomalies: list[Anomaly]) -> tuple[Anomaly, ...]:

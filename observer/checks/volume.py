@@ -83,14 +83,14 @@ def _keeps_past(survey: Survey) -> bool:
     """A queue or a landing table sheds its rows by design, and never shows a long history."""
     filled = survey.frame.starts[survey.frame.get(ROWS) > 0]
     at_first_sight = survey.first_run and len(filled) > 4 and filled[-1] - filled[0] > 4 * DAY
-    return survey.subject.watch.keeps_past or bool(at_first_sight)
+    return survey.subject.state.keeps_past or bool(at_first_sight)
 
 
 def _rewritten(survey: Survey) -> list[Anomaly]:
     """The newest rows are there, but older ones are gone or doubled: an overwrite, or a replay."""
     left, rows = survey.frame.get(LEFT), survey.frame.get(ROWS)
     changed = np.flatnonzero((left >= 0) & (rows != left) & ~survey.silenced).tolist()
-    if not changed or not survey.subject.watch.keeps_past or survey.is_excused(ROWS, changed[-1]):
+    if not changed or not survey.subject.state.keeps_past or survey.is_excused(ROWS, changed[-1]):
         return []
     index = changed[-1]
     now, before = float(left[index]), float(rows[index])
@@ -123,10 +123,10 @@ def _is_suspect(rows: float, expected: float, low: float, high: float) -> bool:
 
 
 def _judge_whole(survey: Survey, settings: VolumeSettings) -> Report:
-    frame, watch = survey.frame, survey.subject.watch
+    frame, state = survey.frame, survey.subject.state
     today, rows = len(frame) - 1, float(frame.get(ROWS)[-1])
-    usual = expected_total(survey, today, dict(watch.baseline).get(ROWS, rows))
-    learning = watch.snapshots < 3
+    usual = expected_total(survey, today, dict(state.baseline).get(ROWS, rows))
+    learning = state.snapshots < 3
     low, high = limits(settings, *((np.nan, np.nan) if learning else (usual.low, usual.high)))
     outside = frame.flags(ROWS)[today] = rows < low or rows > high
     found = [] if outside else _judge_growth(survey)
@@ -134,12 +134,12 @@ def _judge_whole(survey: Survey, settings: VolumeSettings) -> Report:
         aspect = Aspect.LOW if rows < (low if outside else usual.expected) else Aspect.HIGH
         stated = settings.min if aspect is Aspect.LOW else settings.max
         summary = f"{wording.rows(rows)} in all"
-        expected = usual.expected if watch.snapshots else np.nan
+        expected = usual.expected if state.snapshots else np.nan
         found = [_anomaly(survey, today, aspect, summary, rows, expected, stated, not outside)]
     elif not found:  # the baseline has moved on, but what the change caused may yet be found
         found = [
             each
-            for each in watch.anomalies
+            for each in state.anomalies
             if each.kind is Kind.VOLUME and each.suspect and each.observed == rows
             if (survey.now - each.bad_at).days < 2
         ]

@@ -85,7 +85,7 @@ def _with_history(runtime: "Runtime", name: str) -> "Subject":
     if subject.history.starts.size:
         return subject
     revision, _ = measurer.measure(asset, on_demand=True)
-    return replace(subject, watch=revision.watch, history=revision.history)
+    return replace(subject, state=revision.state, history=revision.history)
 
 
 def _show(name: str, charts: Sequence["Chart"], settings: "Settings") -> None:

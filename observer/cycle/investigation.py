@@ -11,10 +11,10 @@ from observer.metadata.snapshot import Metadata
 from observer.model.errors import WarehouseError
 from observer.model.jobs import Run
 from observer.model.scans import Metric, Reading, Scan, SegmentCount, Window
-from observer.model.watches import Watch
+from observer.model.states import TableState
 from observer.runtime import Runtime
 from observer.store.jobs import runs_of
-from observer.store.watches import watches_of
+from observer.store.tables import states_of
 from observer.warehouse.connection import Warehouse
 
 log = logging.getLogger(__name__)
@@ -36,17 +36,17 @@ class LiveInspector:
         self._measurer = measurer
         self._executor = executor
         self._now = now
-        self._watches: dict[str, Watch | None] = {}
+        self._states: dict[str, TableState | None] = {}
 
-    def watch(self, asset: str) -> Watch | None:
-        if asset not in self._watches:
+    def state(self, asset: str) -> TableState | None:
+        if asset not in self._states:
             self._load([asset])
-        return self._watches[asset]
+        return self._states[asset]
 
-    def inspect(self, assets: Collection[str]) -> Mapping[str, Watch | None]:
+    def inspect(self, assets: Collection[str]) -> Mapping[str, TableState | None]:
         measured = self._executor.demand(assets)
         self._load(measured)
-        return {asset: self._watches[asset] if asset in measured else None for asset in assets}
+        return {asset: self._states[asset] if asset in measured else None for asset in assets}
 
     def runs(self, job: str) -> Sequence[Run]:
         with self._runtime.store.read() as db:
@@ -64,8 +64,8 @@ class LiveInspector:
 
     def _load(self, assets: Collection[str]) -> None:
         with self._runtime.store.read() as db:
-            found = watches_of(db, [asset for asset in assets if asset in self._metadata.watched])
-        self._watches |= {asset: found.get(asset) for asset in assets}
+            found = states_of(db, [asset for asset in assets if asset in self._metadata.watched])
+        self._states |= {asset: found.get(asset) for asset in assets}
 
     def _probe(
         self,
@@ -78,7 +78,7 @@ class LiveInspector:
         if asset not in self._metadata.watched or asset in self._metadata.dropped:
             return ()
         subject = self._measurer.subject(asset)
-        column, settings = subject.watch.timestamp, subject.settings
+        column, settings = subject.state.timestamp, subject.settings
         window = None
         if edges and column:
             zone = self._runtime.settings.timezone

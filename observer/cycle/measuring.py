@@ -11,10 +11,10 @@ from observer.metadata.snapshot import Metadata
 from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.findings import Notice, Silence
 from observer.model.scans import Scan
-from observer.model.watches import History, Watch
+from observer.model.states import History, TableState
 from observer.runtime import Runtime
 from observer.series.subject import Subject
-from observer.store.watches import Revision, load_record
+from observer.store.tables import Revision, load_record
 
 SKIPPED = "skipped"  # the topic of the notice that says why a table was not scanned
 _DIMENSION_ROWS = 20_000
@@ -42,17 +42,17 @@ class Measurer:
             record = load_record(db, asset)
         if asset in self._metadata.dropped:
             return Revision(
-                record, assess_missing(record.watch, asset, self._now), record.history
+                record, assess_missing(record.state, asset, self._now), record.history
             ), True
         subject = self._runtime.subject(self._metadata, record, self._silences.get(asset, ()))
-        watch, history, looked = self._look(subject, on_demand)
-        if looked and watch.undated != record.watch.undated and watch.scanned_at is None:
+        state, history, looked = self._look(subject, on_demand)
+        if looked and state.undated != record.state.undated and state.scanned_at is None:
             # Its inferred timestamp proved useless, so it is measured whole.
-            subject = replace(subject, watch=watch, history=history)
-            watch, history, looked = self._look(subject, on_demand)
-        return Revision(record, watch, history), looked
+            subject = replace(subject, state=state, history=history)
+            state, history, looked = self._look(subject, on_demand)
+        return Revision(record, state, history), looked
 
-    def _look(self, subject: Subject, on_demand: bool) -> tuple[Watch, History, bool]:
+    def _look(self, subject: Subject, on_demand: bool) -> tuple[TableState, History, bool]:
         with self._computing:
             scan = plan_scan(subject, self._now)
         waits = scan is not None and not on_demand and self._can_wait(subject, scan)
@@ -69,11 +69,11 @@ class Measurer:
             subject = replace(subject, table=replace(subject.table, columns=()))
             scan, readings = None, []
         with self._computing:
-            watch, history = assess(subject, scan, readings, self._now)
+            state, history = assess(subject, scan, readings, self._now)
         if not waits:
-            notices = tuple(notice for notice in watch.notices if notice.topic != SKIPPED)
-            watch = replace(watch, notices=notices + self._report(subject, refusal))
-        return watch, history, not waits and not refusal
+            notices = tuple(notice for notice in state.notices if notice.topic != SKIPPED)
+            state = replace(state, notices=notices + self._report(subject, refusal))
+        return state, history, not waits and not refusal
 
     def subject(self, asset: str) -> Subject:
         with self._runtime.store.read() as db:
@@ -117,26 +117,26 @@ class Measurer:
 
         Without a timestamp there would be no past to compare with, so that gets a daily snapshot.
         """
-        is_faulty = any(not anomaly.suspect for anomaly in subject.watch.anomalies)
+        is_faulty = any(not anomaly.suspect for anomaly in subject.state.anomalies)
         if subject.table.id in self._metadata.monitored or is_faulty:
             return False
         if scan.window is not None:
             # A small table may be a dimension whose dates are of no use. One look settles that.
             rows = self._runtime.row_estimates.get(subject.table.id)
             is_small = rows is not None and rows <= _DIMENSION_ROWS
-            return bool(subject.watch.scanned_at or subject.settings.timestamp or not is_small)
+            return bool(subject.state.scanned_at or subject.settings.timestamp or not is_small)
         starts = subject.history.starts
         return bool(starts.size and starts[-1] > (self._now - _SNAPSHOT_INTERVAL).timestamp())
 
     def _has_more_rows(self, subject: Subject, limit: int) -> bool:
-        table, watch = subject.table, subject.watch
+        table, state = subject.table, subject.state
         if (estimate := self._runtime.row_estimates.get(table.id)) is not None:
             return estimate > limit
-        was_skipped = any(notice.topic == SKIPPED for notice in watch.notices)
-        if was_skipped and watch.checked_at and watch.checked_at.date() == self._now.date():
+        was_skipped = any(notice.topic == SKIPPED for notice in state.notices)
+        if was_skipped and state.checked_at and state.checked_at.date() == self._now.date():
             return True  # counting is not free either: once a day will do
-        if not was_skipped and watch.timestamp is None and watch.health.rows is not None:
-            return watch.health.rows > limit
+        if not was_skipped and state.timestamp is None and state.health.rows is not None:
+            return state.health.rows > limit
         return self._runtime.warehouse(table.name.connection).row_count(table, limit + 1) > limit
 
     def _report(self, subject: Subject, refusal: str | None) -> tuple[Notice, ...]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from observer.checks.jobs import assess_job
 from observer.metadata.snapshot import Metadata
-from observer.model.watches import JobState
+from observer.model.states import JobState
 from observer.runtime import Runtime
 from observer.store import jobs
 from observer.store.jobs import JobRecord
@@ -40,7 +40,7 @@ def _to_review(db: sa.Connection, now: datetime, changed: dict[str, str]) -> lis
         return jobs.load_jobs(db)
     records = jobs.load_jobs(db, due_at=now)
     if _OUTPUTS in changed:  # they only say where a job's findings belong
-        records += (job for job in jobs.load_jobs(db) if job.watch.anomalies or job.watch.notices)
+        records += (job for job in jobs.load_jobs(db) if job.state.anomalies or job.state.notices)
     return list({record.name: record for record in records}.values())
 
 
@@ -49,10 +49,10 @@ def _review(
 ) -> JobRecord:
     settings = runtime.rules.job(job.name)
     if not settings.enabled:
-        return replace(job, watch=JobState())
+        return replace(job, state=JobState())
     outputs, runs = metadata.job_outputs.get(job.name, ()), jobs.runs_of(db, job.name, now)
-    watch = assess_job(job.name, settings, outputs, runs, job.watch, now, runtime.calendar)
-    return replace(job, watch=watch)
+    state = assess_job(job.name, settings, outputs, runs, job.state, now, runtime.calendar)
+    return replace(job, state=state)
 
 
 def _basis(metadata: Metadata) -> dict[str, str]:

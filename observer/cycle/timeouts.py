@@ -23,7 +23,7 @@ class BriefInspector:
     """An inspector whose probes give nothing rather than keep a conclusion waiting."""
 
     def __init__(self, inspector: Inspector, executor: ScanExecutor) -> None:
-        self.watch, self.runs, self.inspect = inspector.watch, inspector.runs, inspector.inspect
+        self.state, self.runs, self.inspect = inspector.state, inspector.runs, inspector.inspect
         self._inspector = inspector
         self._executor = executor
         self._unanswered: set[str] = set()

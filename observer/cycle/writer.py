@@ -8,9 +8,10 @@ from time import monotonic
 from uuid import uuid4
 
 from observer.model.findings import OperationalError
-from observer.model.watches import Watch
+from observer.model.states import TableState
 from observer.runtime import Runtime
-from observer.store import leases, watches
+from observer.store import leases
+from observer.store import tables as stored_tables
 from observer.store.conclusions import record_news
 from observer.store.errors import connection_scope, replace_errors
 
@@ -21,7 +22,7 @@ _SAVE_SECONDS = 0.5
 @dataclass(frozen=True, slots=True)
 class Outcome:
     asset: str
-    revision: watches.Revision | None = None
+    revision: stored_tables.Revision | None = None
     thorough: bool = False  # it was looked at as closely as it ever is
     error: OperationalError | None = None
     setback: bool = False  # it failed, or is missing
@@ -31,13 +32,13 @@ class Outcome:
     @property
     def raises_alarm(self) -> bool:
         found = self.revision
-        return found is not None and bool(_alarms(found.watch) - _alarms(found.stored.watch))
+        return found is not None and bool(_alarms(found.state) - _alarms(found.stored.state))
 
     @property
     def is_news(self) -> bool:
         if self.revision is None:
             return self.error is not None
-        return _alarms(self.revision.watch) != _alarms(self.revision.stored.watch)
+        return _alarms(self.revision.state) != _alarms(self.revision.stored.state)
 
 
 class BatchWriter:
@@ -97,7 +98,7 @@ class BatchWriter:
             errors[error.asset or connection_scope(str(error.connection))] = [error]
         setbacks = {outcome.asset for outcome in outcomes if outcome.setback}
         with self._runtime.store.write() as db:
-            saved = watches.save(db, revisions, self._now)
+            saved = stored_tables.save(db, revisions, self._now)
             replace_errors(db, errors)
             # The others stay due: those out of reach, and those that someone changed meanwhile.
             leases.finish(db, saved | setbacks, self._now, setbacks)
@@ -105,5 +106,5 @@ class BatchWriter:
                 record_news(db)
 
 
-def _alarms(watch: Watch) -> set[str]:
-    return {anomaly.key for anomaly in watch.anomalies if not anomaly.suspect}
+def _alarms(state: TableState) -> set[str]:
+    return {anomaly.key for anomaly in state.anomalies if not anomaly.suspect}

@@ -6,19 +6,19 @@ from typing import Protocol
 
 from observer.model.jobs import Run
 from observer.model.scans import Metric, Reading, SegmentCount
-from observer.model.watches import Watch
+from observer.model.states import TableState
 
 
 class Inspector(Protocol):
     """In `read` and `segments`, no edges mean the whole table, and a failure gives nothing."""
 
-    def watch(self, asset: str) -> Watch | None:
+    def state(self, asset: str) -> TableState | None:
         """The table as it was last measured, by `inspect` too. Costs no query."""
 
     def runs(self, job: str) -> Sequence[Run]:
         """Its recent runs, oldest first."""
 
-    def inspect(self, assets: Sequence[str]) -> Mapping[str, Watch | None]:
+    def inspect(self, assets: Sequence[str]) -> Mapping[str, TableState | None]:
         """Measures the tables now, monitored or not. None for one that cannot be measured."""
 
     def read(self, asset: str, edges: Sequence[datetime], metric: Metric) -> Sequence[Reading]:

@@ -16,7 +16,8 @@ from observer.model.findings import Anomaly, Silence
 from observer.model.incidents import Incident
 from observer.notify.dispatch.announce import announce
 from observer.runtime import Runtime
-from observer.store import incidents, jobs, leases, watches
+from observer.store import incidents, jobs, leases
+from observer.store import tables as stored_tables
 from observer.store.silences import add_silences
 
 
@@ -64,9 +65,9 @@ def relearn(runtime: Runtime, name: str, since: datetime | None, now: datetime) 
         metadata.require_watched(named[0])
     with runtime.store.write() as db:
         for asset in assets:
-            record = watches.load_record_for_update(db, asset)
-            forgotten = forget(record.watch, record.history, since)
-            watches.save(db, [watches.Revision(record, *forgotten)], now)
+            record = stored_tables.load_record_for_update(db, asset)
+            forgotten = forget(record.state, record.history, since)
+            stored_tables.save(db, [stored_tables.Revision(record, *forgotten)], now)
         leases.finish(db, assets, None)
     return assets
 
@@ -103,9 +104,9 @@ def _accept(db: sa.Connection, anomalies: Sequence[Anomaly], now: datetime) -> N
         if anomaly.asset and not anomaly.job:
             by_table[anomaly.asset].append(anomaly)
     for asset, own in by_table.items():
-        record = watches.load_record_for_update(db, asset)
-        accepted = accept(record.watch, record.history, own, now)
-        watches.save(db, [watches.Revision(record, *accepted)], now)
+        record = stored_tables.load_record_for_update(db, asset)
+        accepted = accept(record.state, record.history, own, now)
+        stored_tables.save(db, [stored_tables.Revision(record, *accepted)], now)
     names = {anomaly.job for anomaly in anomalies}
     records = (record for record in jobs.load_jobs(db) if record.name in names)
-    jobs.save_jobs(db, [replace(r, watch=accept_job(r.watch, now)) for r in records], now)
+    jobs.save_jobs(db, [replace(r, state=accept_job(r.state, now)) for r in records], now)

@@ -14,7 +14,7 @@ from observer.detect.counts import UNBOUNDED, judge_counts
 from observer.detect.robust import Flags, Floats
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.scans import Metric, Stat
-from observer.model.watches import Outlook, Watch
+from observer.model.states import Outlook, TableState
 from observer.model.wording import day_and_month
 from observer.series.buckets import moment
 from observer.series.frame import GROWTH, ROWS, SILENCED, Frame, series_of
@@ -68,14 +68,14 @@ class Survey:
 
     @property
     def first_run(self) -> bool:
-        return self.subject.watch.scanned_at is None
+        return self.subject.state.scanned_at is None
 
     @cached_property
     def accepted(self) -> dict[str, int]:
         """The bucket at which each series' present level begins."""
-        watch = self.subject.watch
-        late = {series_of(Metric(Stat.NULLS, (column,))): start for column, start in watch.maturing}
-        return late | dict(watch.accepted)
+        state = self.subject.state
+        late = {series_of(Metric(Stat.NULLS, (column,))): start for column, start in state.maturing}
+        return late | dict(state.accepted)
 
     @cached_property
     def silenced(self) -> Flags:
@@ -106,8 +106,8 @@ class Survey:
             (frame.starts, rows, skip, accepted, self.complete),
             (self.subject.calendar, self.layout.step, self.fresh, sensitivity),
         )
-        if basis == self.subject.watch.outlook.basis:
-            return self.subject.watch.outlook
+        if basis == self.subject.state.outlook.basis:
+            return self.subject.state.outlook
         bands = judge_counts(
             frame.starts,
             rows[None, :],
@@ -157,28 +157,28 @@ class Survey:
             summary=summary,
             since=bucket[0] if self.dated else self.now,
             bad_at=self.now,
-            sound_at=self.subject.watch.scanned_at,
+            sound_at=self.subject.state.scanned_at,
             bucket=bucket if self.dated else None,
             silenced=self.dated and self._in_silence(*bucket) and kind is not Kind.FRESHNESS,
             **details,
         )
 
-    def with_watch(self, watch: Watch) -> "Survey":
-        if watch == self.subject.watch:
+    def with_state(self, state: TableState) -> "Survey":
+        if state == self.subject.state:
             return self
-        return replace(self, subject=replace(self.subject, watch=watch))
+        return replace(self, subject=replace(self.subject, state=state))
 
     def is_young(self, index: int) -> bool:
         """Whether too few measurements precede the bucket to judge its columns."""
         if not self.dated:
-            return self.subject.watch.snapshots < _ENOUGH
+            return self.subject.state.snapshots < _ENOUGH
         return int(np.count_nonzero(self.frame.get(ROWS)[:index] > 0)) < _ENOUGH
 
     def is_open(self, kind: Kind, aspect: Aspect, column: str | None = None) -> bool:
         """Whether the check before this one found that fault."""
         return any(
             (each.kind, each.aspect, each.column, each.suspect) == (kind, aspect, column, False)
-            for each in self.subject.watch.anomalies
+            for each in self.subject.state.anomalies
         )
 
     def is_excused(self, series: str, index: int) -> bool:
@@ -243,11 +243,11 @@ class Survey:
         self, values: Floats, rows: Floats, series: Sequence[str]
     ) -> tuple[Floats, Floats]:
         """The last sound snapshot comes last. Early on it stands for several checks of one day."""
-        watch = self.subject.watch
-        baseline = dict(watch.baseline)
+        state = self.subject.state
+        baseline = dict(state.baseline)
         latest = np.array([baseline.get(name, np.nan) for name in series])
-        lacking = min(watch.snapshots, _ENOUGH) - (values == values).sum(axis=0)
-        counts = np.maximum(lacking, 1 if watch.snapshots > (rows == rows).sum() else 0)
+        lacking = min(state.snapshots, _ENOUGH) - (values == values).sum(axis=0)
+        counts = np.maximum(lacking, 1 if state.snapshots > (rows == rows).sum() else 0)
         copies = np.where(np.arange(counts.max())[:, None] < counts, latest, np.nan)
         sizes = np.append(rows, np.full(len(copies), baseline.get(ROWS, 0.0)))
         return np.concatenate([values, copies]), np.where(sizes > 0, sizes, 0.0)

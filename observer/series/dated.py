@@ -42,21 +42,21 @@ def survey_dated(
     readings: Sequence[Reading],
     now: datetime,
 ) -> Survey:
-    seconds, watch = now.timestamp(), subject.watch
+    seconds, state = now.timestamp(), subject.state
     series = [ROWS, NEWEST, *map(series_of, scan.metrics)]
     frame, read, first = _lay_out(subject, layout, scan, window, readings, seconds)
     before, stored = frame.values.copy(), frame.values[:, frame.positions(series)]
     _note_rewrites(frame, read[:, 0], first, layout.step)
-    if not watch.keeps_past and _was_reloaded(stored[:, 0], read[:, 0]):
+    if not state.keeps_past and _was_reloaded(stored[:, 0], read[:, 0]):
         read[-2], frame.get(LEFT)[-2] = stored[-2], 0
 
     begun, whole = (Timetable(subject, frame, layout.step, stage) for stage in (BEGUN, WHOLE))
     complete = _complete(frame, whole, read[:, 0], first, seconds, layout)
     complete &= ~_still_summing(frame, np.fmax(stored[:, :2], read[:, :2]), seconds, layout)
-    if watch.scanned_at and (frame.get(PEAK) > 0).any():
+    if state.scanned_at and (frame.get(PEAK) > 0).any():
         totals = [name.startswith(f"{Stat.MAGNITUDE}:") for name in series]
         topped_up = _topped_up(stored[:, totals], read[:, totals], first)
-        between = (min(watch.scanned_at.timestamp(), seconds), seconds)
+        between = (min(state.scanned_at.timestamp(), seconds), seconds)
         _note_arrivals(frame, begun, whole, read[:, 0], topped_up, between)
     else:
         _note_first_sight(frame, (begun, whole), read[:, 0], seconds, layout)
@@ -125,7 +125,7 @@ def mark_silenced(subject: Subject, frame: Frame, before: Floats, now: float) ->
         first, last = start.timestamp(), min(end.timestamp(), now)
         if first <= now:
             silenced[(frame.starts <= last) & (first < frame.ends)] = 1
-        if first <= now <= last and subject.watch.scanned_at:
+        if first <= now <= last and subject.state.scanned_at:
             silenced[changed & (rows == rows)] = 1
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from observer.detect.calendar import Seconds
 from observer.detect.robust import Flags, Floats
 from observer.model.scans import Metric
-from observer.model.watches import History
+from observer.model.states import History
 
 ROWS = "rows"
 GROWTH = "growth"  # of a table that is measured whole: rows gained since the bucket before

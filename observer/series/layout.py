@@ -9,8 +9,8 @@ import numpy as np
 from observer.detect.calendar import DAY, HOUR, WEEK
 from observer.model.errors import InputError
 from observer.model.scans import Window
+from observer.model.states import Health, History, TableState
 from observer.model.tables import Column, Family
-from observer.model.watches import Health, History, Watch
 from observer.series.buckets import edges, moment
 from observer.series.frame import COMPLETE, LEFT, ROWS, Frame
 from observer.series.subject import Subject
@@ -55,11 +55,11 @@ def choose_layout(subject: Subject) -> Layout | None:
             return None
         check_dates_rows(subject, column)
     elif settings.timestamp is None:
-        used = subject.watch.timestamp
+        used = subject.state.timestamp
         if used and is_awaited(subject, used):
             return None
         column = infer_timestamp(subject)
-        if column and column.name == subject.watch.undated:
+        if column and column.name == subject.state.undated:
             column = None
     step = _step(subject, column)
     span = int(settings.history.total_seconds())
@@ -74,21 +74,21 @@ def choose_layout(subject: Subject) -> Layout | None:
 
 def on_basis(subject: Subject, layout: Layout) -> Subject:
     """The subject without what was learned under other settings."""
-    if subject.watch.basis == layout.basis:
+    if subject.state.basis == layout.basis:
         return subject
-    watch = replace(
-        unlearned(subject.watch),
+    state = replace(
+        unlearned(subject.state),
         basis=layout.basis,
         timestamp=layout.timestamp,
         bucket_seconds=layout.step,
     )
-    return replace(subject, watch=watch, history=History())
+    return replace(subject, state=state, history=History())
 
 
-def unlearned(watch: Watch) -> Watch:
+def unlearned(state: TableState) -> TableState:
     """What outlasts a history: open faults, the schema, and how the table is measured."""
     return replace(
-        watch,
+        state,
         health=Health(),
         scanned_at=None,
         accepted=(),
@@ -119,13 +119,13 @@ def dates_too_few_rows(subject: Subject, layout: Layout, frame: Frame) -> bool:
     """Whether an inferred timestamp is of no use, as in a dimension table with old rows."""
     if layout.timestamp is None or subject.settings.timestamp or subject.table.partition_column:
         return False
-    if layout.step != DAY or subject.watch.anomalies or subject.watch.resting:
+    if layout.step != DAY or subject.state.anomalies or subject.state.resting:
         return False
     rows = frame.get(ROWS)
     active = np.flatnonzero(rows > 0)
     if not len(active) or len(rows) - active[-1] > 30:
         return True
-    if len(rows) > 1 and frame.get(LEFT)[-2] == 0 and not subject.watch.keeps_past:
+    if len(rows) > 1 and frame.get(LEFT)[-2] == 0 and not subject.state.keeps_past:
         return True  # every load dates all rows anew
     if len(rows) <= 7:
         return False
@@ -152,7 +152,7 @@ def _unsettled_from(subject: Subject) -> int:
 
 def _retyped(subject: Subject, column: Column) -> bool:
     """It used to be a timestamp and no longer is."""
-    was = (family for name, _, family in subject.watch.columns if name == column.name)
+    was = (family for name, _, family in subject.state.columns if name == column.name)
     unusable = not column.family.is_temporal and not subject.settings.timestamp_format
     return unusable and any(family.is_temporal for family in was)
 
@@ -164,7 +164,7 @@ def _has_dates(subject: Subject, column: Column | None) -> bool:
 
 
 def _step(subject: Subject, column: Column | None) -> int:
-    settings, watch = subject.settings, subject.watch
+    settings, state = subject.settings, subject.state
     dated = _has_dates(subject, column)
     if settings.bucket:
         step = int(settings.bucket.total_seconds())
@@ -175,11 +175,11 @@ def _step(subject: Subject, column: Column | None) -> int:
     # Stated limits are rows in a bucket, so its length must not change under them.
     if not column or dated or (volume and (volume.min is not None or volume.max is not None)):
         return DAY
-    if watch.quick_arrivals < _QUICK_ARRIVALS:
+    if state.quick_arrivals < _QUICK_ARRIVALS:
         return DAY
-    if watch.bucket_seconds == HOUR:
+    if state.bucket_seconds == HOUR:
         return HOUR
-    busy = (watch.health.rows_low or 0) >= _ROWS_FOR_HOURS
-    newest, seen = watch.health.newest_at, watch.scanned_at
+    busy = (state.health.rows_low or 0) >= _ROWS_FOR_HOURS
+    newest, seen = state.health.newest_at, state.scanned_at
     current = newest and seen and (seen - newest).total_seconds() <= _MOST_BEHIND
-    return HOUR if busy and current and all(each.suspect for each in watch.anomalies) else DAY
+    return HOUR if busy and current and all(each.suspect for each in state.anomalies) else DAY

@@ -40,11 +40,11 @@ def survey_whole(
     frame.values[today, positions] = [reading.rows, *figures([reading], scan.metrics)[0]]
 
     begun, whole = (Timetable(subject, frame, layout.step, stage) for stage in (BEGUN, WHOLE))
-    if len(seen) and subject.watch.scanned_at:
+    if len(seen) and subject.state.scanned_at:
         # A mean may differ in its last digits from one parallel scan to the next.
         old, new = before[seen[-1], positions], frame.values[today, positions]
         changed = old[0] != new[0] or bool((np.abs(new - old) > 1e-9 * np.abs(old)).any())
-        _note_change(frame, begun, whole, changed, subject.watch.scanned_at.timestamp(), seconds)
+        _note_change(frame, begun, whole, changed, subject.state.scanned_at.timestamp(), seconds)
 
     was_complete = frame.get(COMPLETE) == 1
     lag = whole.lag(today)
@@ -63,7 +63,7 @@ def survey_whole(
 
 def new_baseline(survey: Survey) -> tuple[tuple[str, float], ...]:
     """Each series' last sound figure, to which the next check is compared."""
-    frame, baseline = survey.frame, dict(survey.subject.watch.baseline)
+    frame, baseline = survey.frame, dict(survey.subject.state.baseline)
     series = [ROWS, *map(series_of, survey.metrics)]
     silent = any(start <= survey.now <= end for start, end in survey.subject.silences)
     if not frame.flags(ROWS)[-1] and not (silent and baseline):

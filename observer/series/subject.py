@@ -7,8 +7,8 @@ from datetime import datetime
 from observer.config.monitors import TableSettings
 from observer.detect.calendar import Calendar
 from observer.model.lineage import Annotation
+from observer.model.states import History, TableState
 from observer.model.tables import Table
-from observer.model.watches import History, Watch
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Subject:
     table: Table
     settings: TableSettings
     calendar: Calendar
-    watch: Watch = field(default_factory=Watch)
+    state: TableState = field(default_factory=TableState)
     history: History = field(default_factory=History)
     silences: Sequence[tuple[datetime, datetime]] = ()
     annotations: Sequence[Annotation] = ()

@@ -32,7 +32,7 @@ def words(name: str) -> tuple[str, ...]:
 
 def is_awaited(subject: Subject, name: str) -> bool:
     """Whether the column has vanished, and nobody has said that it was meant to."""
-    known = (each.casefold() for each, kind, _ in subject.watch.columns if kind)
+    known = (each.casefold() for each, kind, _ in subject.state.columns if kind)
     return subject.table.column(name) is None and name.casefold() in known
 
 
@@ -60,7 +60,7 @@ def infer_timestamp(subject: Subject) -> Column | None:
     """The column that clearly fits, if there is one."""
     table = subject.table
     stated = (annotation.timestamp for annotation in subject.annotations)
-    for name in (table.partition_column, *stated, subject.watch.timestamp):
+    for name in (table.partition_column, *stated, subject.state.timestamp):
         if name and (column := table.column(name)) and column.family.is_temporal:
             return column
     temporal = (column for column in table.columns if column.family.is_temporal)

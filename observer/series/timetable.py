@@ -58,10 +58,10 @@ class Timetable:
         self._late[index] |= lag is not None and self._after[index] >= lag
 
     def _read(self) -> list[Arrival]:
-        frame, watch = self._frame, self._subject.watch
+        frame, state = self._frame, self._subject.state
         usable = (self._by == self._by) & ~frame.flags(ROWS)
-        usable &= frame.starts >= dict(watch.accepted).get(ARRIVALS, 0)
-        usable &= frame.ends <= (watch.scanned_at.timestamp() if watch.scanned_at else 0)
+        usable &= frame.starts >= dict(state.accepted).get(ARRIVALS, 0)
+        usable &= frame.ends <= (state.scanned_at.timestamp() if state.scanned_at else 0)
         kept = np.flatnonzero(usable)[-min(max(30, 15 * DAY // self._step), _REMEMBERED) :]
         fields = (frame.ends, self._phases, self._after, self._by, self._late)
         return list(map(Arrival._make, zip(*(each[kept].tolist() for each in fields), strict=True)))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from observer.logs import redact
 from observer.model.jobs import Run, RunState
-from observer.model.watches import JobState
+from observer.model.states import JobState
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
 
@@ -57,7 +57,7 @@ class JobRecord:
     name: str
     reports: int
     latest_at: datetime
-    watch: JobState
+    state: JobState
 
 
 def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
@@ -98,8 +98,8 @@ def load_jobs(db: sa.Connection, due_at: datetime | None = None) -> list[JobReco
     return [JobRecord(r.name, r.reports, r.latest_at, r.state or JobState()) for r in rows]
 
 
-def all_job_watches(db: sa.Connection) -> dict[str, JobState]:
-    return {record.name: record.watch for record in load_jobs(db)}
+def all_job_states(db: sa.Connection) -> dict[str, JobState]:
+    return {record.name: record.state for record in load_jobs(db)}
 
 
 def save_jobs(db: sa.Connection, records: Sequence[JobRecord], now: datetime) -> None:
@@ -114,7 +114,7 @@ def save_jobs(db: sa.Connection, records: Sequence[JobRecord], now: datetime) ->
             "job": record.name,
             "seen": record.reports,
             "next": _next_review(db, record, now),
-            "state": record.watch,
+            "state": record.state,
         }
         for record in records
     ]
@@ -131,7 +131,7 @@ def prune(db: sa.Connection, before: datetime) -> None:
 
 def _next_review(db: sa.Connection, record: JobRecord, now: datetime) -> datetime | None:
     """What is dated after `now` was hidden, and calls for a review when its time comes."""
-    moments = [record.watch.review_at]
+    moments = [record.state.review_at]
     if record.latest_at > now:
         moments += [
             db.scalar(sa.select(sa.func.min(time)).where(runs.c.job == record.name, time > now))

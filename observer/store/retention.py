@@ -4,13 +4,14 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from observer.store import catalog, incidents, jobs, leases, silences, watches
+from observer.store import catalog, incidents, jobs, leases, silences
+from observer.store import tables as stored_tables
 from observer.store.state import get_moment, set_value
 
 # In the order in which other transactions take these subjects' locks.
 _KEPT_DAYS = (
     (incidents.prune, 400),  # after they resolved
-    (watches.prune, 400),  # tables that are no longer checked
+    (stored_tables.prune, 400),  # tables that are no longer checked
     (leases.prune, 400),
     (jobs.prune, 120),
     (silences.prune, 120),

@@ -11,10 +11,11 @@ from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from observer.model.watches import JobState, Watch
+from observer.model.states import JobState, TableState
 from observer.runtime import Runtime
 from observer.store import errors as errors
-from observer.store import incidents, jobs, leases, outbox, watches
+from observer.store import incidents, jobs, leases, outbox
+from observer.store import tables as stored_tables
 from observer.web import samples
 from observer.web.samples import family, single
 
@@ -94,15 +95,15 @@ class Metrics:
 def _watch_families(runtime: Runtime) -> Iterator[Metric]:
     metadata = runtime.metadata()
     with runtime.store.read() as db:
-        tables = {k: v for k, v in watches.all_watches(db).items() if k in metadata.monitored}
-        job_watches = jobs.all_job_watches(db)
+        tables = {k: v for k, v in stored_tables.all_states(db).items() if k in metadata.monitored}
+        job_states = jobs.all_job_states(db)
         attempts = leases.attempts(db)
-    every_watch: list[Watch | JobState] = [*tables.values(), *job_watches.values()]
+    every_state: list[TableState | JobState] = [*tables.values(), *job_states.values()]
     return chain(
         samples.table_families(metadata, tables),
-        samples.job_families(job_watches),
+        samples.job_families(job_states),
         samples.schedule_families(metadata, attempts),
-        [samples.anomaly_family(metadata.catalog, every_watch)],
+        [samples.anomaly_family(metadata.catalog, every_state)],
     )
 
 

@@ -17,14 +17,14 @@ from observer.model.catalog import Catalog
 from observer.model.findings import Anomaly, Kind, OperationalError
 from observer.model.incidents import Incident, Severity, Status
 from observer.model.names import table_name
-from observer.model.watches import JobState, Watch
+from observer.model.states import JobState, TableState
 from observer.store.leases import Attempt
 
 Labels = dict[str, str]
 Value = float | datetime | None
 NOBODY = ""  # Prometheus reads an empty label as an absent one, so no owner can collide with it
 
-_TABLE_GAUGES: tuple[tuple[str, str, Callable[[Watch], Value]], ...] = (
+_TABLE_GAUGES: tuple[tuple[str, str, Callable[[TableState], Value]], ...] = (
     ("anomalies", "Anomalies that last.", lambda w: sum(not a.suspect for a in w.anomalies)),
     ("learning", "1 while a monitor has too little history.", lambda w: bool(w.health.learning)),
     ("checked_timestamp_seconds", "When it was last checked.", lambda w: w.checked_at),
@@ -95,31 +95,31 @@ def error_family(metadata: Metadata, errors: Iterable[OperationalError]) -> Metr
     )
 
 
-def table_families(metadata: Metadata, watches: Mapping[str, Watch]) -> Iterator[Metric]:
-    labels = {asset: _table_labels(metadata.catalog, asset) for asset in watches}
-    tables = [(labels[asset], watch) for asset, watch in watches.items()]
+def table_families(metadata: Metadata, states: Mapping[str, TableState]) -> Iterator[Metric]:
+    labels = {asset: _table_labels(metadata.catalog, asset) for asset in states}
+    tables = [(labels[asset], state) for asset, state in states.items()]
     for name, description, read in _TABLE_GAUGES:
-        yield family(f"table_{name}", description, ((key, read(watch)) for key, watch in tables))
+        yield family(f"table_{name}", description, ((key, read(state)) for key, state in tables))
     yield family(
         "column_null_ratio",
         "The share of nulls in a column that is anomalous, or named in nulls.columns.",
         (
             ({**labels[asset], "column": column}, rate)
-            for asset, watch in watches.items()
-            for column, rate in _exported_null_rates(metadata.monitored[asset], watch)
+            for asset, state in states.items()
+            for column, rate in _exported_null_rates(metadata.monitored[asset], state)
         ),
     )
 
 
 def job_families(jobs: Mapping[str, JobState]) -> Iterator[Metric]:
     # Prometheus keeps the label `job` for the scrape target.
-    labelled = [({"job_name": name}, watch) for name, watch in jobs.items()]
+    labelled = [({"job_name": name}, state) for name, state in jobs.items()]
     for name, description, read in _JOB_GAUGES:
-        yield family(f"job_{name}", description, ((key, read(watch)) for key, watch in labelled))
+        yield family(f"job_{name}", description, ((key, read(state)) for key, state in labelled))
 
 
-def anomaly_family(catalog: Catalog, watches: Iterable[Watch | JobState]) -> Metric:
-    found = [anomaly for watch in watches for anomaly in watch.anomalies if not anomaly.suspect]
+def anomaly_family(catalog: Catalog, states: Iterable[TableState | JobState]) -> Metric:
+    found = [anomaly for state in states for anomaly in state.anomalies if not anomaly.suspect]
     # Several aspects of one column share their labels. The earliest comes last, and so stays.
     found.sort(key=lambda anomaly: anomaly.since, reverse=True)
     since = {tuple(_anomaly_labels(catalog, each).items()): each.since for each in found}
@@ -154,12 +154,12 @@ def schedule_families(metadata: Metadata, attempts: Mapping[str, Attempt]) -> It
     )
 
 
-def _exported_null_rates(settings: TableSettings, watch: Watch) -> Iterable[tuple[str, float]]:
+def _exported_null_rates(settings: TableSettings, state: TableState) -> Iterable[tuple[str, float]]:
     nulls = settings.monitors.nulls
     # A glob matches no column here: it could ask for hundreds of series a table.
     named = {name.casefold() for name in nulls.columns} if nulls else set()
-    bad = {a.column for a in watch.anomalies if a.kind is Kind.NULLS and not a.suspect}
-    return [(c, rate) for c, rate in watch.health.null_rates if c in bad or c.casefold() in named]
+    bad = {a.column for a in state.anomalies if a.kind is Kind.NULLS and not a.suspect}
+    return [(c, rate) for c, rate in state.health.null_rates if c in bad or c.casefold() in named]
 
 
 def _routing(owner: str, severity: Severity, status: Status) -> Labels:

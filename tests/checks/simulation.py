@@ -12,8 +12,8 @@ from observer.config.monitors import TableSettings
 from observer.detect.calendar import Calendar
 from observer.model.names import TableName
 from observer.model.scans import Reading, Stat
+from observer.model.states import History, TableState
 from observer.model.tables import Column, Family, Table
-from observer.model.watches import History, Watch
 from observer.series.subject import Subject
 
 MONDAY = datetime(2024, 6, 3, tzinfo=UTC)
@@ -41,7 +41,7 @@ class Sim:
         self.table = Table(TableName("w", "db", "shop", "sales"), tuple(columns))
         self.calendar = Calendar(ZoneInfo(zone), holidays)
         self.configure(**settings)
-        self.watch, self.history = Watch(), History()
+        self.state, self.history = TableState(), History()
         self.silences, self.annotations, self.join_and_filter = [], [], set()
         self.random = np.random.default_rng(seed)
         self.rows = {name: np.empty(0) for name in ("time", "lands", "id", "price", "note")}
@@ -82,7 +82,7 @@ class Sim:
         subject = self.subject()
         self.scan = plan_scan(subject, now)
         readings = self._read(self.scan, now) if self.scan else []
-        self.watch, self.history = assess(subject, self.scan, readings, now)
+        self.state, self.history = assess(subject, self.scan, readings, now)
         return self.found()
 
     def watch_over(self, start, end, every=HOUR):
@@ -94,19 +94,19 @@ class Sim:
         return seen
 
     def found(self, suspect=False):
-        ours = (each for each in self.watch.anomalies if each.suspect == suspect)
+        ours = (each for each in self.state.anomalies if each.suspect == suspect)
         return sorted(f"{a.kind} {a.aspect} {a.column or ''}".strip() for a in ours)
 
     @property
     def anomaly(self):
-        (only,) = (each for each in self.watch.anomalies if not each.suspect)
+        (only,) = (each for each in self.state.anomalies if not each.suspect)
         return only
 
     def accept(self, now):
-        self.watch, self.history = accept(self.watch, self.history, self.watch.anomalies, now)
+        self.state, self.history = accept(self.state, self.history, self.state.anomalies, now)
 
     def subject(self):
-        state = (self.watch, self.history, self.silences, self.annotations, self.join_and_filter)
+        state = (self.state, self.history, self.silences, self.annotations, self.join_and_filter)
         return Subject(self.table, self.settings, self.calendar, *state)
 
     def _read(self, scan, now):

@@ -131,7 +131,7 @@ def test_creeping_nulls_are_a_notice():
     for day in range(-70, 0):
         sim.days(day, day, 3000, nulls=0.1 + 0.003 * max(day + 30, 0))
     assert sim.check(at(0, 2)) == []
-    assert [each.summary[:20] for each in sim.watch.notices] == ["note has crept up to"]
+    assert [each.summary[:20] for each in sim.state.notices] == ["note has crept up to"]
 
 
 def test_a_total_is_judged_by_its_weekly_rhythm():
@@ -238,4 +238,4 @@ def test_a_summary_by_week_or_month_is_not_judged_until_its_period_is_over(begin
         start = day if begins(at(day)) else start
         rebuild(day - start + 1)
         assert day < 0 or sim.check(at(day + 1, 2)) == [], day
-    assert sim.watch.health.newest_at == at(start)
+    assert sim.state.health.newest_at == at(start)

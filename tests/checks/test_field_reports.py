@@ -78,7 +78,7 @@ def test_the_newest_value_has_no_say_in_its_own_range():
     for newest in (10, 1000, 5000):
         sim = Sim().days(-30, -2).days(-1, -1, newest)
         sim.check(at(0))
-        ranges.add((sim.watch.health.rows_low, sim.watch.health.rows_high))
+        ranges.add((sim.state.health.rows_low, sim.state.health.rows_high))
     ((low, high),) = ranges
     assert low < 1000 < high
 
@@ -108,8 +108,8 @@ def test_an_empty_bucket_counts_as_zero_and_no_range_is_negative():
 def test_a_young_table_is_learning_and_has_no_past_of_zeros():
     sim = Sim().days(-2, -1)
     assert sim.check(at(0, 2)) == []
-    assert {"volume", "nulls", "values"} <= set(sim.watch.health.learning)
-    assert sim.watch.health.rows_low is None
+    assert {"volume", "nulls", "values"} <= set(sim.state.health.learning)
+    assert sim.state.health.rows_low is None
     assert [point.start for point in chart(sim.subject(), Kind.VOLUME).points] == [at(-2), at(-1)]
 
 
@@ -130,16 +130,16 @@ def test_a_date_column_serves_for_freshness():
 
 
 def test_the_hosts_time_zone_changes_nothing(monkeypatch):
-    watches = []
+    states = []
     for zone in ("Pacific/Kiritimati", "America/Los_Angeles"):
         with monkeypatch.context() as patch:
             patch.setenv("TZ", zone)
             time.tzset()
             sim = Sim(zone="Europe/Berlin").days(-30, -3)
             assert sim.check(at(0, 2).astimezone()) == ["freshness stale"]
-            watches.append(sim.watch)
+            states.append(sim.state)
     time.tzset()
-    assert watches[0] == watches[1]
+    assert states[0] == states[1]
 
 
 def test_a_month_that_ends_on_a_day_off_does_not_erase_the_month_end_peak():
@@ -148,4 +148,4 @@ def test_a_month_that_ends_on_a_day_off_does_not_erase_the_month_end_peak():
 
     sim = Sim(timestamp="sold_at").days(-32, 58, rows, lag=HOUR)  # 30 June is a Sunday
     assert sim.check(at(59, 2)) == []
-    assert sim.watch.health.rows > 800
+    assert sim.state.health.rows > 800

@@ -85,7 +85,7 @@ def test_a_busy_stream_moves_to_hourly_buckets():
     sim = Sim().days(-36, -1, 9600)
     sim.add(at(0), 4000, 10 * HOUR)
     assert sim.watch_over(at(0, 1), at(0, 10), 30 * MINUTE) == {}
-    assert sim.watch.bucket_seconds == 3600
+    assert sim.state.bucket_seconds == 3600
     assert sim.watch_over(at(0, 10, 30), at(0, 13), 30 * MINUTE)[STALE] <= at(0, 11, 30)
 
 
@@ -167,4 +167,4 @@ def test_moving_to_hourly_buckets_raises_no_alarm_for_a_stream_that_runs_behind(
     sim = Sim().days(-36, 0, 9600)
     sim.rows["lands"] += 90 * 60
     assert sim.watch_over(at(0, 3), at(0, 18), 20 * MINUTE) == {}
-    assert sim.watch.bucket_seconds == 3600
+    assert sim.state.bucket_seconds == 3600

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from observer.checks.amend import forget
 from observer.checks.charts import all_charts
-from observer.model.watches import Outlook, Watch
+from observer.model.states import Outlook, TableState
 from tests.checks.simulation import COLUMNS, DAY, HOUR, MINUTE, NULL, Sim, at
 
 SETTINGS = (
@@ -26,7 +26,7 @@ SETTINGS = (
     {"monitors": {"volume": {"min": 5, "max": 400}, "freshness": {"max_age": "2h"}}},
     {"timestamp": False, "monitors": {"volume": {"min": 5}, "nulls": {"max_rate": 0}}},
 )
-WATCH = TypeAdapter(Watch)
+STATE = TypeAdapter(TableState)
 
 
 def disturb(sim, now):
@@ -42,7 +42,7 @@ def disturb(sim, now):
             sim.accept(now)
         case 3:
             since = pick(None, now - 3 * DAY, now + DAY)
-            sim.watch, sim.history = forget(sim.watch, sim.history, since)
+            sim.state, sim.history = forget(sim.state, sim.history, since)
         case 4:
             sim.silences = [(now - HOUR, now + pick(HOUR, 3 * DAY))]
         case 5:
@@ -60,11 +60,11 @@ def test_any_history_gives_finite_figures_and_a_second_check_agrees(seed):
     sim.days(-int(sim.random.choice([0, 3, 40])), 45, int(sim.random.choice([1, 20, 200])))
     for _ in range(20):
         found = sim.check(now)
-        stored = WATCH.dump_json(sim.watch).decode()
-        assert WATCH.validate_json(stored) == sim.watch
-        assert not re.search(r"\b(nan|inf)\b", repr(sim.watch))
-        assert all(0 <= a.size <= 1 and a.since <= now for a in sim.watch.anomalies)
-        if sim.watch.scanned_at and not sim.watch.health.learning:
+        stored = STATE.dump_json(sim.state).decode()
+        assert STATE.validate_json(stored) == sim.state
+        assert not re.search(r"\b(nan|inf)\b", repr(sim.state))
+        assert all(0 <= a.size <= 1 and a.since <= now for a in sim.state.anomalies)
+        if sim.state.scanned_at and not sim.state.health.learning:
             assert sim.check(now) == found
         now = disturb(sim, now)
     for chart in all_charts(sim.subject()):
@@ -83,9 +83,9 @@ def test_a_kept_outlook_is_the_one_that_would_be_worked_out():
     kept = 0
     for now in (at(39, hour) for hour in range(3, 80, 3)):
         changes.get(now, lambda: None)()
-        afresh, before = copy(sim), sim.watch.outlook
-        afresh.watch = replace(sim.watch, outlook=Outlook())
+        afresh, before = copy(sim), sim.state.outlook
+        afresh.state = replace(sim.state, outlook=Outlook())
         assert sim.check(now) == afresh.check(now)
-        assert sim.watch.outlook == afresh.watch.outlook
-        kept += sim.watch.outlook is before
+        assert sim.state.outlook == afresh.state.outlook
+        kept += sim.state.outlook is before
     assert kept > 12

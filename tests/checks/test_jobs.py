@@ -10,7 +10,7 @@ from observer.checks.jobs import accept_job, assess_job
 from observer.config.monitors import JobSettings
 from observer.detect.calendar import Calendar
 from observer.model.jobs import Run, RunState
-from observer.model.watches import JobState
+from observer.model.states import JobState
 from tests.checks.simulation import DAY, HOUR, MINUTE, at
 
 CALENDAR = Calendar(ZoneInfo("UTC"))
@@ -19,7 +19,7 @@ CALENDAR = Calendar(ZoneInfo("UTC"))
 class Job:
     def __init__(self, outputs=("w:db.core.sales",), calendar=CALENDAR, **settings):
         self.settings, self.outputs = JobSettings(name="build", **settings), outputs
-        self.runs, self.watch, self.calendar = [], JobState(), calendar
+        self.runs, self.state, self.calendar = [], JobState(), calendar
         self.random = np.random.default_rng(0)
 
     def run(self, start, seconds=600, state=RunState.COMPLETE, error=None):
@@ -33,9 +33,9 @@ class Job:
         return self
 
     def check(self, now, suspect=False):
-        state = (self.outputs, self.runs[::-1], self.watch, now, self.calendar)
-        self.watch = assess_job("build", self.settings, *state)
-        return [each.aspect for each in self.watch.anomalies if each.suspect == suspect]
+        state = (self.outputs, self.runs[::-1], self.state, now, self.calendar)
+        self.state = assess_job("build", self.settings, *state)
+        return [each.aspect for each in self.state.anomalies if each.suspect == suspect]
 
 
 def test_a_failure_gives_its_error_and_lasts_until_a_run_succeeds():
@@ -44,7 +44,7 @@ def test_a_failure_gives_its_error_and_lasts_until_a_run_succeeds():
         job.run(at(day, 1), 5, RunState.FAILED, "no such column: x\n  at line 3")
     job.run(at(1, 1, 30), 5, RunState.ABORTED)
     assert job.check(at(1, 2)) == ["failed"]
-    (anomaly,) = job.watch.anomalies
+    (anomaly,) = job.state.anomalies
     assert anomaly.summary == "build failed 2 times in a row"
     assert (anomaly.asset, anomaly.since) == ("w:db.core.sales", at(0, 1))
     assert anomaly.evidence == ("no such column: x",)
@@ -54,14 +54,14 @@ def test_a_failure_gives_its_error_and_lasts_until_a_run_succeeds():
 def test_a_job_with_several_outputs_has_no_asset():
     job = Job(outputs=("a", "b")).run(at(0), 5, RunState.FAILED)
     job.check(at(0, 1))
-    assert [(each.asset, each.outputs) for each in job.watch.anomalies] == [(None, ("a", "b"))]
+    assert [(each.asset, each.outputs) for each in job.state.anomalies] == [(None, ("a", "b"))]
 
 
 def test_a_run_half_again_as_slow_fires_for_a_week_and_again_later():
     job = Job().nightly(-30, -1)
     for day in range(8):
         assert job.run(at(day, 1), 900).check(at(day, 2)) == ["slow"]
-    assert job.watch.anomalies[0].since == at(0, 1)
+    assert job.state.anomalies[0].since == at(0, 1)
     assert job.nightly(8, 12).check(at(12, 2)) == []
     assert job.run(at(13, 1), 900).check(at(13, 2)) == ["slow"]
 
@@ -95,16 +95,16 @@ def test_a_gradual_slowing_is_a_notice_and_never_an_incident():
     job = Job().nightly(-40, -1)
     for day in range(24):
         assert job.nightly(day, day, 600 * 1.02**day).check(at(day, 2)) == []
-    assert [notice.summary[:20] for notice in job.watch.notices] == ["build has slowed by "]
+    assert [notice.summary[:20] for notice in job.state.notices] == ["build has slowed by "]
 
 
 def test_a_run_that_goes_on_is_reviewed_reported_and_at_last_given_up():
     job = Job().nightly(-30, -1).run(at(0, 1), state=RunState.RUNNING)
     assert job.check(at(0, 1, 12)) == []
-    assert at(0, 1, 15) < job.watch.review_at < at(0, 1, 20)
-    assert job.check(job.watch.review_at) == ["overrunning"]
+    assert at(0, 1, 15) < job.state.review_at < at(0, 1, 20)
+    assert job.check(job.state.review_at) == ["overrunning"]
     assert job.check(at(8)) == []
-    assert [notice.topic for notice in job.watch.notices] == ["unfinished"]
+    assert [notice.topic for notice in job.state.notices] == ["unfinished"]
 
 
 def test_a_lost_end_and_a_stream_are_not_overrunning():
@@ -116,17 +116,17 @@ def test_a_lost_end_and_a_stream_are_not_overrunning():
 def test_a_stated_duration_needs_no_history():
     job = Job(max_duration="5m").run(at(0), 400)
     assert job.check(at(0, 1)) == ["slow"]
-    assert job.watch.anomalies[0].summary == "build took 6m 40s, over the limit of 5m"
+    assert job.state.anomalies[0].summary == "build took 6m 40s, over the limit of 5m"
 
 
 def test_a_missed_run_is_a_suspect_then_an_anomaly_then_a_notice():
     job = Job().nightly(-30, -1)
     assert job.check(at(0, 1, 10), suspect=True) == []
-    assert job.check(job.watch.review_at, suspect=True) == ["missed"]
-    assert job.check(job.watch.review_at) == ["missed"]
-    assert job.watch.anomalies[0].bad_at < at(0, 3)
+    assert job.check(job.state.review_at, suspect=True) == ["missed"]
+    assert job.check(job.state.review_at) == ["missed"]
+    assert job.state.anomalies[0].bad_at < at(0, 3)
     assert job.check(at(9)) == []
-    assert [notice.summary for notice in job.watch.notices] == ["build has not run since 2 Jun"]
+    assert [notice.summary for notice in job.state.notices] == ["build has not run since 2 Jun"]
 
 
 @pytest.mark.parametrize("first", [-7, -9, -35])
@@ -175,10 +175,10 @@ def test_a_change_of_clocks_misses_no_run(follows_clocks, change):
 def test_an_accepted_pace_is_normal_and_an_accepted_failure_excuses_only_itself():
     job = Job().nightly(-30, -1).nightly(0, 0, 1500)
     assert job.check(at(0, 2)) == ["slow"]
-    job.watch = accept_job(job.watch, at(0, 3))
+    job.state = accept_job(job.state, at(0, 3))
     assert job.check(at(0, 4)) == job.nightly(1, 6, 1500).check(at(6, 2)) == []
     assert job.run(at(7, 1), 5, RunState.FAILED).check(at(7, 2)) == ["failed"]
-    job.watch = accept_job(job.watch, at(7, 3))
+    job.state = accept_job(job.state, at(7, 3))
     assert job.check(at(7, 4)) == []
     assert job.run(at(8, 1), 5, RunState.FAILED).check(at(8, 2)) == ["failed"]
 
@@ -186,7 +186,7 @@ def test_an_accepted_pace_is_normal_and_an_accepted_failure_excuses_only_itself(
 def test_runs_known_only_by_their_end_have_no_duration():
     job = Job().nightly(-30, -1)
     job.runs = [replace(run, started_at=None) for run in job.runs]
-    assert (job.check(at(-1, 2)), job.watch.last_seconds) == ([], None)
+    assert (job.check(at(-1, 2)), job.state.last_seconds) == ([], None)
 
 
 def test_the_chart_shows_each_run_against_its_own_limit():

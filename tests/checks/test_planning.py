@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 from observer.checks.tables import plan_scan
 from observer.model.errors import InputError
 from observer.model.lineage import Annotation
+from observer.model.states import TableState
 from observer.model.tables import Column, Family
-from observer.model.watches import Watch
 from tests.checks.simulation import COLUMNS, DAY, HOUR, Sim, at
 
 
@@ -95,7 +95,7 @@ def test_what_is_remembered_stays_small():
     sim = Sim().days(-90, 30, 50, lag=HOUR)
     sim.watch_over(at(0, 2), at(30, 2), 3 * DAY)
     assert len(sim.history.starts) == 100
-    assert len(TypeAdapter(Watch).dump_json(sim.watch)) < 1200
+    assert len(TypeAdapter(TableState).dump_json(sim.state)) < 1200
 
 
 @pytest.mark.parametrize(
@@ -130,9 +130,9 @@ def test_a_dimension_table_with_old_or_sparse_dates_is_measured_whole(days):
     sim = Sim()
     for day in days:
         sim.add(at(day), 3)
-    assert (sim.check(at(0, 2)), sim.watch.scanned_at) == ([], None)
+    assert (sim.check(at(0, 2)), sim.state.scanned_at) == ([], None)
     sim.check(at(0, 2))
-    assert (sim.scan.window, sim.watch.health.rows) == (None, 3 * len(days))
+    assert (sim.scan.window, sim.state.health.rows) == (None, 3 * len(days))
 
 
 def test_a_table_that_was_empty_gets_its_timestamp_when_it_fills():
@@ -140,15 +140,15 @@ def test_a_table_that_was_empty_gets_its_timestamp_when_it_fills():
     sim.watch_over(at(0), at(0, 2))
     sim.days(-30, -1)
     sim.watch_over(at(0, 3), at(0, 4))
-    assert (sim.watch.timestamp, sim.watch.health.learning) == ("sold_at", ())
+    assert (sim.state.timestamp, sim.state.health.learning) == ("sold_at", ())
 
 
 def test_a_stated_timestamp_without_rows_is_a_notice_and_a_later_backfill_is_read():
     sim = Sim(timestamp="sold_at")
     assert sim.watch_over(at(0, 2), at(3, 2), DAY) == {}
-    assert [each.summary for each in sim.watch.notices] == ["has no rows dated in the last 90d"]
+    assert [each.summary for each in sim.state.notices] == ["has no rows dated in the last 90d"]
     sim.days(-30, 2)
-    assert (sim.check(at(3, 3)), sim.watch.notices, sim.watch.health.learning) == ([], (), ())
+    assert (sim.check(at(3, 3)), sim.state.notices, sim.state.health.learning) == ([], (), ())
 
 
 def test_a_trial_row_long_ago_gives_a_young_table_no_past():

@@ -46,7 +46,7 @@ def test_a_change_is_one_finding_until_it_is_undone(columns, finding, summary):
     anomaly = sim.anomaly
     assert (anomaly.summary, anomaly.sound_at, anomaly.bad_at) == (summary, at(0, 2), at(1, 2))
     sim.table = replace(sim.table, columns=COLUMNS)
-    assert (sim.check(at(10, 2)), sim.watch.notices) == ([], ())
+    assert (sim.check(at(10, 2)), sim.state.notices) == ([], ())
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,9 @@ def test_a_new_order_or_a_wider_type_is_harmless(columns):
 def test_an_added_column_is_a_notice_for_a_week():
     sim = changed_to(*COLUMNS, Column("colour", "VARCHAR", Family.TEXT))
     assert sim.watch_over(at(1, 2), at(7, 2), DAY) == {}
-    assert [notice.summary for notice in sim.watch.notices] == ["column colour was added"]
+    assert [notice.summary for notice in sim.state.notices] == ["column colour was added"]
     sim.check(at(8, 2))
-    assert sim.watch.notices == ()
+    assert sim.state.notices == ()
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_an_accepted_change_is_the_new_schema(price):
     sim = changed_to(ID, *price, NOTE, SOLD_AT)
     assert sim.check(at(1, 2))
     sim.accept(at(1, 3))
-    assert (sim.watch_over(at(1, 4), at(3, 4), DAY), sim.watch.notices) == ({}, ())
+    assert (sim.watch_over(at(1, 4), at(3, 4), DAY), sim.state.notices) == ({}, ())
     sim.table = replace(sim.table, columns=(ID, *price, SOLD_AT))
     assert sim.check(at(4, 4)) == ["schema dropped note"]
 
@@ -93,19 +93,19 @@ def test_a_vanished_timestamp_is_a_finding_and_the_history_waits_for_its_return(
 def test_a_check_of_the_schema_alone_keeps_what_else_is_wrong():
     sim = Sim().days(-20, -2)
     sim.check(at(0, 2))
-    watch, history = assess(sim.subject(), None, [], at(0, 3))
-    assert (watch.anomalies, history) == (sim.watch.anomalies, sim.history)
-    assert (watch.checked_at, watch.scanned_at) == (at(0, 3), at(0, 2))
+    state, history = assess(sim.subject(), None, [], at(0, 3))
+    assert (state.anomalies, history) == (sim.state.anomalies, sim.history)
+    assert (state.checked_at, state.scanned_at) == (at(0, 3), at(0, 2))
 
 
 def test_a_dropped_table_is_one_finding_until_it_is_accepted():
     sim = Sim().days(-20, -2)
     sim.check(at(0, 2))
     for day in (1, 2):
-        sim.watch = assess_missing(sim.watch, sim.table.id, at(day))
+        sim.state = assess_missing(sim.state, sim.table.id, at(day))
     assert (sim.found(), sim.anomaly.bad_at) == (["schema dropped"], at(1))
     sim.accept(at(2))
-    assert assess_missing(sim.watch, sim.table.id, at(3)).anomalies == ()
+    assert assess_missing(sim.state, sim.table.id, at(3)).anomalies == ()
 
 
 def test_the_schema_monitor_needs_no_scan_and_can_be_turned_off():

@@ -28,7 +28,7 @@ def watched(**settings):
 def test_it_is_a_suspect_and_never_an_alert(fault, summary):
     sim = watched().days(0, 0, lag=HOUR, **fault)
     assert sim.check(at(1, 2)) == []
-    assert [(a.column, a.summary) for a in sim.watch.anomalies] == [(*fault, summary)]
+    assert [(a.column, a.summary) for a in sim.state.anomalies] == [(*fault, summary)]
 
 
 def test_ids_that_grow_are_not_suspect():
@@ -82,4 +82,4 @@ def test_signs_that_are_lost_are_a_suspect():
     sim = Sim().days(-40, -1, lag=HOUR, price=[-20, -20, 20])
     sim.check(at(0, 2))
     assert sim.days(0, 0, lag=HOUR, price=20).check(at(1, 2)) == []
-    assert [each.summary for each in sim.watch.anomalies] == ["0% negative, usually 67%"]
+    assert [each.summary for each in sim.state.anomalies] == ["0% negative, usually 67%"]

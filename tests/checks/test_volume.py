@@ -70,12 +70,12 @@ def test_a_hole_that_ended_during_downtime_is_a_notice():
     sim = Sim().days(-40, 1, lag=HOUR).days(3, 9, lag=HOUR)
     sim.check(at(0, 2))
     assert sim.check(at(6, 2)) == []
-    (notice,) = sim.watch.notices
+    (notice,) = sim.state.notices
     assert notice.summary.startswith("on 5 Jun, and not since: no rows in a day")
     sim.check(at(7, 2))
-    assert sim.watch.notices == (notice,)
+    assert sim.state.notices == (notice,)
     sim.check(at(9, 2))
-    assert sim.watch.notices == ()
+    assert sim.state.notices == ()
 
 
 def test_a_table_whose_rows_trickle_in_for_days_is_judged_when_they_have():
@@ -125,7 +125,7 @@ def test_relearning_reads_the_rewritten_past():
     sim.check(at(0, 2))
     sim.keep(sim.rows["id"] % 3 == 0)
     assert sim.check(at(1, 2)) == ["volume low"]
-    sim.watch, sim.history = forget(sim.watch, sim.history, None)
+    sim.state, sim.history = forget(sim.state, sim.history, None)
     assert sim.watch_over(at(1, 3), at(3, 3), DAY) == {}
 
 
@@ -133,7 +133,7 @@ def test_relearning_since_a_time_keeps_what_came_before():
     sim = Sim().days(-40, 2, lag=HOUR)
     sim.check(at(0, 2))
     before = sim.history.values[0, :30].copy()
-    sim.watch, sim.history = forget(sim.watch, sim.history, at(-10, 5))
+    sim.state, sim.history = forget(sim.state, sim.history, at(-10, 5))
     assert len(sim.history.starts) == 30
     sim.check(at(0, 3))
     assert at(-12) <= sim.scan.window.edges[0] <= at(-10)
@@ -143,7 +143,7 @@ def test_relearning_since_a_time_keeps_what_came_before():
 def test_slow_growth_is_a_notice():
     sim = Sim().days(-80, -1, lambda day: 300 * 1.02 ** max(day + 30, 0))
     assert sim.check(at(0, 2)) == []
-    assert [notice.summary[:19] for notice in sim.watch.notices] == ["volume has risen by"]
+    assert [notice.summary[:19] for notice in sim.state.notices] == ["volume has risen by"]
 
 
 def test_a_clock_that_steps_back_reopens_its_bucket():

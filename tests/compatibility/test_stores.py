@@ -10,8 +10,8 @@ from observer.cycle.run import run_cycle
 from observer.notify.dispatch.sender import Sender
 from observer.report import incidents_report
 from observer.store.schema import metadata
+from observer.store.tables import load_record
 from observer.store.upgrade import MIGRATIONS
-from observer.store.watches import load_record
 from tests.compatibility.freeze import HERE, HOUR, NOW, execute, open_site
 from tests.support.fake_slack import FakeSlack
 

@@ -92,7 +92,7 @@ def test_the_order_of_anomalies_and_of_lineage_does_not_matter(lineage, found, r
     first = world_of(lineage)
     first.diagnose(*found, due=NAMES)
     second = world_of(random.sample(lineage, len(lineage)))
-    second.watches = first.watches
+    second.states = first.states
     shuffled = random.sample(found, len(found))
     assert investigate(first.metadata, found, first, [], NOW) == investigate(
         second.metadata, shuffled, second, [], NOW

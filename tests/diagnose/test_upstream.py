@@ -4,7 +4,7 @@ import pytest
 
 from observer.diagnose.attribution.upstream import BUDGET
 from observer.incidents.lifecycle import track
-from observer.model.watches import Health
+from observer.model.states import Health
 from tests.diagnose.world import HOUR, NOW, World, asset, label, nulls, rows, scaled, wrong
 
 CHAIN = {"a": "SELECT * FROM trips", "b": "SELECT * FROM a"}

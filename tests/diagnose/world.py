@@ -14,8 +14,8 @@ from observer.model.catalog import Catalog
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.lineage import ColumnEdge, Derivation, Exposure, Input, Role
 from observer.model.names import TableName
+from observer.model.states import Health, TableState
 from observer.model.tables import Column, Defaults, Family, Table
-from observer.model.watches import Health, Watch
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 MIDNIGHT = datetime(2026, 3, 11, tzinfo=UTC)
@@ -71,7 +71,7 @@ class World:
             for name, entry in self.metadata.monitored.items()
             if short(name) not in unmonitored
         }
-        self.watches, self.job_runs, self.health = {}, {}, {}
+        self.states, self.job_runs, self.health = {}, {}, {}
         self.unmeasurable, self.inspected, self.probed = set(), [], []
         self.readings, self.segmented = [], []
         self._truth, self._now = [], NOW
@@ -92,7 +92,7 @@ class World:
         self._truth, self._now = anomalies, now
         for name in self.metadata.monitored if due is None else map(asset, due):
             self._measure(name)
-        stored = [each for watch in self.watches.values() for each in watch.anomalies]
+        stored = [each for state in self.states.values() for each in state.anomalies]
         known = [*stored, *(each for each in anomalies if each.job)]
         return investigate(self.metadata, known, self, previous, now, silences)
 
@@ -105,13 +105,13 @@ class World:
         found = tuple(each for each in self._truth if each.asset == name and not each.job)
         clock = next((c for c in self.columns[short(name)] if c.endswith("_at")), None)
         health = self.health.get(short(name), Health())
-        self.watches[name] = Watch(
+        self.states[name] = TableState(
             self._now, found, health=health, timestamp=clock, scanned_at=self._now
         )
-        return self.watches[name]
+        return self.states[name]
 
-    def watch(self, name):
-        return self.watches.get(name)
+    def state(self, name):
+        return self.states.get(name)
 
     def runs(self, job):
         return self.job_runs.get(job, [])

@@ -13,7 +13,7 @@ from observer.cycle.run import Scope, run_cycle
 from observer.report import incidents_report
 from observer.runtime import Runtime
 from observer.store.database import Store
-from observer.store.watches import all_watches
+from observer.store.tables import all_states
 
 NOON = datetime(2025, 6, 2, 12, tzinfo=UTC)
 # A stated limit, so that a fault is found without any history.
@@ -94,7 +94,7 @@ def statuses(incidents):
 def checked_at(store):
     """By table."""
     with store.read() as db:
-        return {asset.split(".")[-1]: each.checked_at for asset, each in all_watches(db).items()}
+        return {asset.split(".")[-1]: each.checked_at for asset, each in all_states(db).items()}
 
 
 def store_of(site):

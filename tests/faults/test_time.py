@@ -16,7 +16,7 @@ from observer.incidents import actions
 from observer.model.jobs import Run, RunState
 from observer.store import outbox
 from observer.store.jobs import record_runs
-from observer.store.watches import all_watches, load_record
+from observer.store.tables import all_states, load_record
 from tests.faults.plant import NEVER, NOON, alerts, checked_at, cycle, in_process, statuses
 from tests.support.servers import missing
 from tests.support.site import Site, eventually
@@ -47,7 +47,7 @@ class Shop:
 
 def history(runtime):
     with runtime.store.read() as db:
-        (asset,) = all_watches(db)
+        (asset,) = all_states(db)
         found = load_record(db, asset).history
     return dict(zip(found.starts.tolist(), found.values[0].tolist(), strict=True))
 

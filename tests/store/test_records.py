@@ -5,8 +5,9 @@ from itertools import permutations
 import numpy as np
 
 from observer.model.jobs import Run, RunState
-from observer.model.watches import History, Watch
-from observer.store import jobs, leases, watches
+from observer.model.states import History, TableState
+from observer.store import jobs, leases
+from observer.store import tables as stored_tables
 from observer.store.retention import prune_daily
 
 NOW = datetime(2025, 6, 2, 12, tzinfo=UTC)
@@ -20,13 +21,15 @@ def history(starts, *rows):
 
 def save(store, saved, record=None):
     with store.write() as db:
-        record = record or watches.load_record(db, "t")
-        return watches.save(db, [watches.Revision(record, Watch(checked_at=NOW), saved)], NOW)
+        record = record or stored_tables.load_record(db, "t")
+        return stored_tables.save(
+            db, [stored_tables.Revision(record, TableState(checked_at=NOW), saved)], NOW
+        )
 
 
 def load(store):
     with store.read() as db:
-        return watches.load_record(db, "t")
+        return stored_tables.load_record(db, "t")
 
 
 def test_history_comes_back_as_saved_while_buckets_and_series_come_and_go(any_store):
@@ -103,6 +106,6 @@ def test_old_runs_are_pruned_but_not_by_a_leap_of_the_clock(any_store):
         )
         for moment in (NOW, NOW + timedelta(days=999), NOW):
             prune_daily(db, moment)
-        assert set(jobs.all_job_watches(db)) == {"old", "new"}
+        assert set(jobs.all_job_states(db)) == {"old", "new"}
         prune_daily(db, NOW + timedelta(days=1))
-        assert set(jobs.all_job_watches(db)) == {"new"}
+        assert set(jobs.all_job_states(db)) == {"new"}

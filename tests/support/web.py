@@ -12,10 +12,11 @@ from observer.lineage.refresh import refresh_lineage
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Diagnosis, Event, Incident, News, Severity, Status
 from observer.model.names import TableName
+from observer.model.states import History, TableState
 from observer.model.tables import Column, Defaults, Family, Table
-from observer.model.watches import History, Watch
 from observer.runtime import Runtime
-from observer.store import catalog, incidents, watches
+from observer.store import catalog, incidents
+from observer.store import tables as stored_tables
 from observer.web.app import create_app
 from observer.web.metrics import Metrics
 
@@ -79,11 +80,13 @@ class Site:
         self.runtime = Runtime(Settings.model_validate(base | settings), self.store)
         refresh_lineage(self.runtime.settings, self.store, self.runtime.catalog(), NOW)
 
-    def watch(self, name, **fields):
+    def state(self, name, **fields):
         with self.store.write() as db:
-            record = watches.load_record(db, asset(name))
-            revision = watches.Revision(record, Watch(checked_at=NOW, **fields), History())
-            watches.save(db, [revision], NOW)
+            record = stored_tables.load_record(db, asset(name))
+            revision = stored_tables.Revision(
+                record, TableState(checked_at=NOW, **fields), History()
+            )
+            stored_tables.save(db, [revision], NOW)
 
     def incident(self, root, merged_into=None, **fields):
         metadata = self.runtime.metadata()

@@ -7,7 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from observer.model.findings import OperationalError
-from observer.model.watches import Health
+from observer.model.states import Health
 from observer.store import leases
 from observer.store.errors import replace_errors
 from tests.support.servers import require
@@ -56,7 +56,7 @@ def test_incidents_are_counted_by_owner_with_zeros_and_follow_an_action(site):
 )
 def test_a_column_has_a_series_only_while_anomalous_or_named(site, columns, anomalies, exported):
     site.configure(tables=[{"name": "raw.orders", "monitors": {"nulls": {"columns": columns}}}])
-    site.watch("raw.orders", health=HEALTH, anomalies=anomalies)
+    site.state("raw.orders", health=HEALTH, anomalies=anomalies)
     assert {column for column, *_ in refreshed(site, "observer_column_null_ratio")} == exported
 
 
@@ -65,15 +65,15 @@ def test_a_table_costs_eight_samples_and_none_once_it_is_not_monitored(site):
         site.metrics.refresh(site.runtime)
         return site.metrics.render().count(b'table="raw.orders"')
 
-    site.watch("raw.orders", health=HEALTH)
+    site.state("raw.orders", health=HEALTH)
     assert samples() == 8
     site.configure(tables=["mart.*"])
     assert samples() == 0
 
 
 def test_what_is_unknown_has_no_sample(site):
-    site.watch("raw.orders")
-    site.watch("raw.refunds", health=HEALTH)
+    site.state("raw.orders")
+    site.state("raw.refunds", health=HEALTH)
     newest = refreshed(site, "observer_table_newest_timestamp_seconds")
     assert newest == {("w", "raw.refunds"): HEALTH.newest_at.timestamp()}
     assert scrape(site, "observer_heartbeat_timestamp_seconds") == {}
@@ -81,7 +81,7 @@ def test_what_is_unknown_has_no_sample(site):
 
 def test_two_faults_of_one_column_are_one_series_from_the_earlier(site):
     early = NOW - timedelta(days=5)
-    site.watch("raw.orders", anomalies=(anomaly("raw.orders", since=early), anomaly("raw.orders")))
+    site.state("raw.orders", anomalies=(anomaly("raw.orders", since=early), anomaly("raw.orders")))
     since = refreshed(site, "observer_anomaly_since_timestamp_seconds")
     assert list(since.values()) == [early.timestamp()]
 
@@ -112,7 +112,7 @@ def test_the_observers_own_figures(site):
 
 
 def test_a_scrape_does_not_touch_the_store(site):
-    site.watch("raw.orders", health=HEALTH)
+    site.state("raw.orders", health=HEALTH)
     site.metrics.refresh(site.runtime)
     site.runtime.store = None
     assert scrape(site, "observer_table_rows") == {("w", "raw.orders"): 100}
@@ -122,7 +122,7 @@ def test_promtool_accepts_the_metrics_whatever_the_names(store):
     name = 'raw.a"} 1\nb\\ü'
     site = Site(store, [table(name, [name])], owners={name: {"assets": ["*"]}})
     fault = anomaly(name, name)
-    site.watch(name, health=Health(1, 0, float("inf"), null_rates=((name, 1),)), anomalies=(fault,))
+    site.state(name, health=Health(1, 0, float("inf"), null_rates=((name, 1),)), anomalies=(fault,))
     site.incident(fault)
     assert refreshed(site, "observer_column_null_ratio") == {(name, "w", name): 1}
     command = [require("promtool"), "check", "metrics"]

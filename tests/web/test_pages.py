@@ -9,7 +9,7 @@ import pytest
 from observer.checks.charts import Chart, Point
 from observer.model.findings import Anomaly, Aspect, Kind, Notice, OperationalError
 from observer.model.incidents import Severity, Status
-from observer.model.watches import Health
+from observer.model.states import Health
 from observer.store.errors import replace_errors
 from observer.web.pages import histories
 from observer.web.pages.selection import MOST_EDGES, NEIGHBOURHOOD
@@ -118,8 +118,8 @@ def test_a_wrong_address_gets_a_page_that_says_why(site, path, words):
 
 def test_the_map_shows_each_assets_health(site):
     site.configure(tables=["raw.*", "mart.*"])
-    site.watch("raw.refunds")
-    site.watch("mart.notes", health=Health(learning=("volume",)))
+    site.state("raw.refunds")
+    site.state("mart.notes", health=Health(learning=("volume",)))
     site.incident(anomaly("raw.orders", "id"), symptoms=(anomaly("mart.sales", "total"),))
     page = Page(site, "/lineage")
     assert page.nodes("cause") == {"raw.orders"}
@@ -157,7 +157,7 @@ def test_search_puts_tables_before_columns(site):
 def test_a_large_graph_opens_on_the_root_cause_and_counts_what_it_leaves_out(store):
     readers = [table(f"mart.t{n}", sql="select * from raw.hub") for n in range(150)]
     site = Site(store, [table("raw.hub"), table("raw.lonely"), *readers])
-    site.watch("mart.t99", anomalies=(anomaly("mart.t99"),))
+    site.state("mart.t99", anomalies=(anomaly("mart.t99"),))
     page = Page(site, "/lineage", asset="raw.hub")
     assert "mart.t99" in page.nodes()
     assert len(page.nodes()) <= NEIGHBOURHOOD
@@ -195,8 +195,8 @@ def test_coverage_names_each_kind_of_gap(site):
         owners={"all": {"assets": ["raw.*", "mart.*"]}},
         lineage=[{"type": "declared", "source": "raw.refunds", "target": "mart.notes"}],
     )
-    site.watch("mart.sales")
-    site.watch("mart.notes", health=Health(learning=("volume",)))
+    site.state("mart.sales")
+    site.state("mart.notes", health=Health(learning=("volume",)))
     html = Page(site, "/coverage").html
     sections = re.findall(r'<section class="card" id="(\w+)">(.*?)</section>', html, re.DOTALL)
     assert {name: re.findall(r'class="name"[^>]*>([^<]*)', part) for name, part in sections} == {
@@ -218,7 +218,7 @@ def test_names_and_values_stay_text_on_every_page(store):
     )
     fault = anomaly(name, markup, summary=markup)
     notice = Notice(asset(name), "drift", markup)
-    site.watch(name, anomalies=(fault,), notices=(notice,), health=Health(learning=("nulls",)))
+    site.state(name, anomalies=(fault,), notices=(notice,), health=Health(learning=("nulls",)))
     site.incident(fault, evidence=(markup,), symptoms=(fault,))
     site.client.post("/incidents/1", data={"action": "acknowledge"}, auth=(markup, "none"))
     with site.store.write() as db:

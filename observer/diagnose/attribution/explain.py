@@ -165,9 +165,9 @@ class _Sweep:
 
     def _tested(self, asset: str, flows: Iterable[Flow]) -> Iterator[Flow]:
         """Weakens the effects that the table's own monitors should have seen and did not."""
-        watch = self.inquiry.watch(asset)
+        state = self.inquiry.state(asset)
         anomalies = self.anomalies.get(asset, ())
-        if watch is None or asset in self.inquiry.unseen:
+        if state is None or asset in self.inquiry.unseen:
             yield from flows
             return
         # With no new rows, there was nothing to judge.
@@ -188,7 +188,7 @@ class _Sweep:
                 continue  # whatever changed its rows, the count itself now speaks for that
             checked_since = flow.witness and self.inquiry.checked_since(asset, flow.witness.bad_at)
             if flow.hops and checked_since and not stopped and flow.effect not in shown:
-                yield from fit.past_sound_table(flow, monitors, watch, has_past)
+                yield from fit.past_sound_table(flow, monitors, state, has_past)
             else:
                 yield flow
 
@@ -295,8 +295,8 @@ class _Sweep:
         touched = any(touches(self.metadata, derivation, anomaly) for derivation in changes)
         blamed = self.blamed_before.get((anomaly.key, anomaly.bad_at))
         best: dict[Cause, Match] = {}
-        monitors, watch = self.metadata.monitors(asset), self.inquiry.watch(asset)
-        for match in matches(anomaly, self.flows[asset], monitors, watch):
+        monitors, state = self.metadata.monitors(asset), self.inquiry.state(asset)
+        for match in matches(anomaly, self.flows[asset], monitors, state):
             cause = match.flow.cause.leader
             if cause.root is anomaly or not self._applies(match.flow, anomaly):
                 continue

@@ -20,7 +20,7 @@ from observer.lineage.graph import Graph
 from observer.model.findings import Anomaly, Aspect, Kind, Silence
 from observer.model.lineage import Derivation
 from observer.model.names import glob_matches
-from observer.model.watches import Health, Watch
+from observer.model.states import Health, TableState
 
 # Two measurements of one fault differ by the noise in their baselines.
 _SLACK_FACTOR, _SLACK = 1.3, 0.12
@@ -172,10 +172,10 @@ def covers(silence: Silence, anomaly: Anomaly, now: datetime) -> bool:
     return anomaly.bucket[0] < silence.end and anomaly.bucket[1] > silence.start
 
 
-def judges(monitors: Monitors, watch: Watch, kind: Kind, column: str | None = None) -> bool:
+def judges(monitors: Monitors, state: TableState, kind: Kind, column: str | None = None) -> bool:
     """Whether the table's silence about a kind of fault means anything."""
     settings = getattr(monitors, "schema_" if kind is Kind.SCHEMA else kind.value, None)
-    if settings is None or kind in watch.health.learning:
+    if settings is None or kind in state.health.learning:
         return False
     if column is None or not isinstance(settings, ColumnSettings):
         return True
@@ -183,23 +183,23 @@ def judges(monitors: Monitors, watch: Watch, kind: Kind, column: str | None = No
 
 
 def past_sound_table(
-    flow: Flow, monitors: Monitors, watch: Watch, has_past: bool
+    flow: Flow, monitors: Monitors, state: TableState, has_past: bool
 ) -> Iterator[Flow]:
     """What is left of an effect on a table that was checked since and does not show it."""
     harm, column = flow.effect
     kind = _WATCHED_BY.get(harm)
-    if kind is None or not judges(monitors, watch, kind, column) or flow.witness is None:
+    if kind is None or not judges(monitors, state, kind, column) or flow.witness is None:
         yield flow
     elif harm is Harm.STALE:
-        yield flow._replace(weight=flow.weight * (0.25 if watch.timestamp else 0.6))
-    elif flow.witness.bucket and not watch.timestamp and harm in _DILUTED:
+        yield flow._replace(weight=flow.weight * (0.25 if state.timestamp else 0.6))
+    elif flow.witness.bucket and not state.timestamp and harm in _DILUTED:
         yield flow._replace(weight=flow.weight * 0.85)  # one bad day hardly shows in all the days
     elif not has_past and harm not in (Harm.NULLS, Harm.GONE, Harm.RETYPED, Harm.HELD):
         yield flow._replace(weight=flow.weight * 0.85)  # its past may have been rewritten too
     elif kind is Kind.VOLUME:
-        yield _shrunk(flow, _rows_off(watch.health, harm is Harm.FEWER))
+        yield _shrunk(flow, _rows_off(state.health, harm is Harm.FEWER))
     elif harm is Harm.NULLS:
-        rates = (rate for name, rate in watch.health.null_rates if name.casefold() == column)
+        rates = (rate for name, rate in state.health.null_rates if name.casefold() == column)
         size = of_share(next(rates, 1.0))
         yield _shrunk(flow, min(size, _HIDDEN_NULLS) if has_past else size)
         # COALESCE may have turned them into a value that no monitor finds odd.

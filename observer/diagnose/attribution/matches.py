@@ -18,15 +18,15 @@ from observer.diagnose.propagation.effects import (
 from observer.diagnose.propagation.flows import Flow, Flows, Match
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.names import table_name
-from observer.model.watches import Watch
+from observer.model.states import TableState
 
 _FALLS_SHORT = 0.25  # too little to explain an anomaly, and enough to be named as the runner-up
 
 
 def matches(
-    anomaly: Anomaly, arriving: Flows, monitors: Monitors, watch: Watch | None
+    anomaly: Anomaly, arriving: Flows, monitors: Monitors, state: TableState | None
 ) -> Iterator[Match]:
-    signs = signs_of(anomaly, watch.timestamp if watch else None)
+    signs = signs_of(anomaly, state.timestamp if state else None)
     if anomaly.kind is Kind.DUPLICATES and monitors.duplicates:
         # Wrong values in a key make rows collide.
         key = (Effect(Harm.VALUES, column.casefold()) for column in monitors.duplicates.key)
@@ -41,7 +41,7 @@ def matches(
         yield from _named_in_error(anomaly, arriving)
     if anomaly.kind in (Kind.NULLS, Kind.VALUES):
         # Rows that were lost or added would have shown in the table's own count.
-        counted = watch is not None and judges(monitors, watch, Kind.VOLUME)
+        counted = state is not None and judges(monitors, state, Kind.VOLUME)
         for effect in (FEWER, MORE, REPEATED):
             flows = (f for f in arriving.get(effect, {}).values() if not (counted and f.hops))
             yield from (Match(fit_by_mix(flow, anomaly), flow) for flow in flows)

@@ -11,7 +11,7 @@ from observer.diagnose.propagation.effects import folded
 from observer.diagnose.propagation.links import Link
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.lineage import Role
-from observer.model.watches import Health
+from observer.model.states import Health
 
 _EVIDENCE = "Its past was rewritten too, so what is usual is taken from a table that reads it."
 _SAME_COUNT = 0.01

@@ -15,7 +15,7 @@ from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Incident
 from observer.model.lineage import Role
-from observer.model.watches import Watch
+from observer.model.states import TableState
 
 BUDGET = 60  # tables measured out of turn in one cycle
 _REACH = 6  # tables in a row that say nothing, before a search gives up
@@ -44,33 +44,33 @@ class Inquiry:
     inspector: Inspector
     now: datetime
     anomalies: list[Anomaly] = field(default_factory=list)
-    measured: dict[str, Watch] = field(default_factory=dict)
+    measured: dict[str, TableState] = field(default_factory=dict)
     unseen: set[str] = field(default_factory=set)  # wanted, but beyond the budget or unmeasurable
     # By anomaly key, the nearest first: the tables that may have caused it and do not say.
     blind: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # Likewise, all the tables that were considered.
     visited: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def watch(self, asset: str) -> Watch | None:
-        return self.measured.get(asset) or self.inspector.watch(asset)
+    def state(self, asset: str) -> TableState | None:
+        return self.measured.get(asset) or self.inspector.state(asset)
 
     def checked_since(self, asset: str, moment: datetime, kind: Kind | None = None) -> bool:
         """A check may look at the schema alone, and then says nothing of the data."""
-        watch = self.watch(asset) or Watch()
-        last = watch.checked_at if kind is Kind.SCHEMA else watch.scanned_at
+        state = self.state(asset) or TableState()
+        last = state.checked_at if kind is Kind.SCHEMA else state.scanned_at
         return last is not None and last >= moment
 
     def has_past(self, metadata: Metadata, asset: str) -> bool:
         """Whether it is judged by what it held at the time, not by what it says of that now."""
-        watch = self.watch(asset)
-        return asset in metadata.monitored or watch is None or watch.timestamp is None
+        state = self.state(asset)
+        return asset in metadata.monitored or state is None or state.timestamp is None
 
     def judged(self, metadata: Metadata, asset: str, kind: Kind, since: datetime) -> bool:
         """Whether a monitor of that kind has given its verdict on the table since then."""
-        watch = self.watch(asset)
-        if watch is None or not self.checked_since(asset, since, kind):
+        state = self.state(asset)
+        if state is None or not self.checked_since(asset, since, kind):
             return False
-        return judges(metadata.monitors(asset), watch, kind)
+        return judges(metadata.monitors(asset), state, kind)
 
 
 def look_upstream(
@@ -144,12 +144,12 @@ class _Search:
         due.sort(key=lambda asset: (-self._promise(leads[asset]), asset))
         wanted = [asset for asset in due if any(self._is_news(lead) for lead in leads[asset])]
         batch = wanted[: self.budget]
-        watches = self.inquiry.inspector.inspect(batch) if batch else {}
+        states = self.inquiry.inspector.inspect(batch) if batch else {}
         self.budget -= len(batch)
         for asset in due:
-            if watch := watches.get(asset):
-                self.inquiry.measured[asset] = watch
-                self.of_tables[asset] = list(watch.anomalies)
+            if state := states.get(asset):
+                self.inquiry.measured[asset] = state
+                self.of_tables[asset] = list(state.anomalies)
             elif not all(self.inquiry.checked_since(asset, f.symptom.bad_at) for f in leads[asset]):
                 self.inquiry.unseen.add(asset)
 
@@ -204,12 +204,12 @@ class _Search:
                 yield asset, lead
 
     def _infer(self, asset: str, leads: Sequence[Lead]) -> None:
-        own, watch = self.of_tables[asset], self.inquiry.watch(asset)
+        own, state = self.of_tables[asset], self.inquiry.state(asset)
         for lead in sorted(leads, key=lambda lead: lead.symptom.bad_at):
             symptom = lead.symptom
             fresh = self.inquiry.checked_since(asset, symptom.bad_at)
-            if watch and fresh and lead.link and lead.distance == 1 and not symptom.job:
-                for suspect in inherited(symptom, lead.link, watch.health):
+            if state and fresh and lead.link and lead.distance == 1 and not symptom.job:
+                for suspect in inherited(symptom, lead.link, state.health):
                     if all(each.key != suspect.key for each in own):
                         own.append(suspect)
 

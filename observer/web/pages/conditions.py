@@ -12,9 +12,10 @@ from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly
 from observer.model.incidents import Incident
 from observer.model.names import table_name
-from observer.model.watches import Watch
+from observer.model.states import TableState
 from observer.store import errors as errors
-from observer.store import incidents, watches
+from observer.store import incidents
+from observer.store import tables as stored_tables
 
 
 class Condition(StrEnum):
@@ -52,9 +53,11 @@ class Situation:
                     self._involved[asset][incident.id] = incident
             for affected in incident.diagnosis.blast_radius:
                 self._involved[affected.asset][incident.id] = incident
-        for asset, watch in watches.all_watches(db, with_findings=True).items():
+        for asset, table_state in stored_tables.all_states(db, with_findings=True).items():
             if asset in metadata.monitored:
-                self._anomalies[asset].update((a.key, a) for a in watch.anomalies if not a.suspect)
+                self._anomalies[asset].update(
+                    (a.key, a) for a in table_state.anomalies if not a.suspect
+                )
 
     def anomalies(self, asset: str) -> list[Anomaly]:
         return list(self._anomalies.get(asset, {}).values())
@@ -78,10 +81,10 @@ class Situation:
         )
 
     def states(self, assets: Collection[str]) -> dict[str, State]:
-        found = watches.watches_of(self._db, list(assets))
-        return {asset: self._state(asset, found.get(asset, Watch())) for asset in assets}
+        found = stored_tables.states_of(self._db, list(assets))
+        return {asset: self._state(asset, found.get(asset, TableState())) for asset in assets}
 
-    def _state(self, asset: str, watch: Watch) -> State:
+    def _state(self, asset: str, table_state: TableState) -> State:
         if anomalies := self.anomalies(asset):
             condition = Condition.CAUSE if asset in self._causes else Condition.ANOMALOUS
             return State(condition, anomalies[0].kind.replace("_", " "))
@@ -91,6 +94,6 @@ class Situation:
             return State(Condition.UNKNOWN)
         if asset not in self._metadata.monitored:
             return State(Condition.UNMONITORED)
-        if watch.checked_at is None or watch.health.learning:
+        if table_state.checked_at is None or table_state.health.learning:
             return State(Condition.LEARNING)
         return State(Condition.HEALTHY)

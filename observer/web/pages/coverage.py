@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from observer.metadata.snapshot import Metadata
-from observer.model.watches import Watch
+from observer.model.states import TableState
 from observer.runtime import Runtime
-from observer.store.watches import all_watches
+from observer.store.tables import all_states
 from observer.web.pages.rendering import render
 
 
@@ -43,11 +43,11 @@ class Measure:
 def coverage(runtime: Runtime, request: Request) -> Response:
     metadata = runtime.metadata()
     with runtime.store.read() as db:
-        watches = all_watches(db)
+        states = all_states(db)
     measures = [
         _monitored(metadata),
         _owned(metadata),
-        _learned(metadata, watches),
+        _learned(metadata, states),
         _traced(metadata),
     ]
     return render(request, "coverage.html", metadata, measures=measures)
@@ -85,9 +85,9 @@ def _owned(metadata: Metadata) -> Measure:
     )
 
 
-def _learned(metadata: Metadata, watches: Mapping[str, Watch]) -> Measure:
+def _learned(metadata: Metadata, states: Mapping[str, TableState]) -> Measure:
     notes = {
-        asset: ", ".join(watches[asset].health.learning) if asset in watches else "not checked yet"
+        asset: ", ".join(states[asset].health.learning) if asset in states else "not checked yet"
         for asset in metadata.monitored
     }
     return Measure(

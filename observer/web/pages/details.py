@@ -8,7 +8,7 @@ from observer.metadata.tags import PII
 from observer.model.findings import Anomaly
 from observer.model.incidents import Incident
 from observer.model.lineage import Derivation
-from observer.model.watches import Watch
+from observer.model.states import TableState
 from observer.web.pages.conditions import Condition, Situation
 from observer.web.pages.histories import Histories
 from observer.web.pages.plots import Plot
@@ -30,7 +30,7 @@ class Details:
     url: str | None
     condition: Condition
     owners: Sequence[str]
-    watch: Watch
+    table_state: TableState
     anomalies: Sequence[Anomaly]
     errors: Sequence[str]
     incidents: Sequence[Incident]
@@ -47,16 +47,16 @@ def describe(
 ) -> Details:
     graph, table = metadata.graph, metadata.catalog.tables.get(asset)
     exposure = graph.exposures.get(asset)
-    watch, anomalies = histories.watch(asset), situation.anomalies(asset)
+    table_state, anomalies = histories.state(asset), situation.anomalies(asset)
     types = {each.name: each.type for each in table.columns} if table else {}
-    rates, bad = dict(watch.health.null_rates), {anomaly.column for anomaly in anomalies}
+    rates, bad = dict(table_state.health.null_rates), {anomaly.column for anomaly in anomalies}
     charted = column if column in rates and column not in bad else None  # a bad one's is on top
     return Details(
         type=_type(metadata, asset),
         url=exposure.url if exposure else None,
         condition=situation.states([asset])[asset].condition,
         owners=metadata.ownership.of_asset(asset),
-        watch=watch,
+        table_state=table_state,
         anomalies=anomalies,
         errors=situation.errors(asset),
         incidents=situation.incidents_of(asset),

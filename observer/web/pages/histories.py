@@ -10,9 +10,10 @@ from observer.checks.charts import chart, job_chart
 from observer.metadata.snapshot import Metadata
 from observer.metadata.tags import PII
 from observer.model.findings import Anomaly, Aspect, Kind
-from observer.model.watches import JobState, Watch
+from observer.model.states import JobState, TableState
 from observer.runtime import Runtime
-from observer.store import jobs, watches
+from observer.store import jobs
+from observer.store import tables as stored_tables
 from observer.web.pages.plots import Plot, plot
 
 _MOST_CHARTS = 4  # of columns, and again of jobs
@@ -24,8 +25,8 @@ class Histories:
         self._metadata = metadata
         self._db = db
 
-    def watch(self, asset: str) -> Watch:
-        return watches.watches_of(self._db, [asset]).get(asset, Watch())
+    def state(self, asset: str) -> TableState:
+        return stored_tables.states_of(self._db, [asset]).get(asset, TableState())
 
     def of_anomaly(self, anomaly: Anomaly) -> Plot | None:
         if anomaly.job:
@@ -53,7 +54,7 @@ class Histories:
         metadata = self._metadata
         if asset not in metadata.watched:
             return None
-        subject = self._runtime.subject(metadata, watches.load_record(self._db, asset))
+        subject = self._runtime.subject(metadata, stored_tables.load_record(self._db, asset))
         drawn = chart(subject, kind, column, aspect)
         # A mean is a value from the data, unlike a count or a rate.
         if drawn.unit == "mean" and (
@@ -64,7 +65,7 @@ class Histories:
 
     @cached_property
     def _jobs(self) -> Mapping[str, JobState]:
-        return jobs.all_job_watches(self._db)
+        return jobs.all_job_states(self._db)
 
     def _of_job(self, name: str) -> Plot | None:
         runtime = self._runtime

@@ -45,7 +45,7 @@ class Outlook:
 
 
 @dataclass(frozen=True, slots=True)
-class Watch:
+class TableState:
     """A table's state. Stored as JSON, so a new field needs a default."""
 
     checked_at: datetime | None = None

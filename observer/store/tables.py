@@ -8,18 +8,18 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from observer.model.watches import History, Watch
+from observer.model.states import History, TableState
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
 
-watches = sa.Table(
+states = sa.Table(
     "observer_watches",
     metadata,
     sa.Column("asset", sa.Text, primary_key=True),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("saved_at", Moment, nullable=False),
     sa.Column("has_findings", sa.Boolean, nullable=False, index=True),
-    sa.Column("state", Document(Watch), nullable=False),
+    sa.Column("state", Document(TableState), nullable=False),
     sa.Column("series", Document(tuple[str, ...]), nullable=False),
 )
 # `figures` holds a little-endian double for each series, and `faulty` a bit. Series are only ever
@@ -34,8 +34,8 @@ buckets = sa.Table(
 )
 
 _ASSET = sa.bindparam("wanted", type_=sa.Text)
-_WATCH = sa.select(watches.c.revision, watches.c.state, watches.c.series).where(
-    watches.c.asset == _ASSET
+_STATE = sa.select(states.c.revision, states.c.state, states.c.series).where(
+    states.c.asset == _ASSET
 )
 _BUCKETS = (
     sa.select(buckets.c.start, buckets.c.figures, buckets.c.faulty)
@@ -50,19 +50,19 @@ class Record:
 
     asset: str
     revision: int = 0
-    watch: Watch = field(default_factory=Watch)
+    state: TableState = field(default_factory=TableState)
     history: History = field(default_factory=History)
 
 
 @dataclass(frozen=True, slots=True)
 class Revision:
     stored: Record
-    watch: Watch
+    state: TableState
     history: History
 
 
 def load_record(db: sa.Connection, asset: str) -> Record:
-    row = db.execute(_WATCH, {"wanted": asset}).first()
+    row = db.execute(_STATE, {"wanted": asset}).first()
     if row is None:
         return Record(asset)
     rows = db.execute(_BUCKETS, {"wanted": asset}).all()
@@ -74,14 +74,14 @@ def load_record_for_update(db: sa.Connection, asset: str) -> Record:
     return load_record(db, asset)
 
 
-def all_watches(db: sa.Connection, *, with_findings: bool = False) -> dict[str, Watch]:
-    query = sa.select(watches.c.asset, watches.c.state)
-    rows = db.execute(query.where(watches.c.has_findings) if with_findings else query)
+def all_states(db: sa.Connection, *, with_findings: bool = False) -> dict[str, TableState]:
+    query = sa.select(states.c.asset, states.c.state)
+    rows = db.execute(query.where(states.c.has_findings) if with_findings else query)
     return dict(rows.all())
 
 
-def watches_of(db: sa.Connection, assets: Collection[str]) -> dict[str, Watch]:
-    query = sa.select(watches.c.asset, watches.c.state).where(watches.c.asset.in_(assets))
+def states_of(db: sa.Connection, assets: Collection[str]) -> dict[str, TableState]:
+    query = sa.select(states.c.asset, states.c.state).where(states.c.asset.in_(assets))
     return dict(db.execute(query).all())
 
 
@@ -89,10 +89,10 @@ def save(db: sa.Connection, revisions: Sequence[Revision], now: datetime) -> set
     """Returns the assets saved. One that someone else has changed meanwhile is left as it is."""
     lock_until_commit(db, "watches")
     assets = [each.stored.asset for each in revisions]
-    query = sa.select(watches.c.asset, watches.c.revision).where(watches.c.asset.in_(assets))
+    query = sa.select(states.c.asset, states.c.revision).where(states.c.asset.in_(assets))
     current = dict(db.execute(query).all())
     valid = [r for r in revisions if current.get(r.stored.asset, 0) == r.stored.revision]
-    upsert(db, watches, [_watch_row(each, now) for each in valid])
+    upsert(db, states, [_state_row(each, now) for each in valid])
     upsert(db, buckets, [row for each in valid for row in _changed_rows(each)])
     dropped = [
         {"wanted": each.stored.asset, "dropped": start}
@@ -107,18 +107,18 @@ def save(db: sa.Connection, revisions: Sequence[Revision], now: datetime) -> set
 
 def prune(db: sa.Connection, before: datetime) -> None:
     """Forgets the tables that have not been checked since `before`."""
-    old = watches.c.saved_at < before
-    db.execute(buckets.delete().where(buckets.c.asset.in_(sa.select(watches.c.asset).where(old))))
-    db.execute(watches.delete().where(old))
+    old = states.c.saved_at < before
+    db.execute(buckets.delete().where(buckets.c.asset.in_(sa.select(states.c.asset).where(old))))
+    db.execute(states.delete().where(old))
 
 
-def _watch_row(revision: Revision, now: datetime) -> dict[str, object]:
+def _state_row(revision: Revision, now: datetime) -> dict[str, object]:
     return {
         "asset": revision.stored.asset,
         "revision": revision.stored.revision + 1,
         "saved_at": now,
-        "has_findings": bool(revision.watch.anomalies or revision.watch.notices),
-        "state": revision.watch,
+        "has_findings": bool(revision.state.anomalies or revision.state.notices),
+        "state": revision.state,
         "series": revision.history.series,
     }
 
