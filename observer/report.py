@@ -7,7 +7,7 @@ from typing import Any
 
 from observer.findings import load_findings
 from observer.model.catalog import Catalog
-from observer.model.claims import DarkSpot
+from observer.model.claims import Unresolved
 from observer.model.findings import Anomaly, Notice, OperationalError
 from observer.model.incidents import Affected, Incident
 from observer.model.wording import plural
@@ -100,7 +100,7 @@ def errors_json(errors: Iterable[OperationalError], catalog: Catalog) -> list[Js
     ]
 
 
-def dark_json(spots: Iterable[DarkSpot], catalog: Catalog) -> list[Json]:
+def unresolved_json(spots: Iterable[Unresolved], catalog: Catalog) -> list[Json]:
     return [
         asset_json(spot.asset, catalog)
         | {"location": spot.location, "line": spot.line, "reason": spot.reason}

@@ -105,8 +105,8 @@ def show_errors(errors: Sequence[OperationalError], catalog: Catalog) -> None:
         complain(error.message if named else f"{name}: {error.message}")
 
 
-def show_dark(spots: Sequence[Mapping[str, Any]]) -> None:
-    table = plain_table("Column lineage goes dark", "Asset", "Why")
+def show_unresolved(spots: Sequence[Mapping[str, Any]]) -> None:
+    table = plain_table("Column lineage is unresolved", "Asset", "Why")
     for spot in spots:
         table.add_row(place_of(spot), spot["asset"], spot["reason"])
     if spots:

@@ -76,7 +76,7 @@ def _warn_of_unknown_columns(report: dict[str, Any], catalog: Catalog) -> None:
 
 
 def _show(report: dict[str, Any]) -> None:
-    from observer.cli.display import console, plain_table, show_dark
+    from observer.cli.display import console, plain_table, show_unresolved
 
     table = plain_table(*_HEADINGS)
     for row in _rows(report):
@@ -86,7 +86,7 @@ def _show(report: dict[str, Any]) -> None:
         console().print("", table, "")
     for line in _remarks(report):
         console().print(line, soft_wrap=True)
-    show_dark(report["dark"])
+    show_unresolved(report["dark"])
 
 
 def _print_markdown(report: dict[str, Any]) -> None:
@@ -97,8 +97,10 @@ def _print_markdown(report: dict[str, Any]) -> None:
         print(f"\n| {' | '.join(_HEADINGS)} |\n|{'---|' * len(_HEADINGS)}")
     for row in rows:
         print(f"| {' | '.join(map(_escaped, row))} |")
-    dark = (f"Lineage is dark at {place_of(spot)}: {spot['reason']}" for spot in report["dark"])
-    for line in (*_remarks(report), *dark):
+    unresolved = (
+        f"Lineage is unresolved at {place_of(spot)}: {spot['reason']}" for spot in report["dark"]
+    )
+    for line in (*_remarks(report), *unresolved):
         print(f"\n{_escaped(line)}")
 
 

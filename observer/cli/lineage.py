@@ -15,7 +15,7 @@ from observer.model.wording import and_more, plural
 if TYPE_CHECKING:
     from observer.metadata.snapshot import Metadata
     from observer.questions.lineage import Direction
-    from observer.questions.steps import Step
+    from observer.questions.steps import LineageStep
 
 _UNREMARKABLE = ("table", "value", "aggregate")
 _NAMES_SHOWN = 12
@@ -39,7 +39,7 @@ def lineage(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Show where a table or column comes from and goes, and where column lineage goes dark.
+    """Show where a table or column comes from and goes, and where column lineage is unresolved.
 
     Example: observer lineage raw.orders.postcode --downstream
     """
@@ -61,7 +61,7 @@ def lineage(
             _show_graph(metadata)
         for direction, found in walks.items():
             _show_tree(metadata, found, direction)
-        display.show_dark(report["dark"])
+        display.show_unresolved(report["dark"])
     finish(report, as_json)
 
 
@@ -99,7 +99,7 @@ def owners(
 
 
 def _show_tree(
-    metadata: "Metadata", found: Mapping[Reference, Sequence["Step"]], direction: "Direction"
+    metadata: "Metadata", found: Mapping[Reference, Sequence["LineageStep"]], direction: "Direction"
 ) -> None:
     """A place that is reached twice is unfolded once, where it is nearest."""
     from rich.text import Text
@@ -143,7 +143,7 @@ def _show_graph(metadata: "Metadata") -> None:
 
 
 def _diagram(
-    metadata: "Metadata", start: Reference | None, steps: Sequence["Step"], form: Format
+    metadata: "Metadata", start: Reference | None, steps: Sequence["LineageStep"], form: Format
 ) -> str:
     places = [start] if start else list(map(Reference, sorted(metadata.graph.network)))
     places += (end for step in steps for end in (step.source, step.target))
@@ -153,5 +153,5 @@ def _diagram(
     return draw([metadata.catalog.display(*place) for place in numbers], edges)
 
 
-def _remark(step: "Step") -> str:
+def _remark(step: "LineageStep") -> str:
     return "" if step.role in _UNREMARKABLE else step.role.replace("_", " ")

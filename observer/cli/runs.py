@@ -114,11 +114,11 @@ def _store(files: Sequence[Path], config: Path | None) -> tuple[int, list[str]]:
 
 def _upload(files: Sequence[Path], server: str, config: Path | None) -> tuple[int, list[str]]:
     from observer.cli.remote import Remote
-    from observer.lineage.intake import Refusal, read_events
+    from observer.lineage.intake import RefusedEvent, read_events
 
     remote = Remote(server, config, writes=True)
     documents = [document for file in files for document in read_events(file)]
-    refusals = [str(Refusal(0, each.where, each.fault)) for each in documents if each.fault]
+    refusals = [str(RefusedEvent(0, each.where, each.fault)) for each in documents if each.fault]
     readable = [each for each in documents if not each.fault]
     accepted = 0
     for start in range(0, len(readable), _EVENTS_PER_REQUEST):

@@ -23,7 +23,7 @@ def trace(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """List every place that tagged data reaches. Exits with 1 if lineage is dark at one of them.
+    """List every place that tagged data reaches. Exits with 1 if one has unresolved lineage.
 
     Example: observer trace --tag pii --format csv > audit.csv
     """
@@ -37,7 +37,7 @@ def trace(
 
 
 def _show(report: dict[str, Any]) -> None:
-    from observer.cli.display import console, plain_table, show_dark
+    from observer.cli.display import console, plain_table, show_unresolved
 
     table = plain_table("Asset", "Column", "Type", "Owners", "Path")
     for each in report["reached"]:
@@ -45,23 +45,23 @@ def _show(report: dict[str, Any]) -> None:
         owners, path = ", ".join(each["owners"]), " → ".join(each["path"][:-1]) or "tagged here"
         table.add_row(each["asset"], column, each["type"], owners, path)
     console().print(table)
-    show_dark(report["dark"])
+    show_unresolved(report["dark"])
 
 
 def _write_csv(report: dict[str, Any]) -> None:
     from observer.cli.display import place_of
 
     fields = ("asset", "asset_id", "column", "type", "owners", "path", "assumed", "dark")
-    dark: dict[str | None, list[str]] = {}
+    unresolved: dict[str | None, list[str]] = {}
     for spot in report["dark"]:
-        dark.setdefault(spot["asset_id"], []).append(f"{place_of(spot)}: {spot['reason']}")
+        unresolved.setdefault(spot["asset_id"], []).append(f"{place_of(spot)}: {spot['reason']}")
     rows = [
         each
         | {
             "owners": "; ".join(each["owners"]),
             "path": " > ".join(each["path"]),
             "assumed": str(each["assumed"]).lower(),
-            "dark": "; ".join(dark.get(each["asset_id"], ())),
+            "dark": "; ".join(unresolved.get(each["asset_id"], ())),
         }
         for each in report["reached"]
     ]
@@ -69,7 +69,7 @@ def _write_csv(report: dict[str, Any]) -> None:
     names = {spot["asset_id"]: spot["asset"] for spot in report["dark"]}
     rows += [
         {"asset": names[asset], "asset_id": asset, "dark": "; ".join(reasons)}
-        for asset, reasons in dark.items()
+        for asset, reasons in unresolved.items()
         if asset not in reached
     ]
     writer = csv.writer(sys.stdout, lineterminator="\n")

@@ -84,4 +84,4 @@ def _warnings(metadata: "Metadata") -> Iterator[str]:
                 yield f"{exposure.source}: the owner {name} is not under `owners`{hint}"
     if metadata.problems:
         places = plural(len(metadata.problems), "place")
-        yield f"column lineage goes dark in {places}; `observer lineage` lists them"
+        yield f"column lineage is unresolved in {places}; `observer lineage` lists them"

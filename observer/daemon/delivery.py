@@ -15,7 +15,7 @@ _POLL_SECONDS = 0.5
 _GRACE_SECONDS = 6  # for a post under way to be recorded, so that it is not sent twice
 
 
-class Delivery:
+class DeliveryLoop:
     """Outlives a reload, since a new sender would repeat the posts that are under way."""
 
     def __init__(self, runtime: Runtime, journal: Journal) -> None:

@@ -1,19 +1,20 @@
 """Starts cycles: when a schedule says so, and whenever work has been left lying."""
 
 import logging
-import threading
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from time import monotonic
 from zoneinfo import ZoneInfo
 
-from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.executors.pool import BasePoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
+from apscheduler.triggers.combining import OrTrigger
 
 from observer.config.schedule import Schedule
+from observer.config.settings import Settings
 from observer.cycle.agenda import agenda
 from observer.cycle.executor import STRAGGLER_SECONDS
 from observer.cycle.run import Scope, run_cycle
@@ -22,7 +23,7 @@ from observer.model.errors import StoreError
 from observer.runtime import Retired, Runtime
 from observer.store.conclusions import latest_conclusion
 from observer.store.errors import connection_scope, failing_scopes
-from observer.system.threads import in_background
+from observer.system.threads import DaemonThreads
 from observer.web.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -32,29 +33,33 @@ _REST_FACTOR = 4  # a steady stream of events may keep the daemon busy a fifth o
 _LONGEST_REST_SECONDS = 60  # or after one long cycle, a failed job would go unnoticed for long
 
 
-class Timetable(BaseTrigger):  # type: ignore[misc]
-    """Fires whenever one of a connection's schedules does.
+class ScheduleTrigger(BaseTrigger):  # type: ignore[misc]
+    """APScheduler's own cron trigger counts Monday as 0, and fires twice when clocks go back."""
 
-    APScheduler's own cron trigger counts Monday as 0, and fires twice on an autumn clock change.
-    """
-
-    def __init__(self, schedules: Collection[Schedule], zone: ZoneInfo) -> None:
-        self._schedules = schedules
+    def __init__(self, schedule: Schedule, zone: ZoneInfo) -> None:
+        self._schedule = schedule
         self._zone = zone
 
     def get_next_fire_time(self, previous: datetime | None, now: datetime) -> datetime:
-        moment = max(previous or now, now)
-        return min(schedule.after(moment, self._zone) for schedule in self._schedules)
+        return self._schedule.after(max(previous or now, now), self._zone)
+
+
+class _DaemonExecutor(BasePoolExecutor):  # type: ignore[misc]
+    """APScheduler's own threads would hold up the exit for as long as a warehouse hangs."""
+
+    def __init__(self) -> None:
+        super().__init__(DaemonThreads())
 
 
 @dataclass(slots=True)
-class _Lane:
+class _CycleJob:
     """The cycles of one connection or, without one, those that measure no table."""
 
     connection: str | None
-    running: int = 0
-    began: float = 0  # the latest of them
-    setbacks: int = 0  # cycles in a row that failed, or found the connection down
+    trigger: BaseTrigger | None = None
+    max_instances: int = 1
+    running: list[float] = field(default_factory=list)  # when each began
+    failures: int = 0  # cycles in a row that failed, or found the connection down
     rests_until: float = 0
     error: Exception | None = None  # that ended its last cycle
 
@@ -63,13 +68,23 @@ class _Lane:
         return not self.running and monotonic() >= self.rests_until
 
     def rest(self, seconds: float, went_well: bool) -> None:
-        self.setbacks = 0 if went_well else self.setbacks + 1
+        self.failures = 0 if went_well else self.failures + 1
         if went_well:
             pause = 0 if self.connection else min(_REST_FACTOR * seconds, _LONGEST_REST_SECONDS)
         else:
-            doubled = _FIRST_RETRY_SECONDS * 2 ** min(self.setbacks - 1, 10)
+            doubled = _FIRST_RETRY_SECONDS * 2 ** min(self.failures - 1, 10)
             pause = min(doubled, _LONGEST_RETRY_SECONDS)
         self.rests_until = monotonic() + pause
+
+
+def _jobs(settings: Settings) -> Iterator[_CycleJob]:
+    yield _CycleJob(None)
+    for name, connection in settings.connections.items():
+        entries = (e for e in settings.tables if e.pattern.connection in (None, name))
+        schedules = {connection.schedule, *(e.schedule for e in entries if e.schedule)}
+        trigger = OrTrigger([ScheduleTrigger(each, settings.timezone) for each in schedules])
+        # Each slow table keeps a cycle waiting. While a query can run, so can one more cycle.
+        yield _CycleJob(name, trigger, connection.concurrency)
 
 
 class Cycles:
@@ -79,29 +94,21 @@ class Cycles:
         self._runtime = runtime
         self._metrics = metrics
         self._journal = journal
-        self._lock = threading.Lock()
-        self._lanes = {name: _Lane(name) for name in (None, *runtime.settings.connections)}
+        self._jobs = {job.connection: job for job in _jobs(runtime.settings)}
         self._reported: str | None = None  # the conclusion that the metrics are as of
-        # Its jobs only start threads, so none is ever late or skipped.
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
-            executors={"default": ThreadPoolExecutor(1)},
+            executors={"default": _DaemonExecutor()},
             job_defaults={"misfire_grace_time": None},
         )
 
     @property
     def store_fails(self) -> bool:
-        return any(isinstance(lane.error, StoreError) for lane in self._lanes.values())
+        return any(isinstance(job.error, StoreError) for job in self._jobs.values())
 
     def start(self) -> None:
-        settings = self._runtime.settings
-        for name, connection in settings.connections.items():
-            entries = (e for e in settings.tables if e.pattern.connection in (None, name))
-            schedules = {connection.schedule, *(e.schedule for e in entries if e.schedule)}
-            # Each slow table keeps a cycle waiting. While a query can run, so can one more cycle.
-            launch = partial(self._launch, self._lanes[name], connection.concurrency)
-            self._scheduler.add_job(launch, Timetable(schedules, settings.timezone))
-            launch()
+        for name in self._runtime.settings.connections:
+            self._run_now(self._jobs[name])
         self._scheduler.start()
 
     def stop(self) -> None:
@@ -109,50 +116,55 @@ class Cycles:
 
     def sweep(self) -> None:
         """Starts what no schedule will: a retry, a dead replica's work, new runs, a reminder."""
-        if not any(lane.is_idle for lane in self._lanes.values()):
+        if not any(job.is_idle for job in self._jobs.values()):
             return
         owed = agenda(self._runtime, datetime.now(UTC))
-        names = (name for name, lane in self._lanes.items() if lane.error)
-        wanted = [self._lanes[name] for name in {*owed.connections, *names}]
-        for lane in wanted:
-            if lane.is_idle:
-                self._launch(lane, most_at_once=1)
-        if owed.conclusion and self._lanes[None].is_idle and not self._will_conclude_soon():
-            self._launch(self._lanes[None], most_at_once=1)
-        if not any(lane.running for lane in self._lanes.values()):
+        names = (name for name, job in self._jobs.items() if job.error)
+        wanted = [self._jobs[name] for name in {*owed.connections, *names}]
+        for job in wanted:
+            if job.is_idle:
+                self._run_now(job)
+        if owed.conclusion and self._jobs[None].is_idle and not self._will_conclude_soon():
+            self._run_now(self._jobs[None])
+        if not any(job.running for job in self._jobs.values()):
             self._report()  # on the work of another replica, or of `observer check`
 
     def _will_conclude_soon(self) -> bool:
         recently = monotonic() - STRAGGLER_SECONDS
-        lanes = self._lanes.values()
-        return any(lane.running and lane.began > recently and not lane.setbacks for lane in lanes)
+        working = (job for job in self._jobs.values() if not job.failures)
+        return any(max(job.running, default=recently) > recently for job in working)
 
-    def _launch(self, lane: _Lane, most_at_once: int) -> None:
-        with self._lock:
-            if lane.running < most_at_once:
-                lane.running, lane.began = lane.running + 1, monotonic()
-                in_background(partial(self._cycle, lane))
+    def _run_now(self, job: _CycleJob) -> None:
+        """And from then on by its trigger, if it has one."""
+        self._scheduler.add_job(
+            partial(self._cycle, job),
+            job.trigger,
+            id=f"connection {job.connection}" if job.connection else "jobs",
+            max_instances=job.max_instances,
+            next_run_time=datetime.now(UTC),
+            replace_existing=True,
+        )
 
-    def _cycle(self, lane: _Lane) -> None:
-        name, began = lane.connection or "jobs", monotonic()
+    def _cycle(self, job: _CycleJob) -> None:
+        name, began = job.connection or "jobs", monotonic()
+        job.running.append(began)
         went_well = False
         try:
-            went_well = self._run(lane.connection)
-            lane.error = None
+            went_well = self._run(job.connection)
+            job.error = None
             self._journal.worked(f"checking {name}")
         except Retired:
             return
         except Exception as error:  # noqa: BLE001 - logged, and tried again
-            lane.error = error
+            job.error = error
             self._journal.failed(f"checking {name}", error)
         finally:
             seconds = monotonic() - began
-            with self._lock:
-                lane.rest(seconds, went_well)
-                lane.running -= 1
-        all_work = not any(each.error for each in self._lanes.values())
+            job.rest(seconds, went_well)
+            job.running.remove(began)
+        all_work = not any(each.error for each in self._jobs.values())
         self._metrics.cycle_finished(seconds, all_work, datetime.now(UTC))
-        if lane.error is None:
+        if job.error is None:
             log.debug("cycle of %s took %.2fs", name, seconds)
 
     def _run(self, connection: str | None) -> bool:

@@ -12,7 +12,7 @@ from time import monotonic
 from observer import logs
 from observer.config.settings import Settings
 from observer.cycle.agenda import bring_forward
-from observer.daemon.delivery import Delivery
+from observer.daemon.delivery import DeliveryLoop
 from observer.daemon.journal import Journal
 from observer.daemon.reloading import Reloader
 from observer.daemon.scheduling import Cycles
@@ -38,7 +38,7 @@ class Daemon:
         self._metrics = Metrics()
         self._journal = Journal()
         self._cycles = Cycles(self._runtime, self._metrics, self._journal)
-        self._delivery = Delivery(self._runtime, self._journal)
+        self._delivery = DeliveryLoop(self._runtime, self._journal)
         self._ticked: float | None = monotonic()  # None after a tick that failed
         self._changing = threading.Lock()  # a reload, or the end
 

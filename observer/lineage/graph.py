@@ -110,8 +110,8 @@ def _reachable(neighbours: Mapping[str, Iterable[str]], assets: Iterable[str]) -
 def _merge(reports: Sequence[tuple[Derivation, Input]]) -> Input:
     """One edge from all reports of it.
 
-    A report that sees columns outweighs one that merely names the two tables. A dark statement
-    is another matter, since it may be one more writer. Only a view is sure to have no other.
+    A report that sees columns outweighs one that merely names the two tables. An unresolved
+    statement is another matter, since it may be one more writer. Only a view has no other.
     """
     if len(reports) == 1:
         return reports[0][1]

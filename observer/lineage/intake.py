@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from observer.lineage.readers.dbt.artifacts import FILES, artifact_kind, record_artifact
-from observer.lineage.readers.documents import Document, read_documents
-from observer.lineage.readers.openlineage.events import Event, parse_event
+from observer.lineage.readers.documents import JsonDocument, read_documents
+from observer.lineage.readers.openlineage.events import LineageEvent, parse_event
 from observer.lineage.readers.openlineage.jobs import record_events
 from observer.model.errors import InputError
 from observer.store.database import Store
@@ -21,7 +21,7 @@ _EVENTS_PER_TRANSACTION = 1_000  # so that a large file never keeps other writer
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class RefusedEvent:
     index: int  # among all that was offered, from 0
     where: str  # such as `runs.jsonl:12` or `event 3`
     reason: str
@@ -33,23 +33,23 @@ class Refusal:
 @dataclass(frozen=True, slots=True)
 class Receipt:
     accepted: int
-    refusals: tuple[Refusal, ...] = ()
+    refusals: tuple[RefusedEvent, ...] = ()
 
 
-def read_events(path: Path) -> list[Document]:
+def read_events(path: Path) -> list[JsonDocument]:
     """The events or artifacts in a file, or in a folder's files. Unreadable ones have a `fault`."""
     if (path / FILES[0]).is_file():
         files = [path / name for name in FILES if (path / name).is_file()]
     else:
         files = find_files(path, (".json", ".jsonl", ".ndjson"))
     if not files:
-        return [Document(str(path), fault="there is no such file, or no JSON file in it")]
+        return [JsonDocument(str(path), fault="there is no such file, or no JSON file in it")]
     documents = []
     for file in files:
         try:
             documents += read_documents(file)
         except InputError as error:
-            documents.append(Document("", fault=str(error)))
+            documents.append(JsonDocument("", fault=str(error)))
     return documents
 
 
@@ -63,15 +63,15 @@ def ingest_files(
 def ingest_events(
     store: Store, events: Sequence[Any], *, keep_values: bool, now: datetime
 ) -> Receipt:
-    documents = (Document(f"event {n}", event) for n, event in enumerate(events, 1))
+    documents = (JsonDocument(f"event {n}", event) for n, event in enumerate(events, 1))
     return _ingest(store, documents, keep_values, now)
 
 
 def _ingest(
-    store: Store, documents: Iterable[Document], keep_values: bool, now: datetime
+    store: Store, documents: Iterable[JsonDocument], keep_values: bool, now: datetime
 ) -> Receipt:
     accepted, refusals = 0, []
-    events: list[Event] = []
+    events: list[LineageEvent] = []
     for index, (where, value, fault) in enumerate(documents):
         try:
             if fault:
@@ -82,7 +82,7 @@ def _ingest(
             else:
                 events.append(parse_event(value, keep_values, now))
         except InputError as error:
-            refusals.append(Refusal(index, where, str(error)))
+            refusals.append(RefusedEvent(index, where, str(error)))
         else:
             accepted += 1
         if len(events) == _EVENTS_PER_TRANSACTION:
@@ -92,7 +92,7 @@ def _ingest(
     return Receipt(accepted, tuple(refusals))
 
 
-def _record(store: Store, events: Sequence[Event], now: datetime) -> None:
+def _record(store: Store, events: Sequence[LineageEvent], now: datetime) -> None:
     if events:
         with store.write() as db:
             record_events(db, events, now)

@@ -8,7 +8,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from observer.lineage.graph import Graph
-from observer.model.claims import DarkSpot, Facts
+from observer.model.claims import Facts, Unresolved
 from observer.model.findings import OperationalError
 from observer.model.lineage import Exposure
 from observer.model.names import glob_matches
@@ -20,7 +20,7 @@ class Lineage:
     graph: Graph
     job_outputs: Mapping[str, tuple[str, ...]]
     job_owners: Mapping[str, tuple[str, ...]]
-    problems: tuple[DarkSpot, ...]
+    problems: tuple[Unresolved, ...]
     errors: tuple[
         OperationalError, ...
     ]  # sources that cannot be read now; their stored edges are in use
@@ -52,7 +52,7 @@ def load_lineage(db: sa.Connection) -> Lineage:
         graph,
         _by_job(pair for facts in everything for pair in facts.job_outputs),
         _by_job(pair for facts in everything for pair in facts.job_owners),
-        _dark_spots(everything, graph),
+        _unresolved(everything, graph),
         tuple(errors),
     )
 
@@ -84,18 +84,20 @@ def _by_job(pairs: Iterable[tuple[str, tuple[str, ...]]]) -> dict[str, tuple[str
     return {job: tuple(sorted(values)) for job, values in sorted(found.items())}
 
 
-def _dark_spots(everything: Sequence[Facts], graph: Graph) -> tuple[DarkSpot, ...]:
+def _unresolved(everything: Sequence[Facts], graph: Graph) -> tuple[Unresolved, ...]:
     """What one source cannot see is left out if another does."""
-    spots: list[DarkSpot] = []
+    spots: list[Unresolved] = []
     for facts in everything:
         spots += facts.problems
         for each in facts.derivations:
             merged = graph.inputs(each.target)
             partial = [read.source for read in each.inputs if read.partial]
             is_seen_elsewhere = partial and not any(merged[source].partial for source in partial)
-            if each.dark and not is_seen_elsewhere:
+            if each.unresolved and not is_seen_elsewhere:
                 spots.append(
-                    DarkSpot(each.location or each.origin, each.line, each.dark, each.target)
+                    Unresolved(
+                        each.location or each.origin, each.line, each.unresolved, each.target
+                    )
                 )
     return tuple(
         sorted(set(spots), key=lambda s: (s.location, s.line or 0, s.reason, s.asset or ""))

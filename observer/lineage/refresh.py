@@ -7,10 +7,10 @@ from datetime import datetime
 from observer.config.settings import Settings
 from observer.lineage.graph import columns_known
 from observer.lineage.readers.openlineage.jobs import retired
-from observer.lineage.readers.source import Context, QueryLogs, Source, save_batch
+from observer.lineage.readers.source import QueryLogs, Source, SourceContext, save_batch
 from observer.lineage.registry import STATED, sources_of
 from observer.lineage.resolve.logged import Review
-from observer.lineage.resolve.naming import Names
+from observer.lineage.resolve.naming import AssetNames
 from observer.lineage.resolve.resolution import RULES, resolve
 from observer.lineage.resolve.stated import Known
 from observer.model.catalog import EXPOSURE_PREFIX, Catalog
@@ -35,7 +35,7 @@ def refresh_lineage(
     query_logs: QueryLogs | None = None,
 ) -> None:
     """`catalog` may be empty. A query log is read whenever it is among `query_logs`."""
-    context = Context(settings, catalog, now, query_logs or {})
+    context = SourceContext(settings, catalog, now, query_logs or {})
     sources = sources_of(context)
     failures = _fetch(store, sources)
     with store.exclusive("lineage", wait=True):
@@ -115,7 +115,7 @@ def _errors(states: Iterable[SourceState]) -> set[OperationalError]:
     return {error for state in states for error in state.errors}
 
 
-def _surroundings(context: Context) -> object:
+def _surroundings(context: SourceContext) -> object:
     """All that facts depend on besides claims. The day is there for whatever expires."""
     settings, catalog = context.settings, context.catalog
     return (
@@ -131,12 +131,12 @@ def _surroundings(context: Context) -> object:
     )
 
 
-def _resolve(store: Store, context: Context, basis: str) -> None:
+def _resolve(store: Store, context: SourceContext, basis: str) -> None:
     with store.read() as db:
         units, before = stored.load_units(db), stored.load_facts(db)
     expired = retired(units)
     units = [unit for unit in units if unit.id not in expired]
-    names = Names(context.settings, context.catalog, (u.claim for u in units), before.values())
+    names = AssetNames(context.settings, context.catalog, (u.claim for u in units), before.values())
     facts = resolve(units, before, names, context.now)
     logged, forgotten = Review(units, facts, names, context.now).verdicts(before)
     facts |= logged
@@ -149,7 +149,7 @@ def _resolve(store: Store, context: Context, basis: str) -> None:
 
 
 def _stated(
-    facts: Mapping[Key, Facts], before: Mapping[Key, Facts], names: Names
+    facts: Mapping[Key, Facts], before: Mapping[Key, Facts], names: AssetNames
 ) -> dict[Key, Facts]:
     catalog, news = names.catalog, list(facts.values())
     stated = {}

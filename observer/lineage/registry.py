@@ -5,7 +5,7 @@ from typing import Any
 
 from observer.lineage.readers.dbt.artifacts import DbtFolder
 from observer.lineage.readers.query_log import QueryLog
-from observer.lineage.readers.source import Context, Source
+from observer.lineage.readers.source import Source, SourceContext
 from observer.lineage.readers.sql_files import SqlFiles
 from observer.lineage.readers.views import Views
 from observer.lineage.resolve.replicas import replicas
@@ -13,7 +13,7 @@ from observer.lineage.resolve.stated import Known, declared_edges, exposures, jo
 from observer.model.claims import Facts
 
 # By the `type` of an entry under `lineage:`.
-READ: Mapping[str, Callable[[Any, Context], Source]] = {
+READ: Mapping[str, Callable[[Any, SourceContext], Source]] = {
     "sql": SqlFiles,
     "dbt": DbtFolder,
     "query_log": QueryLog,
@@ -28,7 +28,7 @@ STATED: Mapping[str, Callable[[Known], Facts]] = {
 }
 
 
-def sources_of(context: Context) -> list[Source]:
+def sources_of(context: SourceContext) -> list[Source]:
     settings = context.settings
     listed = [READ[entry.type](entry, context) for entry in settings.lineage if entry.type in READ]
     views = [Views(connection, context) for connection in settings.connections]

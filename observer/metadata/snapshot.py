@@ -12,7 +12,7 @@ from observer.lineage.usage import join_and_filter_columns
 from observer.metadata.owners import Ownership
 from observer.metadata.tags import Tags
 from observer.model.catalog import Catalog, did_you_mean
-from observer.model.claims import DarkSpot
+from observer.model.claims import Unresolved
 from observer.model.errors import InputError
 from observer.model.findings import Anomaly, OperationalError
 from observer.model.lineage import Derivation
@@ -116,7 +116,7 @@ class Metadata:
         return self.catalog.headline(anomaly).subject
 
     @property
-    def blind_spots(self) -> list[DarkSpot]:
+    def blind_spots(self) -> list[Unresolved]:
         """Where not even the tables that are read are known, so that anything might be."""
         return [s for s in self.problems if not (s.asset and self.graph.inputs(s.asset))]
 

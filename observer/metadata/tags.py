@@ -19,9 +19,9 @@ _matches = lru_cache(maxsize=65_536)(glob_matches)  # column names repeat from t
 @dataclass(frozen=True, slots=True)
 class Tagged:
     asset: str
-    column: str | None  # None: an exposure, or any column of a table whose lineage is dark
+    column: str | None  # None: an exposure, or any column of a table whose lineage is unresolved
     path: tuple[Reference, ...]  # from where the tag was put to here, both included
-    assumed: bool = False  # the path leads through dark lineage
+    assumed: bool = False  # the path leads through unresolved lineage
 
 
 class Tags:
@@ -63,9 +63,9 @@ class Tags:
             if reached.setdefault(_key(here.asset, here.column), here) is not here:
                 continue
             for reader, read in sorted(self._graph.readers(here.asset).items()):
-                for column, dark in _heirs(here.column, reader, read):
+                for column, unresolved in _heirs(here.column, reader, read):
                     path = (*here.path, Reference(reader, column))
-                    heir = Tagged(reader, column, path, dark or here.assumed)
+                    heir = Tagged(reader, column, path, unresolved or here.assumed)
                     (assumed if heir.assumed else known).append(heir)
         return reached
 

@@ -25,7 +25,7 @@ class Place(NamedTuple):
     namespace: str = ""
 
 
-class Link(NamedTuple):
+class Dependency(NamedTuple):
     source: Place
     edge: ColumnEdge | None = None  # None: the table is read, with no word on how
 
@@ -35,9 +35,9 @@ class Build:
     """Lineage that is stated outright."""
 
     target: Place | None  # None: the claim's exposure
-    links: tuple[Link, ...] = ()
+    links: tuple[Dependency, ...] = ()
     columns: tuple[str, ...] = ()
-    dark: str | None = None  # why it has no column lineage, if it should have had some
+    unresolved: str | None = None  # why it has no column lineage, if it should have had some
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ class Claim:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class RunReport:
     """All that the events of one run have said about lineage."""
 
     run: str
@@ -101,7 +101,7 @@ class Report:
 
 
 @dataclass(frozen=True, slots=True)
-class DarkSpot:
+class Unresolved:
     """Where lineage cannot see."""
 
     location: str
@@ -118,7 +118,7 @@ class Facts:
     layouts: tuple[tuple[str, tuple[str, ...]], ...] = ()  # tables with all their columns
     job_outputs: tuple[tuple[str, tuple[str, ...]], ...] = ()
     job_owners: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    problems: tuple[DarkSpot, ...] = ()  # besides those of `derivations`
+    problems: tuple[Unresolved, ...] = ()  # besides those of `derivations`
     errors: tuple[str, ...] = ()
     hidden: bool = False  # kept only so that its SQL need not be parsed again
     existed: bool = False  # of a logged statement: its table has been seen in the catalog

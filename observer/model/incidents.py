@@ -55,7 +55,7 @@ class Affected:
     hops: int
     path: tuple[str, ...]  # from the origin to this asset, both included
     url: str | None = None
-    assumed: bool = False  # reached through dark lineage
+    assumed: bool = False  # reached through unresolved lineage
 
 
 @dataclass(frozen=True, slots=True)

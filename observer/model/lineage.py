@@ -56,7 +56,9 @@ class Input:
     filtered: bool = False  # behind a filter or an inner join, which may drop any of its rows
     negated: bool = False  # behind NOT EXISTS, NOT IN or EXCEPT: fewer rows here give more there
     unioned: bool = False  # one of several branches, so it supplies only part of the rows
-    partial: bool = False  # column lineage is dark: assume that every column feeds every column
+    partial: bool = (
+        False  # column lineage is unresolved: assume that every column feeds every column
+    )
     grouped: bool = False  # its rows are all merged by GROUP BY or DISTINCT on their way
     named: frozenset[str] = frozenset()  # columns with no edge whose loss still breaks the SQL
     # An edge of `columns` that is listed here reads nothing of its column but the listed fields.
@@ -74,7 +76,7 @@ class Derivation:
     tallies: frozenset[str] = frozenset()  # aggregates such as count(*): they move with the rows
     copies: frozenset[str] = frozenset()  # those that are one source column, passed on unchanged
     grouped: bool = False  # GROUP BY or DISTINCT stands between input rows and output rows
-    dark: str | None = None  # why column lineage is partial
+    unresolved: str | None = None  # why column lineage is partial
     sql: str | None = None
     line: int | None = None
     origin: str = "sql"  # the kind of source that reported it

@@ -10,7 +10,7 @@ from observer.model.errors import InputError
 from observer.model.incidents import Affected
 from observer.model.names import Pattern, glob_matches
 from observer.questions.steps import ASSUMED, NAMED, steps_down
-from observer.report import Json, affected_json, asset_json, dark_json, errors_json
+from observer.report import Json, affected_json, asset_json, errors_json, unresolved_json
 
 _DROP = "drop"
 
@@ -18,7 +18,7 @@ _DROP = "drop"
 class _Visit(NamedTuple):
     place: Reference
     path: tuple[str, ...]
-    is_assumed: bool = False  # the path leads through dark lineage
+    is_assumed: bool = False  # the path leads through unresolved lineage
     is_dead_end: bool = False  # its SQL names the column, and passes nothing of it on
 
 
@@ -43,7 +43,7 @@ def impact_report(
     changed = {place.asset for place, _ in changes}
     hit = {each.asset for each in radius}
     stalled = metadata.graph.downstream(hit) - hit - changed - dropped
-    dark = [spot for spot in metadata.problems if spot.asset in hit]
+    unresolved = [spot for spot in metadata.problems if spot.asset in hit]
     return {
         "changes": [
             asset_json(place.asset, catalog) | {"column": place.column, "action": action}
@@ -56,7 +56,7 @@ def impact_report(
             asset_json(asset, catalog) | {"owners": list(metadata.ownership.of_asset(asset))}
             for asset in sorted(stalled)
         ],
-        "dark": dark_json([*dark, *metadata.blind_spots], catalog),
+        "dark": unresolved_json([*unresolved, *metadata.blind_spots], catalog),
         "errors": errors_json(metadata.errors, catalog),
     }
 

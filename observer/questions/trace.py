@@ -2,17 +2,17 @@
 
 from observer.metadata.snapshot import Metadata
 from observer.model.errors import InputError
-from observer.report import Json, asset_json, dark_json, errors_json
+from observer.report import Json, asset_json, errors_json, unresolved_json
 
 
 def trace_report(metadata: Metadata, tag: str) -> Json:
     catalog, reached = metadata.catalog, metadata.tags.reach(tag)
     if not reached and not metadata.errors:  # to an auditor, a typo must not look like "nowhere"
         raise InputError(f"no column is tagged {tag}; tag some with `column_tags`, or in dbt")
-    # Where a path first goes dark, rather than all that lies beyond.
+    # Where a path is first unresolved, rather than all that lies beyond.
     guessed = {(each.asset, each.column) for each in reached if each.assumed}
-    dark = {each.asset for each in reached if each.assumed and each.path[-2] not in guessed}
-    spots = [spot for spot in metadata.problems if spot.asset in dark]
+    unresolved = {each.asset for each in reached if each.assumed and each.path[-2] not in guessed}
+    spots = [spot for spot in metadata.problems if spot.asset in unresolved]
     return {
         "tag": tag,
         "reached": [
@@ -26,6 +26,6 @@ def trace_report(metadata: Metadata, tag: str) -> Json:
             }
             for each in reached
         ],
-        "dark": dark_json([*spots, *metadata.blind_spots], catalog),
+        "dark": unresolved_json([*spots, *metadata.blind_spots], catalog),
         "errors": errors_json(metadata.errors, catalog),
     }

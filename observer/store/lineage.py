@@ -7,13 +7,13 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from observer.model.claims import Claim, Facts, Report, Unit
+from observer.model.claims import Claim, Facts, RunReport, Unit
 from observer.model.findings import OperationalError
 from observer.store.schema import Document, Moment, metadata, upsert
 from observer.store.state import get_value, set_value
 
 Key = tuple[str, str]  # a source, and a key within it
-Reports = Mapping[str, tuple[Report, ...]]  # by key
+Reports = Mapping[str, tuple[RunReport, ...]]  # by key
 
 sources = sa.Table(
     "observer_lineage_sources",
@@ -31,7 +31,7 @@ claims = sa.Table(
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("claim", Document(Claim), nullable=False),
     sa.Column("seen_at", Moment),
-    sa.Column("reports", Document(tuple[Report, ...])),  # of a job: what its claim is made from
+    sa.Column("reports", Document(tuple[RunReport, ...])),  # of a job: what its claim is made from
 )
 facts = sa.Table(
     "observer_lineage_facts",

@@ -1,22 +1,17 @@
 """Text files as people really save them."""
 
-import codecs
+import json
 import os
 from collections.abc import Iterator
 from glob import glob
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from observer.model.errors import InputError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def read_text(path: Path, max_bytes: int) -> str:
+    """UTF-8, UTF-16 or UTF-32, with any line ending. Anything else is refused."""
     try:
         with path.open("rb") as file:
             # Asking for the whole limit would allocate it. A pipe has no size, and gets that.
@@ -25,20 +20,11 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path}: {error.strerror}") from error
     if len(data) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
-    return decode(data, str(path))
-
-
-def decode(data: bytes, name: str) -> str:
-    """UTF-8, UTF-16 or UTF-32, with any line ending. Anything else is refused, not guessed at."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        text = data.decode(encoding)
+        return TextIOWrapper(BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}:{line}: this is not UTF-8 text; save it as UTF-8") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise InputError(f"{path}:{line}: this is not UTF-8 text; save it as UTF-8") from error
 
 
 def find_files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:

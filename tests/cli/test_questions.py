@@ -114,7 +114,7 @@ def test_trace_as_csv_is_safe_to_open_in_a_spreadsheet(observer):
     assert "no column is tagged pi;" in observer("trace", "--tag", "pi", status=2).err
 
 
-def test_trace_admits_where_lineage_is_dark(observer, tmp_path):
+def test_trace_admits_where_lineage_is_unresolved(observer, tmp_path):
     (tmp_path / "models/odd.sql").write_text(
         "\nINSERT INTO mart.export SELECT a b c FROM mart.contacts"
     )
@@ -135,7 +135,7 @@ def test_a_column_that_nothing_is_known_of_is_pointed_out(observer):
     assert not observer("impact", "stg.people.EMAIL", "--offline", status=1).err
 
 
-def test_an_edge_without_columns_is_listed_as_dark_wherever_it_matters(observer, tmp_path):
+def test_an_edge_without_columns_is_listed_as_unresolved_wherever_it_matters(observer, tmp_path):
     copy = {
         "eventTime": datetime.now(UTC).isoformat(),
         "job": {"namespace": "cron", "name": "copy"},

@@ -11,7 +11,7 @@ import pytest
 from observer.config.schedule import Schedule
 from observer.cycle.agenda import agenda
 from observer.cycle.run import Scope
-from observer.daemon.scheduling import Timetable
+from observer.daemon.scheduling import ScheduleTrigger
 from observer.incidents import actions
 from observer.model.jobs import Run, RunState
 from observer.store import outbox
@@ -65,7 +65,7 @@ def assert_quiet(report):
 def test_a_daily_schedule_runs_once_on_each_day_around_a_clock_change(
     tmp_path, plant, change, schedule
 ):
-    timetable, fired = Timetable([Schedule.parse(schedule)], BERLIN), []
+    timetable, fired = ScheduleTrigger(Schedule.parse(schedule), BERLIN), []
     now, end, ran = midnight(change - DAY) - MINUTE, midnight(change + 2 * DAY) - HOUR, []
     while (moment := timetable.get_next_fire_time(None, fired[-1] if fired else now)) < end:
         fired.append(moment)

@@ -28,7 +28,7 @@ def describe(metadata: Metadata, derivation: Derivation, literals: bool) -> str:
     from observer.lineage.sql.diff import sql_diff  # slow to import, and seldom needed
 
     old, new = derivation.previous_sql or "", derivation.sql or ""
-    changes = sql_diff(old, new, _dialect(metadata, derivation), literals=literals)
+    changes = sql_diff(old, new, _dialect(metadata, derivation), literals=literals).changes
     return "; ".join(shorten(change, _LONGEST_CHANGE) for change in changes)
 
 
@@ -92,12 +92,10 @@ def unseen_edits(metadata: Metadata, inquiry: Inquiry) -> Iterator[Anomaly]:
 
 def _touched(metadata: Metadata, derivation: Derivation) -> list[str | None]:
     """The columns that are computed anew, and None if other rows may be selected."""
-    from observer.diagnose.propagation.sql_changes import (
-        compare,  # slow to import, and seldom needed
-    )
+    from observer.lineage.sql.diff import sql_diff  # slow to import, and seldom needed
 
     old, new = derivation.previous_sql or "", derivation.sql or ""
-    rows, names = compare(old, new, _dialect(metadata, derivation))
+    _, rows, names = sql_diff(old, new, _dialect(metadata, derivation))
     columns = (column for column in derivation.columns if column.casefold() in names)
     return [*([None] if rows else []), *columns]
 

@@ -20,20 +20,20 @@ _BETWEEN_DOCUMENTS = re.compile(r"[\s,\ufeff\x1a\x1e]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-class Document(NamedTuple):
+class JsonDocument(NamedTuple):
     where: str
     value: Any = None
     fault: str | None = None  # why there is no value
 
 
-def read_documents(path: Path) -> list[Document]:
+def read_documents(path: Path) -> list[JsonDocument]:
     """One value, an array of them, or several in a row. A broken one costs no other."""
     text = read_text(path, MAX_JSON_BYTES)
     try:
         return list(_unpacked(str(path), _DECODER.decode(text)))
     except (ValueError, RecursionError):
         pass  # found again below, with its line
-    documents: list[Document] = []
+    documents: list[JsonDocument] = []
     line = 1
     for chunk in _NEXT_DOCUMENT.split(text):
         documents += _in_chunk(chunk, path, line)
@@ -51,7 +51,7 @@ def read_object(path: Path) -> Json:
     return value
 
 
-def _in_chunk(chunk: str, path: Path, line: int) -> Iterator[Document]:
+def _in_chunk(chunk: str, path: Path, line: int) -> Iterator[JsonDocument]:
     start = end = 0
     while True:
         gap = _BETWEEN_DOCUMENTS.match(chunk, end)
@@ -64,16 +64,16 @@ def _in_chunk(chunk: str, path: Path, line: int) -> Iterator[Document]:
             value, end = _DECODER.raw_decode(chunk, start)
         except (ValueError, RecursionError) as error:
             line += chunk.rstrip().count("\n", start, getattr(error, "pos", start))
-            yield Document(f"{path}:{line}", fault=_fault(error))
+            yield JsonDocument(f"{path}:{line}", fault=_fault(error))
             return
         yield from _unpacked(f"{path}:{line}", value)
 
 
-def _unpacked(where: str, value: Any) -> Iterator[Document]:
+def _unpacked(where: str, value: Any) -> Iterator[JsonDocument]:
     if isinstance(value, list):
-        yield from (Document(f"{where}, item {n}", item) for n, item in enumerate(value, 1))
+        yield from (JsonDocument(f"{where}, item {n}", item) for n, item in enumerate(value, 1))
     else:
-        yield Document(where, value)
+        yield JsonDocument(where, value)
 
 
 def _fault(error: Exception) -> str:

@@ -23,7 +23,7 @@ QueryLogs = Mapping[str, Callable[[datetime | None], Sequence[LoggedQuery]]]
 
 
 @dataclass(frozen=True)
-class Context:
+class SourceContext:
     settings: Settings
     catalog: Catalog
     now: datetime

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from observer.config.lineage import SqlSource
-from observer.lineage.readers.source import Batch, Context, Source, file_stamp
+from observer.lineage.readers.source import Batch, Source, SourceContext, file_stamp
 from observer.lineage.readers.statements import MAX_SQL_BYTES, check_dialect
 from observer.model.claims import Claim, Place, Script, Unit
 from observer.model.errors import InputError
@@ -17,7 +17,7 @@ _ORDER = re.compile(r"^\d{1,3}[_-](?=.)")  # as in 01_orders.sql
 
 
 class SqlFiles(Source):
-    def __init__(self, entry: SqlSource, context: Context) -> None:
+    def __init__(self, entry: SqlSource, context: SourceContext) -> None:
         self.entry = entry
         self.context = context
         self.connection = context.settings.connection_of(entry.connection)

@@ -42,7 +42,7 @@ def read_statements(
     # A SELECT among statements that write is somebody's check, not a model.
     target = RESULT if has_target and not script.writes else None
     found = derive(script, columns_of=columns_of, target=target)
-    told = {(each.line, each.dark) for each in found.derivations}
+    told = {(each.line, each.unresolved) for each in found.derivations}
     checks = {each.line for each in script.statements if each.is_query and not each.error}
     problems = tuple(p for p in found.problems if p not in told and p.line not in checks)
     return Statements(found.derivations, found.temporary, problems)

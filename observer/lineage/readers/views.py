@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from observer.lineage.readers.source import Batch, Context, Source
+from observer.lineage.readers.source import Batch, Source, SourceContext
 from observer.model.claims import Claim, Place, Script, Unit
 from observer.model.fingerprints import fingerprint
 from observer.model.names import join_name
@@ -13,7 +13,7 @@ _RELATIVE_TO_SESSION = ("postgres", "redshift")
 
 
 class Views(Source):
-    def __init__(self, connection: str, context: Context) -> None:
+    def __init__(self, connection: str, context: SourceContext) -> None:
         self.id = f"views:{connection}"
         self.connection = connection
         self.catalog = context.catalog

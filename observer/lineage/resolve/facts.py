@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from observer.lineage.readers.statements import RESULT, Statements, read_statements
-from observer.lineage.resolve.naming import Names
-from observer.lineage.resolve.scope import Scope
+from observer.lineage.resolve.naming import AssetNames
+from observer.lineage.resolve.scope import ClaimScope
 from observer.model.catalog import EXPOSURE_PREFIX
-from observer.model.claims import Build, Claim, DarkSpot, Facts, Owner
+from observer.model.claims import Build, Claim, Facts, Owner, Unresolved
 from observer.model.lineage import Annotation, ColumnEdge, Derivation, FieldEdge, Input, Join, Role
 from observer.model.tables import Family
 
 ColumnsOf = Callable[[str], Sequence[str] | None]
 
 
-def facts_of(scope: Scope, columns_of: ColumnsOf) -> Facts:
+def facts_of(scope: ClaimScope, columns_of: ColumnsOf) -> Facts:
     claim, names = scope.claim, scope.names
     named: dict[str, str] = {}
 
@@ -45,7 +45,7 @@ def facts_of(scope: Scope, columns_of: ColumnsOf) -> Facts:
         layouts=tuple(_layouts(scope)),
         job_outputs=((claim.job, outputs),) if claim.job else (),
         job_owners=((claim.job, job_owners),) if claim.job and job_owners else (),
-        problems=tuple(DarkSpot(claim.location, *problem, subject) for problem in found.problems),
+        problems=tuple(Unresolved(claim.location, *problem, subject) for problem in found.problems),
         names=tuple(name for name in named if name != RESULT),
     )
 
@@ -66,7 +66,9 @@ def inputs_from(links: Iterable[tuple[str, ColumnEdge | None]]) -> tuple[Input, 
     return tuple(inputs)
 
 
-def _from_sql(found: Statements, scope: Scope, asset_of: Callable[[str], str]) -> list[Derivation]:
+def _from_sql(
+    found: Statements, scope: ClaimScope, asset_of: Callable[[str], str]
+) -> list[Derivation]:
     derivations = list(found.derivations)
     if scope.claim.origin == "query_log":
         # A log holds each statement of a session apart, so a temporary table may lead somewhere.
@@ -89,18 +91,18 @@ def _with_assets(read: Input, asset_of: Callable[[str], str]) -> Input:
     return replace(read, source=source, joins=frozenset(j for j in joins if j.other != source))
 
 
-def _from_build(build: Build, scope: Scope) -> Derivation:
+def _from_build(build: Build, scope: ClaimScope) -> Derivation:
     told = {link.source for link in build.links if link.edge}
     links = [(scope.assets[s], edge) for s, edge in build.links if edge or s not in told]
     inputs = inputs_from(links)
     target = scope.assets[build.target] if build.target else scope.target()
     assert target
     grouped = any(read.grouped for read in inputs)
-    return Derivation(target, inputs, build.columns, grouped=grouped, dark=build.dark)
+    return Derivation(target, inputs, build.columns, grouped=grouped, unresolved=build.unresolved)
 
 
 def _combined(read: Sequence[Derivation], stated: Sequence[Derivation]) -> list[Derivation]:
-    """SQL tells more than any facet, so what is stated only fills in where the SQL is dark."""
+    """SQL tells more than any facet, so what is stated only fills in what it leaves unresolved."""
     found = list(read)
     in_sql = {each.source for derivation in read for each in derivation.inputs}
     for build in stated:
@@ -110,7 +112,7 @@ def _combined(read: Sequence[Derivation], stated: Sequence[Derivation]) -> list[
             continue
         told = {each.source: each for each in build.inputs if not each.partial}
         for n in writers:
-            found[n] = _lit(found[n], told)
+            found[n] = _completed(found[n], told)
         unseen = [each for each in build.inputs if each.source not in in_sql]
         last = found[writers[-1]]
         if unseen and len(told) == len(build.inputs) and len(writers) == 1:
@@ -121,7 +123,7 @@ def _combined(read: Sequence[Derivation], stated: Sequence[Derivation]) -> list[
     return found
 
 
-def _lit(derivation: Derivation, told: dict[str, Input]) -> Derivation:
+def _completed(derivation: Derivation, told: dict[str, Input]) -> Derivation:
     if not any(read.partial and read.source in told for read in derivation.inputs):
         return derivation
     inputs = tuple(
@@ -130,20 +132,22 @@ def _lit(derivation: Derivation, told: dict[str, Input]) -> Derivation:
         else read
         for read in derivation.inputs
     )
-    still_dark = any(read.partial for read in inputs)
-    return replace(derivation, inputs=inputs, dark=derivation.dark if still_dark else None)
+    still_unresolved = any(read.partial for read in inputs)
+    return replace(
+        derivation, inputs=inputs, unresolved=derivation.unresolved if still_unresolved else None
+    )
 
 
 def _explained(derivation: Derivation) -> Derivation:
     whole = any(read.partial for read in derivation.inputs)
-    if derivation.dark or not whole or derivation.target.startswith(EXPOSURE_PREFIX):
+    if derivation.unresolved or not whole or derivation.target.startswith(EXPOSURE_PREFIX):
         return derivation
     if derivation.sql:
-        return replace(derivation, dark="it depends on a table that its SQL does not name")
-    return replace(derivation, dark="its events name tables but no columns")
+        return replace(derivation, unresolved="it depends on a table that its SQL does not name")
+    return replace(derivation, unresolved="its events name tables but no columns")
 
 
-def _spelt(derivation: Derivation, claim: Claim, names: Names) -> Derivation:
+def _spelt(derivation: Derivation, claim: Claim, names: AssetNames) -> Derivation:
     target = derivation.target
 
     def written(column: str | None) -> str | None:
@@ -173,7 +177,7 @@ def _spelt(derivation: Derivation, claim: Claim, names: Names) -> Derivation:
     )
 
 
-def _joins(read: Input, names: Names) -> Iterable[Join]:
+def _joins(read: Input, names: AssetNames) -> Iterable[Join]:
     """Text and any other type are equal only through a cast, so neither is a plain copy."""
     for column, other, other_column in read.joins:
         join = Join(names.column(read.source, column), other, names.column(other, other_column))
@@ -182,14 +186,14 @@ def _joins(read: Input, names: Names) -> Iterable[Join]:
             yield join
 
 
-def _layouts(scope: Scope) -> Iterable[tuple[str, tuple[str, ...]]]:
+def _layouts(scope: ClaimScope) -> Iterable[tuple[str, tuple[str, ...]]]:
     for note in scope.claim.notes:
         if note.place and note.columns:
             asset = scope.assets[note.place]
             yield asset, tuple(scope.names.column(asset, column) for column in note.columns)
 
 
-def _annotations(scope: Scope) -> Iterable[Annotation]:
+def _annotations(scope: ClaimScope) -> Iterable[Annotation]:
     for note in scope.claim.notes:
         asset = scope.assets[note.place] if note.place else scope.target()
         assert asset
@@ -205,7 +209,7 @@ def _annotations(scope: Scope) -> Iterable[Annotation]:
             yield annotation
 
 
-def _owners(owners: Iterable[Owner], names: Names) -> tuple[str, ...]:
+def _owners(owners: Iterable[Owner], names: AssetNames) -> tuple[str, ...]:
     """Each under the name that the configuration knows it by, if there is one."""
     chosen = []
     for known_as in owners:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from observer.config.lineage import QueryLogSource
 from observer.lineage.readers.query_log import ORIGIN
-from observer.lineage.resolve.naming import Names
+from observer.lineage.resolve.naming import AssetNames
 from observer.lineage.resolve.staging import bridged
 from observer.model.claims import Facts, Unit
 from observer.model.lineage import Derivation
@@ -22,7 +22,7 @@ _BRIDGES = ORIGIN, "bridges"
 
 class Review:
     def __init__(
-        self, units: Iterable[Unit], facts: Mapping[Key, Facts], names: Names, now: datetime
+        self, units: Iterable[Unit], facts: Mapping[Key, Facts], names: AssetNames, now: datetime
     ) -> None:
         logged = (unit for unit in units if unit.claim.origin == ORIGIN)
         self.units = sorted(logged, key=lambda unit: unit.seen_at or now, reverse=True)

@@ -66,8 +66,8 @@ def _with_vanished(new: Derivation, old: Derivation, catalog: Catalog, lenient: 
         kept = {edge for edge in lost if matters(read.source, edge)}
         fields = {path for path in reads.get(read.source, read).fields if path.edge in kept}
         inputs.append(replace(read, columns=read.columns | kept, fields=read.fields | fields))
-    if lost_any and new.dark and not old.dark:
-        # It is dark only because it names what is gone, and what it meant is still known.
+    if lost_any and new.unresolved and not old.unresolved:
+        # It is unresolved only because it names what is gone, and what it meant is still known.
         return replace(old, sql=new.sql, line=new.line)
     return replace(new, inputs=tuple(inputs))
 

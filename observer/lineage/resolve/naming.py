@@ -15,7 +15,7 @@ from observer.model.tables import Family
 _ONE_DATABASE = ("postgres", "redshift", "duckdb", "sqlite", "mysql")
 
 
-class Names:
+class AssetNames:
     """Spells as the catalog does. What that lacks keeps the spelling under which it was first met.
 
     So a dropped table or column stays the node that it was.

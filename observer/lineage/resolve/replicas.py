@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from observer.config.lineage import ReplicaSource
 from observer.lineage.resolve.stated import Known
-from observer.model.claims import DarkSpot, Facts, Place
+from observer.model.claims import Facts, Place, Unresolved
 from observer.model.lineage import ColumnEdge, Derivation, Input, Role
 from observer.model.names import Pattern, join_name, table_name
 
@@ -26,7 +26,7 @@ def replicas(known: Known) -> Facts:
         }
         derivations += [_copy(*pair, known, earlier.get(pair), location) for pair in sorted(pairs)]
         if not pairs and known.names.has_catalog(target.connection):
-            problems.append(DarkSpot(location, None, "no two tables match by name"))
+            problems.append(Unresolved(location, None, "no two tables match by name"))
     return Facts(tuple(derivations), problems=tuple(problems))
 
 
@@ -82,7 +82,7 @@ def _copy(
     return Derivation(
         target,
         (Input(source, edges, partial=not edges),),
-        dark=None if edges else "no columns of the two tables are known to match by name",
+        unresolved=None if edges else "no columns of the two tables are known to match by name",
         origin="replica",
         location=location,
     )

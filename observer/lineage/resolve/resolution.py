@@ -10,8 +10,8 @@ from functools import partial
 from observer.lineage.readers.statements import same_wording
 from observer.lineage.resolve.facts import facts_of
 from observer.lineage.resolve.memory import remember
-from observer.lineage.resolve.naming import Names
-from observer.lineage.resolve.scope import Scope
+from observer.lineage.resolve.naming import AssetNames
+from observer.lineage.resolve.scope import ClaimScope
 from observer.model.claims import Facts, Unit
 from observer.model.fingerprints import fingerprint
 from observer.store.lineage import Key
@@ -23,7 +23,7 @@ _AMENDS = re.compile("update|delete|merge", re.IGNORECASE)  # these name only so
 
 
 def resolve(
-    units: Sequence[Unit], stored: Mapping[Key, Facts], names: Names, now: datetime
+    units: Sequence[Unit], stored: Mapping[Key, Facts], names: AssetNames, now: datetime
 ) -> dict[Key, Facts]:
     resolver = _Resolver(units, stored, names, now)
     # Which model feeds which is known only after a first pass. If some exist as SQL alone, their
@@ -40,7 +40,7 @@ def resolve(
 class _Layouts:
     """The columns of every table: from the catalog, or else from whatever defines or writes it."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: AssetNames) -> None:
         self.names = names
         self.changed = False
         self._defined: dict[str, dict[Key, tuple[str, ...]]] = defaultdict(dict)
@@ -92,7 +92,7 @@ def _written(facts: Facts) -> Iterable[tuple[str, tuple[str, ...]]]:
 
 class _Resolver:
     def __init__(
-        self, units: Sequence[Unit], stored: Mapping[Key, Facts], names: Names, now: datetime
+        self, units: Sequence[Unit], stored: Mapping[Key, Facts], names: AssetNames, now: datetime
     ) -> None:
         self.units = {unit.id: unit for unit in units}
         self.stored = stored
@@ -105,7 +105,7 @@ class _Resolver:
 
     def update(self, key: Key) -> None:
         unit, current = self.units[key], self.facts.get(key)
-        scope = Scope(self.names, unit.claim)
+        scope = ClaimScope(self.names, unit.claim)
         is_due = current and current.review_at and current.review_at <= self.now
         if current and not is_due and current.basis == self._basis(key, scope, current.names):
             return
@@ -117,7 +117,7 @@ class _Resolver:
         self.facts[key] = replace(facts, basis=self._basis(key, scope, facts.names))
         self.layouts.learn(key, facts, current)
 
-    def _basis(self, key: Key, scope: Scope, in_sql: Sequence[str]) -> str:
+    def _basis(self, key: Key, scope: ClaimScope, in_sql: Sequence[str]) -> str:
         claim = scope.claim
         in_sql = in_sql if claim.script else ()
         assets = [

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from observer.lineage.resolve.naming import Names
+from observer.lineage.resolve.naming import AssetNames
 from observer.model.claims import Claim, Place
 from observer.model.names import join_name, split_name, table_name
 
 
-class Scope:
-    def __init__(self, names: Names, claim: Claim) -> None:
+class ClaimScope:
+    def __init__(self, names: AssetNames, claim: Claim) -> None:
         self.names = names
         self.claim = claim
         self.assets = {place: names.asset(place, (), claim.database) for place in _places(claim)}

@@ -17,7 +17,7 @@ def bridged(
     passed.add(derivation.target)
     inputs: list[Input] = []
     waiting = [(read, frozenset[str]()) for read in derivation.inputs]
-    dark, steps = derivation.dark, 0
+    unresolved, steps = derivation.unresolved, 0
     while waiting:
         read, path = waiting.pop()
         if read.source not in staging or steps == _MAX_STEPS:
@@ -26,14 +26,14 @@ def bridged(
             steps += 1
             passed.add(read.source)
             for writer in staging[read.source]:
-                dark = dark or writer.dark
+                unresolved = unresolved or writer.unresolved
                 waiting += [
                     (_through(inner, read, writer.copies), path | {read.source})
                     for inner in writer.inputs
                 ]
     inputs = sorted(dict.fromkeys(_rejoined(inputs, staging)), key=lambda read: read.source)
     grouped = derivation.grouped or any(read.grouped for read in inputs)
-    return replace(derivation, inputs=tuple(inputs), grouped=grouped, dark=dark)
+    return replace(derivation, inputs=tuple(inputs), grouped=grouped, unresolved=unresolved)
 
 
 def _rejoined(inputs: Sequence[Input], staging: Mapping[str, Sequence[Derivation]]) -> list[Input]:

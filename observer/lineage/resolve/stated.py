@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from observer.config.lineage import DeclaredSource
 from observer.lineage.resolve.facts import inputs_from
-from observer.lineage.resolve.naming import Names
+from observer.lineage.resolve.naming import AssetNames
 from observer.model.catalog import EXPOSURE_PREFIX, Catalog, Reference
-from observer.model.claims import TYPED, DarkSpot, Facts, Place
+from observer.model.claims import TYPED, Facts, Place, Unresolved
 from observer.model.errors import InputError
 from observer.model.lineage import Annotation, ColumnEdge, Derivation, Exposure, Role
 from observer.model.names import Pattern, glob_matches, join_name
@@ -17,7 +17,7 @@ from observer.model.names import Pattern, glob_matches, join_name
 class Known:
     """All that the other sources have found. A name in the configuration may mean any of it."""
 
-    names: Names
+    names: AssetNames
     catalog: Catalog  # with the assets that only lineage knows
     earlier: Facts  # what the same part of the configuration gave last time
 
@@ -27,7 +27,7 @@ class _Lookup:
 
     def __init__(self, known: Known) -> None:
         self.names, self.catalog = known.names, known.catalog
-        self.problems: list[DarkSpot] = []
+        self.problems: list[Unresolved] = []
         self.errors: list[str] = []
 
     def __call__(self, text: str, connection: str | None, location: str) -> list[Reference]:
@@ -42,7 +42,7 @@ class _Lookup:
         # Not an error: it may have been dropped today, which is what its edge is there to show.
         missing = not found or any(map(self._is_missing, found))
         if missing and self.names.has_catalog(pattern.connection):
-            self.problems.append(DarkSpot(location, None, f"there is no table or column {text}"))
+            self.problems.append(Unresolved(location, None, f"there is no table or column {text}"))
         return found
 
     def _known(self, pattern: Pattern) -> list[Reference]:
@@ -146,5 +146,7 @@ def _declared(entry: DeclaredSource, find: _Lookup) -> Iterator[Derivation]:
             for source, read in sources
         )
         whole = any(read.partial for read in inputs)
-        dark = "it is declared for whole tables" if whole else None
-        yield Derivation(target, inputs, dark=dark, origin="declared", location=location)
+        unresolved = "it is declared for whole tables" if whole else None
+        yield Derivation(
+            target, inputs, unresolved=unresolved, origin="declared", location=location
+        )

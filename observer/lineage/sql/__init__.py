@@ -5,18 +5,18 @@ each, and `session` follows the script from one statement to the next.
 """
 
 from observer.lineage.sql.diff import sql_diff
-from observer.lineage.sql.extract import Lineage, extract_lineage
+from observer.lineage.sql.extract import SqlLineage, extract_lineage
 from observer.lineage.sql.migrations import SchemaChange, schema_changes
-from observer.lineage.sql.read.script import Script, parse_script
+from observer.lineage.sql.read.script import ParsedScript, parse_script
 from observer.lineage.sql.session import Extraction, Problem, derive
 from observer.lineage.sql.text import same_sql, strip_literals
 
 __all__ = [
     "Extraction",
-    "Lineage",
+    "ParsedScript",
     "Problem",
     "SchemaChange",
-    "Script",
+    "SqlLineage",
     "derive",
     "extract_lineage",
     "parse_script",

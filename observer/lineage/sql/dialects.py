@@ -30,7 +30,7 @@ _USE_NAMES_CATALOG = {"snowflake", *_TRANSACT}
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class DialectRules:
     name: str  # empty when the dialect is not known
     sqlglot: Dialect
     transact: bool  # semicolons are optional, and #name is a temporary table
@@ -61,14 +61,14 @@ class Rules:
 
 
 @cache
-def rules_for(dialect: str | None) -> Rules:
+def rules_for(dialect: str | None) -> DialectRules:
     name = (dialect or "").strip().lower()
     name = _OTHER_NAMES.get(name, name)
     if name and name not in DIALECT_MODULE_NAMES:
         known = ", ".join(sorted(DIALECT_MODULE_NAMES))
         raise InputError(f"unknown SQL dialect {dialect!r}; choose one of {known}")
     sqlglot = Dialect.get_or_raise(name)
-    return Rules(
+    return DialectRules(
         name=name,
         sqlglot=sqlglot,
         transact=name in _TRANSACT,

@@ -11,7 +11,7 @@ from observer.model.lineage import ColumnEdge, Derivation, FieldEdge, Input, Joi
 
 
 @dataclass(frozen=True, slots=True)
-class Trail:
+class Provenance:
     """What resolving met besides the result. A temporary table hands it on to its readers."""
 
     tables: frozenset[str] = frozenset()
@@ -19,8 +19,8 @@ class Trail:
     doubts: tuple[str, ...] = ()
     statements: tuple[tuple[int, str], ...] = ()  # place in the script, and text
 
-    def __or__(self, other: "Trail") -> "Trail":
-        return Trail(
+    def __or__(self, other: "Provenance") -> "Provenance":
+        return Provenance(
             self.tables | other.tables,
             self.named | other.named,
             tuple(dict.fromkeys(self.doubts + other.doubts)),
@@ -51,8 +51,8 @@ def spelt(fields: Sequence[Field], known: Sequence[str] | None) -> list[Field]:
     return merged_by_name(named)
 
 
-def derivation(target: str, relation: Relation, trail: Trail, line: int) -> Derivation:
-    inputs, dark = inputs_of(relation, trail, into_columns=True)
+def derivation(target: str, relation: Relation, provenance: Provenance, line: int) -> Derivation:
+    inputs, unresolved = inputs_of(relation, provenance, into_columns=True)
     complete = not relation.stars
     return Derivation(
         target=target,
@@ -61,14 +61,14 @@ def derivation(target: str, relation: Relation, trail: Trail, line: int) -> Deri
         tallies=frozenset(f.name for f in relation.fields if f.tally and f.name != STAR),
         copies=frozenset(f.name for f in relation.fields if f.bare and f.name != STAR),
         grouped=any(read.grouped for read in relation.reads),
-        dark=dark,
-        sql=";\n".join(text for _, text in trail.statements),
+        unresolved=unresolved,
+        sql=";\n".join(text for _, text in provenance.statements),
         line=line,
     )
 
 
 def inputs_of(
-    relation: Relation, trail: Trail, into_columns: bool
+    relation: Relation, provenance: Provenance, into_columns: bool
 ) -> tuple[tuple[Input, ...], str | None]:
     """The tables that it reads, and why their column lineage is partial if it is."""
     edges: dict[str, set[FieldEdge]] = defaultdict(set)  # with no field for the whole column
@@ -92,7 +92,7 @@ def inputs_of(
     for read in blend(relation.fields).reads:
         reads[read.table].append(read._replace(optional=True))
     named: dict[str, set[str]] = defaultdict(set)
-    for table, column in trail.named:
+    for table, column in provenance.named:
         named[table].add(column)
     inputs = tuple(
         _input(
@@ -101,12 +101,12 @@ def inputs_of(
             joins[table],
             reads[table],
             named[table],
-            bool(trail.doubts) or table in reasons,
+            bool(provenance.doubts) or table in reasons,
         )
-        for table in sorted({*edges, *reads, *reasons, *trail.tables})
+        for table in sorted({*edges, *reads, *reasons, *provenance.tables})
     )
-    dark = list(dict.fromkeys([*trail.doubts, *sorted(reasons.values())]))
-    return inputs, "; ".join(dark[:3]) or None
+    unresolved = list(dict.fromkeys([*provenance.doubts, *sorted(reasons.values())]))
+    return inputs, "; ".join(unresolved[:3]) or None
 
 
 def _doubt(ref: Ref, target: str | None) -> str | None:

@@ -9,7 +9,7 @@ from observer.lineage.sql.session import derive
 
 
 @dataclass(frozen=True, slots=True)
-class Lineage:
+class SqlLineage:
     tables: set[tuple[str, str]]  # (source table, target table)
     columns: set[tuple[str, str]]  # (source column, target column that is computed from it)
     indirect: set[tuple[str, str]]  # (key or condition column, target table or column)
@@ -22,7 +22,7 @@ def extract_lineage(
     schema: Mapping[str, Iterable[str]] | None = None,
     default_schema: str | None = None,
     default_catalog: str | None = None,
-) -> Lineage:
+) -> SqlLineage:
     """The lineage of a script. `schema` gives the columns of tables by their dotted names."""
     catalog = _Catalog(schema or {})
     found = derive(
@@ -32,8 +32,10 @@ def extract_lineage(
         default_catalog=default_catalog,
     )
     reasons = tuple(f"line {line}: {reason}" for line, reason in found.problems)
-    reasons += tuple(f"line {left.line}: {left.dark}" for left in found.temporary if left.dark)
-    lineage = Lineage(set(), set(), set(), tuple(dict.fromkeys(reasons)))
+    reasons += tuple(
+        f"line {left.line}: {left.unresolved}" for left in found.temporary if left.unresolved
+    )
+    lineage = SqlLineage(set(), set(), set(), tuple(dict.fromkeys(reasons)))
     for derivation in (*found.derivations, *found.temporary):
         target = catalog.spelt(derivation.target)
         for read in derivation.inputs:

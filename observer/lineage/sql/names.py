@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.dialects import DialectRules
 
 Name = tuple[str, ...]
 
@@ -30,7 +30,7 @@ def folded(name: Name) -> Name:
     return tuple(part.lower() for part in name)
 
 
-def table_name(table: exp.Expr, rules: Rules) -> Name:
+def table_name(table: exp.Expr, rules: DialectRules) -> Name:
     """Empty for what only stands in a table's place: a function, a stage, a directory."""
     this = table.this
     if isinstance(this, exp.DynamicIdentifier):

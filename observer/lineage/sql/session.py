@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from observer.lineage.sql.edges import Trail, derivation, inputs_of, merged_by_name, spelt
+from observer.lineage.sql.edges import Provenance, derivation, inputs_of, merged_by_name, spelt
 from observer.lineage.sql.names import Name, dotted, folded, undotted
 from observer.lineage.sql.read.ddl import Alteration
-from observer.lineage.sql.read.script import Script, Statement
+from observer.lineage.sql.read.script import ParsedScript, Statement
 from observer.lineage.sql.resolve.queries import TooLargeError, query
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, table_relation
-from observer.lineage.sql.resolve.scope import Context, Scope
+from observer.lineage.sql.resolve.scope import QueryScope, StatementContext
 from observer.lineage.sql.resolve.sets import stacked
 from observer.lineage.sql.resolve.slots import Write
 from observer.lineage.sql.resolve.writes import writes
@@ -33,7 +33,7 @@ class Extraction:
 
 
 def derive(
-    script: Script,
+    script: ParsedScript,
     *,
     columns_of: ColumnsOf,
     default_schema: str | None = None,
@@ -51,14 +51,14 @@ def derive(
 @dataclass
 class _Temporary:
     relation: Relation
-    trail: Trail
+    provenance: Provenance
     line: int
     used: bool = False
 
 
 class _Session:
     def __init__(
-        self, script: Script, columns_of: ColumnsOf, catalog: str | None, schema: str | None
+        self, script: ParsedScript, columns_of: ColumnsOf, catalog: str | None, schema: str | None
     ) -> None:
         self.rules = script.rules
         self.columns_of = columns_of
@@ -71,11 +71,13 @@ class _Session:
         self.derivations: list[Derivation] = []
         self.reads: list[Input] = []
         self.problems: list[Problem] = []
-        self.trail = Trail()  # of the statement at hand
+        self.provenance = Provenance()  # of the statement at hand
 
     def extraction(self) -> Extraction:
         left = tuple(
-            derivation(name, t.relation.having(spelt(t.relation.fields, None)), t.trail, t.line)
+            derivation(
+                name, t.relation.having(spelt(t.relation.fields, None)), t.provenance, t.line
+            )
             for name, t in self.temporaries.items()
             if not t.used and not name.startswith("@")  # a variable ends with its batch
         )
@@ -83,7 +85,7 @@ class _Session:
         return Extraction(tuple(self.derivations), tuple(self.reads), problems, left)
 
     def run(self, place: int, statement: Statement, target: str | None) -> None:
-        self.trail = Trail(statements=((place, statement.sql),))
+        self.provenance = Provenance(statements=((place, statement.sql),))
         if statement.uses:
             self._use(*statement.uses)
         for change in statement.alterations:
@@ -92,16 +94,16 @@ class _Session:
             if table := (self._qualified(write.table) if write.table else target):
                 self._write(table, write, statement)
             else:
-                inputs, dark = inputs_of(write.relation, self.trail, into_columns=False)
+                inputs, unresolved = inputs_of(write.relation, self.provenance, into_columns=False)
                 self.reads += inputs
-                self.problems += [Problem(statement.line, dark)] if dark else []
+                self.problems += [Problem(statement.line, unresolved)] if unresolved else []
 
     def _writes(self, statement: Statement) -> list[Write]:
         error = statement.error
         if statement.tree:
-            context = Context(self.rules, self._table, query, statement.variables)
+            context = StatementContext(self.rules, self._table, query, statement.variables)
             try:
-                found = list(writes(statement.tree, Scope(context)))
+                found = list(writes(statement.tree, QueryScope(context)))
             except TooLargeError as refusal:
                 error = str(refusal)
             except RecursionError:
@@ -112,15 +114,17 @@ class _Session:
             else:
                 # With several targets, a table that one of them ignores is no input of it.
                 tables = frozenset(context.tables if len(found) == 1 else ())
-                self.trail |= Trail(tables, frozenset(context.named), tuple(context.doubts))
+                self.provenance |= Provenance(
+                    tables, frozenset(context.named), tuple(context.doubts)
+                )
                 return found
         if not error:
             return []
-        self.trail |= Trail(doubts=(error,))
+        self.provenance |= Provenance(doubts=(error,))
         self.problems.append(Problem(statement.line, error))
         reads = frozenset(read for name in statement.reads for read in self._table(name).reads)
-        dark = Relation((Field(STAR),), reads=reads)
-        return [Write(table, dark) for table in statement.writes or [()]]
+        unresolved = Relation((Field(STAR),), reads=reads)
+        return [Write(table, unresolved) for table in statement.writes or [()]]
 
     def _use(self, kind: str, name: Name) -> None:
         if len(name) > 1:
@@ -148,7 +152,7 @@ class _Session:
         table = self._qualified(name)
         if temporary := self.temporaries.get(table):
             temporary.used = True
-            self.trail |= temporary.trail
+            self.provenance |= temporary.provenance
             return temporary.relation
         if table not in self.tables:
             self.tables[table] = table_relation(table, self._columns(table))
@@ -163,16 +167,16 @@ class _Session:
             relation = relation.having(merged_by_name(relation.fields))
             if before:
                 relation = _added(before.relation, relation, write.amends)
-            trail = before.trail | self.trail if before else self.trail
-            self.temporaries[table] = _Temporary(relation, trail, statement.line)
+            provenance = before.provenance | self.provenance if before else self.provenance
+            self.temporaries[table] = _Temporary(relation, provenance, statement.line)
             return
         known = self.columns_of(table) if statement.creates else self._columns(table)
         relation = relation.having(spelt(relation.fields, known))
-        found = derivation(table, relation, self.trail, statement.line)
+        found = derivation(table, relation, self.provenance, statement.line)
         if statement.creates:
             self._remake(table, found.columns or None)
-        if found.dark:
-            self.problems.append(Problem(statement.line, found.dark))
+        if found.unresolved:
+            self.problems.append(Problem(statement.line, found.unresolved))
         if not write.amends or _moves_data(found):
             self.derivations.append(found)
 

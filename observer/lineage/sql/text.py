@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.dialects import DialectRules
 from observer.lineage.sql.read.clients import without_client_commands
-from observer.lineage.sql.read.lexer import Kind, Token, joined, rules_of, tokens_of
+from observer.lineage.sql.read.lexer import Token, TokenKind, joined, rules_of, tokens_of
 
 _SIZED_TYPES = {
     "BINARY", "BIT", "CHAR", "CHARACTER", "DATETIME", "DATETIME2", "DATETIME64", "DECIMAL",
@@ -27,14 +27,14 @@ def strip_literals(sql: str, dialect: str | None = None) -> str:
     return joined(without_literals(tokens, rules))
 
 
-def without_literals(tokens: list[Token], rules: Rules) -> Iterator[Token]:
+def without_literals(tokens: list[Token], rules: DialectRules) -> Iterator[Token]:
     structural = set(_structural_numbers(tokens))
     for index, token in enumerate(tokens):
         before = tokens[index - 1].word if index else ""
         names_table = before == "(" and index > 1 and tokens[index - 2].word == "IDENTIFIER"
-        if token.kind is Kind.BROKEN or (token.kind is Kind.STRING and not names_table):
+        if token.kind is TokenKind.BROKEN or (token.kind is TokenKind.STRING and not names_table):
             yield token._replace(text="?")
-        elif token.kind is Kind.NUMBER and index not in structural:
+        elif token.kind is TokenKind.NUMBER and index not in structural:
             is_name = rules.name == "bigquery" and before == "-" and _in_project(tokens, index)
             yield token if is_name else token._replace(text="?")
         else:
@@ -64,7 +64,7 @@ def _structural_numbers(tokens: list[Token]) -> Iterator[int]:
                 yield index
 
 
-def significant(sql: str, rules: Rules) -> list[Token]:
+def significant(sql: str, rules: DialectRules) -> list[Token]:
     """The tokens, without the semicolons that end no statement or the last one."""
     tokens = list(tokens_of(sql, rules))
     following = [*(token.word for token in tokens[1:]), ";"]

@@ -1,4 +1,4 @@
-"""What is unmonitored, unowned, still learning, or dark to column lineage."""
+"""What is unmonitored, unowned, still learning, or with unresolved column lineage."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -111,7 +111,7 @@ def _traced(metadata: Metadata) -> Measure:
     return Measure(
         id="dark",
         virtue="Column lineage",
-        lack="Dark to column lineage",
+        lack="Unresolved column lineage",
         remedy="every column here is assumed to be affected",
         population="derived tables",
         total=len(derived | {asset for asset, _ in found if asset}),

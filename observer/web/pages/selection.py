@@ -7,7 +7,7 @@ from heapq import nsmallest
 
 from observer.lineage.graph import Graph
 from observer.model.catalog import Reference
-from observer.questions.steps import NAMED, Step, steps_down, steps_up
+from observer.questions.steps import NAMED, LineageStep, steps_down, steps_up
 
 WHOLE_MAP = 80  # assets. Past this nobody can read the picture, so a neighbourhood is drawn
 NEIGHBOURHOOD = 40
@@ -64,10 +64,10 @@ def trail(graph: Graph, start: Reference) -> Trail:
     return Trail(dict(columns), edges)
 
 
-def _made_from(graph: Graph, place: Reference) -> Iterator[tuple[Step, Reference]]:
+def _made_from(graph: Graph, place: Reference) -> Iterator[tuple[LineageStep, Reference]]:
     # Join keys and filters bear on every column of a table alike, and would light up everything.
     return ((step, step.source) for step in steps_up(graph, place) if step.target == place)
 
 
-def _feeds(graph: Graph, place: Reference) -> Iterator[tuple[Step, Reference]]:
+def _feeds(graph: Graph, place: Reference) -> Iterator[tuple[LineageStep, Reference]]:
     return ((step, step.target) for step in steps_down(graph, place) if step.role != NAMED)

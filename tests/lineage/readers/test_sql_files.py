@@ -170,7 +170,7 @@ def test_files_as_people_save_them(site, content):
     assert site.refresh().columns() == EDGES
 
 
-def test_a_dark_statement_keeps_its_table_edges_and_is_listed(site):
+def test_a_unresolved_statement_keeps_its_table_edges_and_is_listed(site):
     site.models(a=f"{ORDERS};\ncall tidy_up();\ninsert into s.b select x y z ( from s.a")
     assert site.refresh().edges() == {"raw.orders > stg.orders", "s.a > s.b?"}
     spots = [(spot.location, spot.line, spot.asset) for spot in site.lineage.problems]
@@ -178,7 +178,7 @@ def test_a_dark_statement_keeps_its_table_edges_and_is_listed(site):
     assert site.lineage.errors == ()
 
 
-def test_one_dark_writer_of_two_leaves_the_edge_partial(site):
+def test_one_unresolved_writer_of_two_leaves_the_edge_partial(site):
     site.models(a="insert into s.b (x) select x from s.a", b="insert into s.b select * from s.a")
     assert site.refresh().edges() == {"s.a > s.b?"}
 

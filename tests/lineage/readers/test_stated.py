@@ -28,7 +28,7 @@ def test_a_view_looks_in_its_own_schema_and_may_have_been_renamed(site):
     assert site.refresh().columns() == {"s.a.x > s.v.x"}
 
 
-def test_a_views_definition_outweighs_a_dark_file(site):
+def test_a_views_definition_outweighs_a_unresolved_file(site):
     site.table("s.v", "x", definition="select x from s.a")
     site.models(v="create view s.v as select * from s.a")
     assert site.refresh().edges() == {"s.a > s.v"}

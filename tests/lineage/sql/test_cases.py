@@ -8,7 +8,7 @@ SELECT ...                        (a bare SELECT builds the table `out`)
 --> out <- s.k:join               (every edge that decides the rows)
 --> out reads s:filtered u        (every input, with its flags; optional line)
 --> out tallies a                 (optional line, as are `out columns a b` and `out names s.c`)
---> out dark s                    (every partial input)
+--> out unresolved s                    (every partial input)
 """
 
 import re
@@ -49,7 +49,7 @@ def described(derivations):
             lines[target, "reads"].append(":".join([read.source, *flags]))
             lines[target, "names"] += [f"{read.source}.{column}" for column in read.named]
             if read.partial:
-                lines[target, "dark"].append(read.source)
+                lines[target, "unresolved"].append(read.source)
             for source, column, role in read.columns:
                 edge = f"{read.source}.{source}:{role}".removesuffix(":value")
                 lines[f"{target}.{column}" if column else target, "<-"].append(edge)
@@ -69,4 +69,4 @@ def test_case(sql, dialect, schema, expected):
         (key, words) for key, words in lines if key[1] not in OPTIONAL_LINES or key in expected
     ]
     assert comparable(asked) == comparable(expected.items()), found.problems
-    assert bool(found.problems) == any(verb == "dark" for _, verb in expected), found.problems
+    assert bool(found.problems) == any(verb == "unresolved" for _, verb in expected), found.problems

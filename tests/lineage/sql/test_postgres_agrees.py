@@ -53,7 +53,7 @@ def test_source_columns_are_those_in_pg_depend(database, view):
             for read in found.inputs
             for column in {*read.named, *(edge.source for edge in read.columns)}
         }
-        assert found.dark is None, sql
+        assert found.unresolved is None, sql
         assert columns == {(table, column) for table, column in recorded if column}, sql
         assert {read.source for read in found.inputs} == {table for table, _ in recorded}, sql
         assert found.columns == outputs, sql

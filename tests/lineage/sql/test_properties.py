@@ -96,16 +96,20 @@ def test_formatting_changes_nothing(built, dialect, space):
 
     assert extract_lineage(other, dialect) == extract_lineage(sql, dialect)
     assert same_sql(sql, other, dialect)
-    assert sql_diff(sql, other, dialect) == []
+    assert sql_diff(sql, other, dialect).changes == ()
 
 
 def survives(sql, dialect, schema):
     found = derive(parse_script(sql, dialect), columns_of=schema.get, target="out")
     for derivation in found.derivations:
-        assert derivation.dark or not any(read.partial for read in derivation.inputs)
-        assert not derivation.dark or (derivation.line, derivation.dark) in found.problems
+        assert derivation.unresolved or not any(read.partial for read in derivation.inputs)
+        assert (
+            not derivation.unresolved or (derivation.line, derivation.unresolved) in found.problems
+        )
     assert all(1 <= problem.line <= sql.count("\n") + 1 for problem in found.problems)
-    assert bool(sql_diff("", sql, dialect, literals=False)) <= (not same_sql("", sql, dialect))
+    assert bool(sql_diff("", sql, dialect, literals=False).changes) <= (
+        not same_sql("", sql, dialect)
+    )
     strip_literals(sql, dialect)
     try:
         schema_changes(sql, dialect)

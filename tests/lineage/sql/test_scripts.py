@@ -137,9 +137,9 @@ DOUBLING = ", ".join(f"c{n + 1} AS (SELECT * FROM c{n} x, c{n} y)" for n in rang
 )
 def test_past_a_limit_a_statement_keeps_its_tables_and_the_rest_goes_on(sql, reason):
     first, second = run(f"CREATE TABLE t AS {sql}; INSERT INTO v SELECT b FROM u").derivations
-    assert reason in first.dark
+    assert reason in first.unresolved
     assert [(read.source, read.partial) for read in first.inputs] == [("s", True)]
-    assert second.dark is None
+    assert second.unresolved is None
 
 
 def test_an_oversized_script_is_refused():

@@ -72,7 +72,7 @@ def test_the_parameters_of_pg_stat_statements_parse():
 def test_same_sql(other, same):
     sql = "SELECT a, 'x' FROM s WHERE b != 1"
     assert same_sql(sql, other) is same
-    assert (sql_diff(sql, other) == []) is same
+    assert (changes(sql, other) == []) is same
 
 
 BASE = "SELECT s.a, round(u.b, 2) AS b FROM s INNER JOIN u ON u.k = s.k"
@@ -93,23 +93,27 @@ BASE = "SELECT s.a, round(u.b, 2) AS b FROM s INNER JOIN u ON u.k = s.k"
     ],
 )
 def test_diff(new, expected):
-    assert sql_diff(BASE, new) == expected
+    assert changes(BASE, new) == expected
 
 
 def test_a_diff_can_withhold_values():
     old = "SELECT a FROM s WHERE b = 'one'"
-    assert sql_diff(old, old.replace("one", "two"), literals=False) == [
+    assert changes(old, old.replace("one", "two"), literals=False) == [
         "a value changed in WHERE b = ?"
     ]
-    assert sql_diff(old, old + " AND c > 7", literals=False) == ["+ AND c > ?"]
+    assert changes(old, old + " AND c > 7", literals=False) == ["+ AND c > ?"]
 
 
 def test_a_diff_stays_short_and_shows_the_place():
     call = "concat(" + ", ".join(f"part_{n}" for n in range(40)) + ")"
-    [change] = sql_diff(f"SELECT {call}", f"SELECT {call.replace('part_30', 'other')}")
+    [change] = changes(f"SELECT {call}", f"SELECT {call.replace('part_30', 'other')}")
     assert "part_30" in change
     assert "other" in change
     assert len(change) < 150
 
     old, new = (", ".join(f"{name}{n}" for n in range(30)) for name in "ab")
-    assert sql_diff(f"SELECT {old}", f"SELECT {new}")[3:] == ["and 27 more changes"]
+    assert changes(f"SELECT {old}", f"SELECT {new}")[3:] == ["and 27 more changes"]
+
+
+def changes(old, new, **options):
+    return list(sql_diff(old, new, **options).changes)

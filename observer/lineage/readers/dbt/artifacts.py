@@ -13,7 +13,7 @@ from observer.config.lineage import DbtSource
 from observer.lineage.readers.dbt.manifest import Manifest, catalog_claims
 from observer.lineage.readers.dbt.results import runs_of
 from observer.lineage.readers.documents import Json, mapping, moment, read_object, text
-from observer.lineage.readers.source import Batch, Context, Source, file_stamp, save_batch
+from observer.lineage.readers.source import Batch, Source, SourceContext, file_stamp, save_batch
 from observer.lineage.readers.statements import without_literals
 from observer.model.claims import Claim, Unit
 from observer.model.errors import InputError
@@ -30,7 +30,7 @@ FILES = ("manifest.json", "catalog.json", "run_results.json")
 
 
 class DbtFolder(Source):
-    def __init__(self, entry: DbtSource, context: Context) -> None:
+    def __init__(self, entry: DbtSource, context: SourceContext) -> None:
         self.connection = context.settings.connection_of(entry.connection)
         self.id = f"dbt:{self.connection}:{context.shown(entry.path)}"
         self.keep_values = context.settings.evidence.values

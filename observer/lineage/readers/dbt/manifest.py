@@ -10,7 +10,7 @@ from observer.lineage.readers.dbt.keys import keys
 from observer.lineage.readers.dbt.templates import render
 from observer.lineage.readers.documents import Json, at, items, mapping, text, texts
 from observer.model.catalog import EXPOSURE_PREFIX
-from observer.model.claims import DBT, Build, Claim, Link, Note, Place, Script, Unit
+from observer.model.claims import DBT, Build, Claim, Dependency, Note, Place, Script, Unit
 from observer.model.errors import InputError
 from observer.model.fingerprints import fingerprint
 from observer.model.lineage import Exposure
@@ -98,7 +98,7 @@ class Manifest:
         edition = fingerprint(
             node.get("checksum"), text(node, "raw_code"), ancestors, note.place, links
         )
-        sql, dark = self._sql(
+        sql, unresolved = self._sql(
             key, node, earlier if earlier and earlier.edition == edition else None
         )
         documented = tuple(filter(None, map(text, mapping(node, "columns"))))
@@ -107,7 +107,7 @@ class Manifest:
             script=Script(sql, (self._home,), self._adapter, note.place, rendered=True)
             if sql
             else None,
-            builds=(Build(note.place, links, () if sql else documented, dark),),
+            builds=(Build(note.place, links, () if sql else documented, unresolved),),
             job=key,
             job_owners=note.owners,
             edition=edition,
@@ -125,9 +125,9 @@ class Manifest:
         sql = sql or render(key, self._nodes)
         return sql, None if sql else "dbt has not compiled it; run `dbt compile`"
 
-    def _links(self, key: str) -> tuple[Link, ...]:
+    def _links(self, key: str) -> tuple[Dependency, ...]:
         tables = {self.places[parent] for parent in self._parents(key) if parent in self.places}
-        return tuple(Link(place) for place in sorted(tables))
+        return tuple(Dependency(place) for place in sorted(tables))
 
     def _parents(self, key: str) -> Iterator[str]:
         """Up to the nearest tables, through ephemeral models, metrics and the like."""

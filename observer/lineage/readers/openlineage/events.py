@@ -11,7 +11,7 @@ from typing import Any
 from observer.lineage.readers.documents import Json, at, items, mapping, moment, text
 from observer.lineage.readers.openlineage import facets
 from observer.lineage.readers.statements import MAX_SQL_BYTES, without_literals
-from observer.model.claims import Report
+from observer.model.claims import RunReport
 from observer.model.errors import InputError
 from observer.model.fingerprints import fingerprint
 from observer.model.jobs import Run, RunState
@@ -34,14 +34,14 @@ _CLOCK_SKEW = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class LineageEvent:
     key: str  # of its claim
     job: str | None  # None for an event about a dataset
-    report: Report
+    report: RunReport
     run: Run | None = None
 
 
-def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
+def parse_event(event: Any, keep_values: bool, now: datetime) -> LineageEvent:
     if not isinstance(event, dict):
         raise InputError("an event must be a JSON object")
     if "job" not in event and "dataset" not in event:
@@ -50,10 +50,10 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
     if when is None:
         raise InputError("`eventTime` must be a time such as 2025-09-18T02:00:00Z")
     # An event from the far future must not outrank all the true ones that follow it.
-    report = Report("", now if when > now + _CLOCK_SKEW else when, complete=True, static=True)
+    report = RunReport("", now if when > now + _CLOCK_SKEW else when, complete=True, static=True)
     if "job" not in event:
         report = facets.with_datasets(report, [], _datasets(event, "dataset"), {})
-        return Event(
+        return LineageEvent(
             fingerprint("dataset", [build.target for build in report.outputs]), None, report
         )
 
@@ -67,7 +67,7 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
     )
     key = fingerprint("job", namespace, job)
     if event.get("run") is None and event.get("eventType") is None:
-        return Event(key, job, replace(report, run=when.isoformat()))
+        return LineageEvent(key, job, replace(report, run=when.isoformat()))
 
     state = _state(event)
     report = replace(
@@ -79,7 +79,7 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
     )
     never_ends = (text(job_facets, "jobType", "processingType") or "").upper() in _ENDLESS
     if state is None or (never_ends and state is RunState.RUNNING):
-        return Event(key, job, report)
+        return LineageEvent(key, job, report)
     error = text(event, "run", "facets", "errorMessage", "message") if keep_values else None
     run = Run(
         job,
@@ -91,7 +91,7 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> Event:
         namespace=namespace,
         parent=text(event, "run", "facets", "parent", "job", "name"),
     )
-    return Event(key, job, report, run)
+    return LineageEvent(key, job, report, run)
 
 
 def _name(event: Json, limit: int, *keys: str) -> str:
@@ -119,7 +119,7 @@ def _datasets(event: Json, key: str) -> list[Json]:
     return datasets
 
 
-def _with_sql(report: Report, job_facets: Json, keep_values: bool) -> Report:
+def _with_sql(report: RunReport, job_facets: Json, keep_values: bool) -> RunReport:
     sql, dialect = text(job_facets, "sql", "query"), text(job_facets, "sql", "dialect")
     if sql is None or len(sql) > MAX_SQL_BYTES:
         return report

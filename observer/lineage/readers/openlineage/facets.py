@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from observer.lineage.readers.documents import Json, at, items, mapping, text
-from observer.model.claims import Build, Link, Note, Owner, Place, Report
+from observer.model.claims import Build, Dependency, Note, Owner, Place, RunReport
 from observer.model.lineage import ColumnEdge, Role
 
 # These decide which rows there are. Spark repeats them under every column.
@@ -30,8 +30,8 @@ def place(dataset: Any) -> Place | None:
 
 
 def with_datasets(
-    report: Report, inputs: Sequence[Json], outputs: Sequence[Json], job_facets: Json
-) -> Report:
+    report: RunReport, inputs: Sequence[Json], outputs: Sequence[Json], job_facets: Json
+) -> RunReport:
     stated = {place(e): e for e in items(job_facets, "lineage", "entries") if _is_dataset(e)}
     builds, closed = [], []
     written = {place(dataset): dataset for dataset in outputs}
@@ -69,7 +69,7 @@ def _is_dataset(entry: Any) -> bool:
     return at(entry, "type") != "JOB" and place(entry) is not None
 
 
-def _links(facet: Json, of_table: str, of_column: str) -> Iterator[Link]:
+def _links(facet: Json, of_table: str, of_column: str) -> Iterator[Dependency]:
     """The `lineage` facet and the older `columnLineage` differ only in the names of two keys."""
     for entry in items(facet, of_table):
         yield from _links_from(entry, None)
@@ -78,22 +78,24 @@ def _links(facet: Json, of_table: str, of_column: str) -> Iterator[Link]:
             yield from _links_from(entry, text(column))
 
 
-def _links_from(entry: Any, target: str | None) -> Iterator[Link]:
+def _links_from(entry: Any, target: str | None) -> Iterator[Dependency]:
     source, column = place(entry), text(entry, "field")
     if source is None or not _is_dataset(entry):
         return
     if column is None:
-        yield Link(source)
+        yield Dependency(source)
         return
     for transformation in items(entry, "transformations") or [None]:
         subtype = (text(transformation, "subtype") or "").upper()
         if subtype in _WHOLE_TABLE or target is None:
-            yield Link(source, ColumnEdge(column, None, _WHOLE_TABLE.get(subtype, Role.FILTER)))
+            yield Dependency(
+                source, ColumnEdge(column, None, _WHOLE_TABLE.get(subtype, Role.FILTER))
+            )
             continue
         role = Role.AGGREGATE if subtype == "AGGREGATION" else Role.VALUE
-        yield Link(source, ColumnEdge(column, target, role))
+        yield Dependency(source, ColumnEdge(column, target, role))
         if subtype == "WINDOW":
-            yield Link(source, ColumnEdge(column, None, Role.ORDER))
+            yield Dependency(source, ColumnEdge(column, None, Role.ORDER))
 
 
 def _columns(dataset: Json) -> tuple[str, ...]:

@@ -13,9 +13,19 @@ from functools import reduce
 
 import sqlalchemy as sa
 
-from observer.lineage.readers.openlineage.events import Event
+from observer.lineage.readers.openlineage.events import LineageEvent
 from observer.lineage.readers.source import new_unit
-from observer.model.claims import TYPED, Build, Claim, Link, Note, Place, Report, Script, Unit
+from observer.model.claims import (
+    TYPED,
+    Build,
+    Claim,
+    Dependency,
+    Note,
+    Place,
+    RunReport,
+    Script,
+    Unit,
+)
 from observer.model.names import join_name, split_name
 from observer.store import lineage as stored
 from observer.store.jobs import record_runs
@@ -26,10 +36,10 @@ _OTHER_RUNS = 3  # kept beside those that completed
 _SIBLING_RUNS = 50
 
 
-def record_events(db: sa.Connection, events: Sequence[Event], now: datetime) -> None:
+def record_events(db: sa.Connection, events: Sequence[LineageEvent], now: datetime) -> None:
     # Its lock lasts until the commit, and so guards the reports too.
     record_runs(db, [event.run for event in events if event.run])
-    by_key: dict[str, list[Event]] = defaultdict(list)
+    by_key: dict[str, list[LineageEvent]] = defaultdict(list)
     for event in events:
         by_key[event.key].append(event)
     known, units, changed = stored.load_reports(db, SOURCE, by_key), [], {}
@@ -53,11 +63,11 @@ def retired(units: Sequence[Unit]) -> set[stored.Key]:
     return {key for key, seen_at in heard.items() if latest and latest - seen_at > RETIREMENT}
 
 
-def _added(reports: tuple[Report, ...], new: Report) -> tuple[Report, ...]:
+def _added(reports: tuple[RunReport, ...], new: RunReport) -> tuple[RunReport, ...]:
     by_run = {report.run: report for report in reports}
     by_run[new.run] = _merged(by_run[new.run], new) if new.run in by_run else new
     ordered = sorted(by_run.values(), key=lambda report: (report.at, report.run))
-    settled: list[Report] = []
+    settled: list[RunReport] = []
     for report in filter(_is_settled, ordered):
         siblings = (each for each in settled if each.parent and each.parent == report.parent)
         settled = [*(each for each in siblings if not _overlap(each, report)), report]
@@ -67,17 +77,17 @@ def _added(reports: tuple[Report, ...], new: Report) -> tuple[Report, ...]:
     return tuple(report for report in ordered if report.run in kept)
 
 
-def _is_settled(report: Report) -> bool:
+def _is_settled(report: RunReport) -> bool:
     return report.complete and bool(report.outputs or report.sql)
 
 
-def _overlap(one: Report, other: Report) -> bool:
+def _overlap(one: RunReport, other: RunReport) -> bool:
     """Whether two runs did the same work, as far as can be told."""
     written = {build.target for build in one.outputs}
     return not (written and other.outputs) or any(b.target in written for b in other.outputs)
 
 
-def _merged(one: Report, other: Report) -> Report:
+def _merged(one: RunReport, other: RunReport) -> RunReport:
     """Datasets add up. A facet that is repeated replaces its predecessor."""
     old, new = sorted((one, other), key=lambda report: (report.at, report.complete))
     outputs = {build.target: build for build in old.outputs}
@@ -108,9 +118,9 @@ def _merged(one: Report, other: Report) -> Report:
     )
 
 
-def _claim(job: str | None, reports: Sequence[Report]) -> Claim:
+def _claim(job: str | None, reports: Sequence[RunReport]) -> Claim:
     start = next((n for n, report in enumerate(reports) if _is_settled(report)), 0)
-    tasks: list[Report] = []
+    tasks: list[RunReport] = []
     for report in reports[start:]:
         same = [n for n, task in enumerate(tasks) if _overlap(task, report)]
         tasks.append(_merged(tasks.pop(same[-1]), report) if same else report)
@@ -129,16 +139,18 @@ def _claim(job: str | None, reports: Sequence[Report]) -> Claim:
     )
 
 
-def _builds(report: Report) -> Iterable[Build]:
+def _builds(report: RunReport) -> Iterable[Build]:
     """Any input may feed any output, unless a facet says where it goes."""
     placed = {link.source for build in report.outputs for link in build.links}
     for build in report.outputs:
         guessed = [] if build.target in report.closed else report.inputs
-        links = {Link(source) for source in guessed if not build.links or source not in placed}
+        links = {
+            Dependency(source) for source in guessed if not build.links or source not in placed
+        }
         yield replace(build, links=tuple(sorted(links.union(build.links), key=str)))
 
 
-def _script(report: Report) -> Script | None:
+def _script(report: RunReport) -> Script | None:
     if report.sql is None:
         return None
     outputs = sorted(build.target for build in report.outputs if build.target)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.dialects import DialectRules
 from observer.lineage.sql.read.clients import without_client_commands
-from observer.lineage.sql.read.lexer import Cursor, Kind, Token, comma_separated, outermost
+from observer.lineage.sql.read.lexer import Cursor, Token, TokenKind, comma_separated, outermost
 from observer.lineage.sql.read.split import (
     BLOCKS,
     WRITES,
@@ -30,8 +30,8 @@ _VERBS = {
 }  # fmt: skip
 _BEFORE_VARIABLE = ("IN", "OUT", "INOUT", "VARIADIC", "OR", "REPLACE", "VARIABLE", "CURSOR")
 # Put before tokens that are to be read as the start of a block, or as a declaration.
-_BEGIN = Token(Kind.WORD, "BEGIN", "BEGIN", 0, 0)
-_DECLARE = Token(Kind.WORD, "DECLARE", "DECLARE", 0, 0)
+_BEGIN = Token(TokenKind.WORD, "BEGIN", "BEGIN", 0, 0)
+_DECLARE = Token(TokenKind.WORD, "DECLARE", "DECLARE", 0, 0)
 
 
 class Plain(NamedTuple):
@@ -39,7 +39,7 @@ class Plain(NamedTuple):
     variables: frozenset[str]  # in lower case: names that are no columns here
 
 
-def plain_statements(sql: str, rules: Rules) -> Iterator[Plain]:
+def plain_statements(sql: str, rules: DialectRules) -> Iterator[Plain]:
     sql = without_client_commands(sql, rules)
     return _Blocks(sql, rules).read(at_semicolons(sql, rules))
 
@@ -47,7 +47,7 @@ def plain_statements(sql: str, rules: Rules) -> Iterator[Plain]:
 class _Blocks:
     """Semicolons cut through a routine's body, so this keeps track from one piece to the next."""
 
-    def __init__(self, sql: str, rules: Rules, is_quoted: bool = False) -> None:
+    def __init__(self, sql: str, rules: DialectRules, is_quoted: bool = False) -> None:
         self.sql = sql
         self.rules = rules
         self.is_quoted = is_quoted  # all of the text is one routine's body
@@ -157,7 +157,7 @@ class _Blocks:
         return is_named_so or bool(self.routine) or self.rules.name == "oracle"
 
 
-def _routine_kind(tokens: Tokens, rules: Rules) -> str:
+def _routine_kind(tokens: Tokens, rules: DialectRules) -> str:
     """Such as PROCEDURE, or DO for an anonymous one. Empty if the tokens define no routine."""
     cursor = Cursor(tokens, rules)
     if cursor.take("DO") or cursor.take("EXECUTE", "IMMEDIATE"):
@@ -191,7 +191,7 @@ def _parameters(header: Tokens) -> Iterator[str]:
             return
 
 
-def _declared(tokens: Tokens, rules: Rules) -> set[str]:
+def _declared(tokens: Tokens, rules: DialectRules) -> set[str]:
     """The `a` and `b` of `a, b INT DEFAULT 0`."""
     cursor = Cursor(tokens, rules)
     cursor.skip(*_BEFORE_VARIABLE)
@@ -207,7 +207,7 @@ def _quoted_body(header: Tokens) -> Token | None:
         if before.word in {"BEGIN", "DECLARE", "SELECT", *WRITES}:  # a body without quotes
             return None
         opens = before.word in ("AS", "DO", "IMMEDIATE", "PLPGSQL")
-        if opens and token.kind is Kind.STRING and token.text[0] in "$'":
+        if opens and token.kind is TokenKind.STRING and token.text[0] in "$'":
             return token
     return None
 

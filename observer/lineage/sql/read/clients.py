@@ -2,7 +2,7 @@
 
 import re
 
-from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.dialects import DialectRules
 
 _BATCH_END = re.compile(r"(?im)^[ \t]*(?:GO(?:[ \t]+\d+)?|/)[ \t]*\r?$")
 _CELL_END = re.compile(r"(?m)^-- COMMAND -{10}")  # in a Databricks notebook
@@ -18,7 +18,7 @@ _COMMENT = re.compile(r"--[^\n]*|(?<!\S)/\*.*?(?:\*/|\Z)", re.DOTALL)
 INCLUDE = re.compile(r"(?i)\s*(?:@|(?:\\(?:ir?|include\w*)|:r|!source|\.read|\.run)\b)")
 
 
-def without_client_commands(sql: str, rules: Rules) -> str:
+def without_client_commands(sql: str, rules: DialectRules) -> str:
     """Everything else keeps its offset."""
     if rules.transact or rules.name == "oracle":
         sql = _BATCH_END.sub(_semicolon, sql)

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.dialects import DialectRules
 from observer.lineage.sql.names import Name, undotted
-from observer.lineage.sql.read.lexer import Cursor, Kind, Token, comma_separated
+from observer.lineage.sql.read.lexer import Cursor, Token, TokenKind, comma_separated
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ _OTHER_OBJECTS = {
 }  # fmt: skip
 
 
-def alterations(tokens: Sequence[Token], rules: Rules) -> tuple[Alteration, ...] | None:
+def alterations(tokens: Sequence[Token], rules: DialectRules) -> tuple[Alteration, ...] | None:
     """What the statement alters, or None if it is of another kind."""
     cursor = Cursor(tokens, rules)
     if any(token.word == "SP_RENAME" for token in tokens[:6]):
@@ -125,7 +125,7 @@ def _pairs(cursor: Cursor, action: Literal["rename", "swap"], link: str) -> Iter
 def _sp_rename(tokens: Sequence[Token]) -> Iterator[Alteration]:
     values, order = {}, ["@OBJNAME", "@NEWNAME", "@OBJTYPE"]
     for index, token in enumerate(tokens):
-        if token.kind is Kind.STRING and order:
+        if token.kind is TokenKind.STRING and order:
             named = tokens[index - 2].word
             order.remove(key := named if named in order else order[0])
             values[key] = token.text.lstrip("Nn")[1:-1]

@@ -7,11 +7,11 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from observer.lineage.sql.dialects import Rules, rules_for
+from observer.lineage.sql.dialects import DialectRules, rules_for
 from observer.lineage.sql.names import Name
 
 
-class Kind(StrEnum):
+class TokenKind(StrEnum):
     WORD = "word"
     QUOTED = "quoted"  # a quoted name
     STRING = "string"
@@ -22,18 +22,18 @@ class Kind(StrEnum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     text: str
     word: str  # upper case for a word, the text of a symbol, otherwise empty
     start: int
     end: int
 
 
-_KINDS = {kind.value: kind for kind in Kind}
+_KINDS = {kind.value: kind for kind in TokenKind}
 _DECIMAL = r"""(?:\d[\d_]*+(?:\.\d*+)?|(?<![\w)\]"`])\.\d++)"""
 _VARIABLE = r"\$\{[\w:.-]{1,100}\}"  # as Hive, Spark and Flyway fill in
 _COMMENT_MARK = re.compile(r"/\*|\*/")
-_END = Token(Kind.SYMBOL, "", "", 0, 0)
+_END = Token(TokenKind.SYMBOL, "", "", 0, 0)
 
 
 def _quoted(opening: str, closing: str, backslash: bool) -> str:
@@ -46,7 +46,7 @@ def _quoted(opening: str, closing: str, backslash: bool) -> str:
 
 
 @cache
-def _pattern(rules: Rules) -> re.Pattern[str]:
+def _pattern(rules: DialectRules) -> re.Pattern[str]:
     tokenizer = rules.sqlglot.tokenizer_class
     backslash = "\\" in tokenizer.STRING_ESCAPES
     quotes = sorted((q for q in tokenizer.QUOTES if isinstance(q, str)), key=len, reverse=True)
@@ -79,7 +79,9 @@ def _pattern(rules: Rules) -> re.Pattern[str]:
     )
 
 
-def tokens_of(sql: str, rules: Rules, start: int = 0, end: int | None = None) -> Iterator[Token]:
+def tokens_of(
+    sql: str, rules: DialectRules, start: int = 0, end: int | None = None
+) -> Iterator[Token]:
     """Every token between two offsets, without comments."""
     match_at, end = _pattern(rules).match, len(sql) if end is None else end
     while match := match_at(sql, start, end):
@@ -88,7 +90,7 @@ def tokens_of(sql: str, rules: Rules, start: int = 0, end: int | None = None) ->
         if group == "block":
             start = _comment_end(sql, start, end, rules.sqlglot.tokenizer_class.NESTED_COMMENTS)
             if start < 0:
-                yield Token(Kind.BROKEN, sql[first:end], "", first, end)
+                yield Token(TokenKind.BROKEN, sql[first:end], "", first, end)
                 return
         elif group != "comment":
             text = sql[first:start]
@@ -96,13 +98,13 @@ def tokens_of(sql: str, rules: Rules, start: int = 0, end: int | None = None) ->
             yield Token(_KINDS[group], text, word, first, start)
 
 
-def rules_of(sql: str, dialect: str | None) -> Rules:
+def rules_of(sql: str, dialect: str | None) -> DialectRules:
     """Without a dialect, a backslash before a quote escapes it, if all strings then close."""
     rules = rules_for(dialect)
     if rules.name or "\\'" not in sql:
         return rules
     escaping = rules_for("spark" if "`" in sql else "snowflake")
-    return rules if any(t.kind is Kind.BROKEN for t in tokens_of(sql, escaping)) else escaping
+    return rules if any(t.kind is TokenKind.BROKEN for t in tokens_of(sql, escaping)) else escaping
 
 
 def _comment_end(sql: str, start: int, end: int, nested: bool) -> int:
@@ -143,7 +145,7 @@ def comma_separated(tokens: Sequence[Token]) -> list[Sequence[Token]]:
 class Cursor:
     """Reads tokens from left to right."""
 
-    def __init__(self, tokens: Sequence[Token], rules: Rules, index: int = 0) -> None:
+    def __init__(self, tokens: Sequence[Token], rules: DialectRules, index: int = 0) -> None:
         self.tokens = tokens
         self.rules = rules
         self.index = index
@@ -173,7 +175,7 @@ class Cursor:
     def name(self) -> Name:
         """Reads a dotted name, or returns () where none stands."""
         parts: list[str] = []
-        while (token := self.peek()).kind in (Kind.WORD, Kind.QUOTED):
+        while (token := self.peek()).kind in (TokenKind.WORD, TokenKind.QUOTED):
             self.index += 1
             parts += self._parts(token)
             if not self.take("."):
@@ -184,7 +186,7 @@ class Cursor:
 
     def _parts(self, token: Token) -> list[str]:
         bigquery = self.rules.name == "bigquery"
-        if token.kind is Kind.QUOTED:
+        if token.kind is TokenKind.QUOTED:
             closing = token.text[-1]
             text = token.text[1:-1].replace(closing * 2, closing)
             return text.split(".") if bigquery else [text]

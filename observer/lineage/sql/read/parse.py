@@ -9,7 +9,7 @@ from itertools import pairwise
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
-from observer.lineage.sql.dialects import Rules, rules_for
+from observer.lineage.sql.dialects import DialectRules, rules_for
 from observer.lineage.sql.read.lexer import Token
 from observer.lineage.sql.read.rewording import first_row_only, wordings
 
@@ -32,7 +32,7 @@ class UnparsableError(Exception):
     """The message is the reason, and quotes no literal."""
 
 
-def parse(tokens: Sequence[Token], rules: Rules) -> exp.Expr:
+def parse(tokens: Sequence[Token], rules: DialectRules) -> exp.Expr:
     tokens = first_row_only(tokens)
     _check(tokens)
     failures = []
@@ -76,7 +76,7 @@ def _check_constructors(tokens: Sequence[Token]) -> None:
             depths.pop()
 
 
-def _readers(rules: Rules) -> Iterator[Rules]:
+def _readers(rules: DialectRules) -> Iterator[DialectRules]:
     yield rules
     if not rules.name:
         yield from map(rules_for, _GUESSES)
@@ -84,7 +84,7 @@ def _readers(rules: Rules) -> Iterator[Rules]:
         yield rules_for(None)
 
 
-def _tree(text: str, rules: Rules) -> exp.Expr:
+def _tree(text: str, rules: DialectRules) -> exp.Expr:
     mark = _parsing.set(True)
     try:
         trees = rules.sqlglot.parse(text, max_nodes=_NODES + _NODES_PER_CHARACTER * len(text))

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from sqlglot import exp
 
-from observer.lineage.sql.dialects import Rules
-from observer.lineage.sql.read.lexer import Cursor, Kind, Token, joined, outermost
+from observer.lineage.sql.dialects import DialectRules
+from observer.lineage.sql.read.lexer import Cursor, Token, TokenKind, joined, outermost
 
 _TYPED_LITERALS = {
     "BIGNUMERIC", "DATE", "DATETIME", "DECIMAL", "JSON", "JSONB", "NUMERIC", "TIME", "TIMESTAMP",
@@ -43,7 +43,7 @@ def first_row_only(tokens: Sequence[Token]) -> Sequence[Token]:
     return tokens[: outer[start + 1][0] + 1] if only_rows else tokens
 
 
-def wordings(tokens: Sequence[Token], rules: Rules) -> Iterator[str]:
+def wordings(tokens: Sequence[Token], rules: DialectRules) -> Iterator[str]:
     """The statement as it stands, then put more plainly."""
     tokens = _filled(tokens, None)
     text = joined(tokens)
@@ -51,7 +51,9 @@ def wordings(tokens: Sequence[Token], rules: Rules) -> Iterator[str]:
         tokens = list(_without_variables(tokens, rules))
         text = joined(tokens)
     yield text
-    if any(token.kind is Kind.PARAMETER for token in tokens[1:]):  # where only a literal will do
+    if any(
+        token.kind is TokenKind.PARAMETER for token in tokens[1:]
+    ):  # where only a literal will do
         for literal in ("1", "'1'"):
             yield from wordings(_filled(tokens, literal), rules)
         return
@@ -71,15 +73,15 @@ def _filled(tokens: Sequence[Token], literal: str | None) -> list[Token]:
         if before.word == "INTERVAL":
             after = tokens[index + 1].word if index + 1 < len(tokens) else ""
             text = "'1'" if after.removesuffix("S") in _UNITS else "'1 day'"
-        if text and token.kind is Kind.PARAMETER:
-            filled[index] = token._replace(kind=Kind.STRING, text=text)
+        if text and token.kind is TokenKind.PARAMETER:
+            filled[index] = token._replace(kind=TokenKind.STRING, text=text)
     return filled
 
 
-def _without_variables(tokens: Sequence[Token], rules: Rules) -> Iterator[Token]:
+def _without_variables(tokens: Sequence[Token], rules: DialectRules) -> Iterator[Token]:
     """A `${variable}` stays as written within a table's name, and is a constant anywhere else."""
     for index, token in enumerate(tokens):
-        if token.kind is Kind.WORD and "${" in token.text:
+        if token.kind is TokenKind.WORD and "${" in token.text:
             cursor = Cursor(tokens, rules, index)
             is_whole = token.text.startswith("${") and token.text.endswith("}")
             is_name = cursor.peek(-1).word in _BEFORE_NAME or cursor.peek(1).word == "."
@@ -134,7 +136,7 @@ def _without_options(tokens: Sequence[Token]) -> list[Token]:
     return [token for index, token in enumerate(kept[:output]) if index not in dropped]
 
 
-def _plain_create(tokens: Sequence[Token], rules: Rules) -> str | None:
+def _plain_create(tokens: Sequence[Token], rules: DialectRules) -> str | None:
     """`CREATE TABLE name (columns) AS query`, whatever storage options stood around these."""
     outer = list(outermost(tokens))
     kind = next(
@@ -156,7 +158,7 @@ def _plain_create(tokens: Sequence[Token], rules: Rules) -> str | None:
     return head if listed and not any(t.word in ("SELECT", "FROM") for t in tokens) else None
 
 
-def _defining_query(tokens: Sequence[Token], rules: Rules) -> str | None:
+def _defining_query(tokens: Sequence[Token], rules: DialectRules) -> str | None:
     for index, _ in outermost(tokens):
         cursor = Cursor(tokens, rules, index)
         if cursor.take("CLONE") or cursor.take("ON", "TABLE") or cursor.take("ON", "VIEW"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.dialects import DialectRules
 from observer.lineage.sql.names import Name, folded
 from observer.lineage.sql.read.lexer import Cursor, Token, outermost
 
@@ -17,7 +17,7 @@ _FUNCTIONS_WITH_FROM = {"EXTRACT", "SUBSTRING", "TRIM", "OVERLAY", "POSITION", "
 _BEFORE_TARGET = ("INTO", "OVERWRITE", "TABLE", "IGNORE", "ONLY", "OR", "REPLACE")
 
 
-def salvaged_writes(tokens: Sequence[Token], rules: Rules) -> list[Name]:
+def salvaged_writes(tokens: Sequence[Token], rules: DialectRules) -> list[Name]:
     names: list[Name] = []
     for index, token in outermost(tokens):
         cursor = Cursor(tokens, rules, index + 1)
@@ -43,7 +43,7 @@ def salvaged_writes(tokens: Sequence[Token], rules: Rules) -> list[Name]:
     return list(dict.fromkeys(names))
 
 
-def salvaged_reads(tokens: Sequence[Token], rules: Rules) -> list[Name]:
+def salvaged_reads(tokens: Sequence[Token], rules: DialectRules) -> list[Name]:
     names: list[Name] = []
     callers, in_from = [""], [False]  # for each open parenthesis
     cursor = Cursor(tokens, rules)
@@ -72,7 +72,7 @@ def salvaged_reads(tokens: Sequence[Token], rules: Rules) -> list[Name]:
     return [name for name in dict.fromkeys(names) if folded(name) not in ctes]
 
 
-def _cte_names(tokens: Sequence[Token], rules: Rules) -> set[Name]:
+def _cte_names(tokens: Sequence[Token], rules: DialectRules) -> set[Name]:
     names = set()
     for index, token in enumerate(tokens):
         if token.word in ("WITH", "RECURSIVE", ","):

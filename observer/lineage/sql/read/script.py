@@ -6,12 +6,12 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from observer.lineage.sql.dialects import Rules, rules_for
+from observer.lineage.sql.dialects import DialectRules, rules_for
 from observer.lineage.sql.names import Name, dotted, folded, table_name
 from observer.lineage.sql.read.blocks import plain_statements
 from observer.lineage.sql.read.clients import INCLUDE
 from observer.lineage.sql.read.ddl import Alteration, UnreadableError, alterations
-from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost, rules_of
+from observer.lineage.sql.read.lexer import Cursor, Token, TokenKind, outermost, rules_of
 from observer.lineage.sql.read.parse import UnparsableError, parse
 from observer.lineage.sql.read.rewording import TEMPORARY
 from observer.lineage.sql.read.salvage import salvaged_reads, salvaged_writes
@@ -61,8 +61,8 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Script:
-    rules: Rules
+class ParsedScript:
+    rules: DialectRules
     statements: tuple[Statement, ...]
 
     @cached_property
@@ -86,11 +86,11 @@ class Script:
         return tuple(dict.fromkeys(names))
 
 
-def parse_script(sql: str, dialect: str | None = None) -> Script:
+def parse_script(sql: str, dialect: str | None = None) -> ParsedScript:
     """A statement that cannot be read is kept with its reason, and never stops the rest."""
     if len(sql) > MAX_SCRIPT_CHARACTERS:
         error = f"the script has over {MAX_SCRIPT_CHARACTERS:,} characters"
-        return Script(rules_for(dialect), (Statement("", 1, error=error),))
+        return ParsedScript(rules_for(dialect), (Statement("", 1, error=error),))
     rules = rules_of(sql, dialect)
     statements, line, offset = [], 1, 0
     for piece, variables in plain_statements(sql, rules):
@@ -98,10 +98,10 @@ def parse_script(sql: str, dialect: str | None = None) -> Script:
             line += sql.count("\n", offset, start)
             offset = start
             statements.append(replace(statement, line=line, variables=variables))
-    return Script(rules, _with_scratch_tables(statements))
+    return ParsedScript(rules, _with_scratch_tables(statements))
 
 
-def _read(sql: str, tokens: list[Token], rules: Rules) -> Iterator[tuple[int, Statement]]:
+def _read(sql: str, tokens: list[Token], rules: DialectRules) -> Iterator[tuple[int, Statement]]:
     whole = _statement(sql, tokens, rules)
     if whole.error and len(pieces := at_keywords(tokens, rules)) > 1:  # semicolons left out?
         parts = [(piece[0].start, _statement(sql, piece, rules)) for piece in pieces]
@@ -114,12 +114,12 @@ def _read(sql: str, tokens: list[Token], rules: Rules) -> Iterator[tuple[int, St
         yield tokens[0].start, whole
 
 
-def _statement(sql: str, tokens: Sequence[Token], rules: Rules) -> Statement:
+def _statement(sql: str, tokens: Sequence[Token], rules: DialectRules) -> Statement:
     blank = Statement(sql[tokens[0].start : tokens[-1].end], line=0)
     tokens = _as_create(tokens)
     head = tokens[0].word
     try:
-        if tokens[-1].kind is Kind.BROKEN:
+        if tokens[-1].kind is TokenKind.BROKEN:
             raise UnparsableError("a quote or comment is never closed")
         if (altered := alterations(tokens, rules)) is not None:
             return _altering(blank, altered)
@@ -138,7 +138,7 @@ def _statement(sql: str, tokens: Sequence[Token], rules: Rules) -> Statement:
         return _salvaged(replace(blank, error=str(error)), tokens, rules)
 
 
-def _salvaged(failed: Statement, tokens: Sequence[Token], rules: Rules) -> Statement:
+def _salvaged(failed: Statement, tokens: Sequence[Token], rules: DialectRules) -> Statement:
     writes, creates = tuple(salvaged_writes(tokens, rules)), tokens[0].word == "CREATE"
     is_marked = any(token.word in TEMPORARY for token in tokens[1:4])
     return replace(
@@ -213,7 +213,7 @@ def _altering(blank: Statement, altered: tuple[Alteration, ...]) -> Statement:
     )
 
 
-def _parsed(blank: Statement, tree: exp.Expr, rules: Rules) -> Statement:
+def _parsed(blank: Statement, tree: exp.Expr, rules: DialectRules) -> Statement:
     if not isinstance(tree, _TREES):
         raise UnparsableError("it is not a statement")
     tables, ctes = [], set()

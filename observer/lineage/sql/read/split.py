@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from observer.lineage.sql.dialects import Rules
-from observer.lineage.sql.read.lexer import Cursor, Kind, Token, outermost, tokens_of
+from observer.lineage.sql.dialects import DialectRules
+from observer.lineage.sql.read.lexer import Cursor, Token, TokenKind, outermost, tokens_of
 
 Tokens = list[Token]
 
@@ -25,9 +25,9 @@ _CONTINUES = {
 }  # fmt: skip
 
 
-def at_semicolons(sql: str, rules: Rules) -> Iterator[Tokens]:
+def at_semicolons(sql: str, rules: DialectRules) -> Iterator[Tokens]:
     tokens = list(tokens_of(sql, rules))
-    if tokens and tokens[-1].kind is Kind.BROKEN:
+    if tokens and tokens[-1].kind is TokenKind.BROKEN:
         # One stray quote pairs up with every later one, so only the semicolons can be trusted.
         tokens = list(_piecewise(sql, rules))
     statement: Tokens = []
@@ -41,15 +41,15 @@ def at_semicolons(sql: str, rules: Rules) -> Iterator[Tokens]:
         yield statement
 
 
-def _piecewise(sql: str, rules: Rules) -> Iterator[Token]:
+def _piecewise(sql: str, rules: DialectRules) -> Iterator[Token]:
     start = 0
     for end in [*(m.end() for m in re.finditer(r";(?=[ \t]*(?:--.*)?[\r\n])", sql)), len(sql)]:
         tokens = list(tokens_of(sql, rules, start, end))
-        if tokens and tokens[-1].kind is Kind.BROKEN:
+        if tokens and tokens[-1].kind is TokenKind.BROKEN:
             tokens = []
             for piece in re.compile(r"[^;]+").finditer(sql, start, end):
                 tokens += tokens_of(sql, rules, *piece.span())
-                tokens.append(Token(Kind.SYMBOL, ";", ";", piece.end(), piece.end() + 1))
+                tokens.append(Token(TokenKind.SYMBOL, ";", ";", piece.end(), piece.end() + 1))
         yield from tokens
         start = end
 
@@ -70,7 +70,7 @@ def at_alterations(sql: str, tokens: Tokens) -> Iterator[Tokens]:
     yield tokens[start:]
 
 
-def at_keywords(tokens: Tokens, rules: Rules) -> list[Tokens]:
+def at_keywords(tokens: Tokens, rules: DialectRules) -> list[Tokens]:
     """Splits where a keyword can only be the start of another statement."""
     starts, seen, cases = [0], set[str](), 0
     for index, token in outermost(tokens):

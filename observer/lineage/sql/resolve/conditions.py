@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
 from observer.lineage.sql.resolve.relation import Field, Ref, Relation
-from observer.lineage.sql.resolve.scope import Scope
+from observer.lineage.sql.resolve.scope import QueryScope
 from observer.model.lineage import Role
 
 # No row with a null operand passes these.
@@ -16,7 +16,7 @@ _STRICT = (
 )  # fmt: skip
 
 
-def restricted(relation: Relation, condition: exp.Expr, scope: Scope, role: Role) -> Relation:
+def restricted(relation: Relation, condition: exp.Expr, scope: QueryScope, role: Role) -> Relation:
     """The rows that meet a condition. `role` is FILTER, or JOIN for the ON of an inner join."""
     outer: set[str] = set()
     drops_rows = False
@@ -40,14 +40,14 @@ def restricted(relation: Relation, condition: exp.Expr, scope: Scope, role: Role
     return relation.marked(filtered=True) if drops_rows else relation
 
 
-def outer_joined(relation: Relation, condition: exp.Expr, scope: Scope) -> Relation:
+def outer_joined(relation: Relation, condition: exp.Expr, scope: QueryScope) -> Relation:
     """The ON of an outer join, which drops no rows."""
     for term in _conjuncts(condition):
         relation = _equated(relation, term, scope, Role.OUTER_JOIN)
     return relation.decided_by(evaluate(condition, scope), Role.OUTER_JOIN)
 
 
-def _equated(relation: Relation, term: exp.Expr, scope: Scope, role: Role) -> Relation:
+def _equated(relation: Relation, term: exp.Expr, scope: QueryScope, role: Role) -> Relation:
     """Notes the columns of `a = b` or `(a, b) = (c, d)`."""
     if not isinstance(term, exp.EQ | exp.NullSafeEQ):
         return relation
@@ -60,7 +60,7 @@ def _equated(relation: Relation, term: exp.Expr, scope: Scope, role: Role) -> Re
     return relation
 
 
-def _without_relabelling(node: exp.Expr, scope: Scope) -> exp.Expr:
+def _without_relabelling(node: exp.Expr, scope: QueryScope) -> exp.Expr:
     """In a view's definition, PostgreSQL writes `::text` after each varchar that is compared."""
     node = unwrapped(node)
     if isinstance(node, exp.Cast) and scope.context.rules.name in ("postgres", "redshift"):
@@ -88,7 +88,7 @@ def _operands(term: exp.Expr) -> list[exp.Column]:
 
 
 def _joins_sources(
-    term: exp.Expr, columns: list[exp.Column], operands: list[Field], scope: Scope
+    term: exp.Expr, columns: list[exp.Column], operands: list[Field], scope: QueryScope
 ) -> bool:
     """Whether this is the `a.k = b.k` of a join written with commas."""
     if not isinstance(term, exp.EQ) or len(columns) < 2 or len(scope.sources) < 2:

@@ -9,7 +9,7 @@ from observer.lineage.sql.names import undotted
 from observer.lineage.sql.resolve.methods import name_parts, named_receiver, with_columns
 from observer.lineage.sql.resolve.paths import ACCESSORS, Access, access_of
 from observer.lineage.sql.resolve.relation import Field, Read, Ref, Relation, blend
-from observer.lineage.sql.resolve.scope import Scope, member_of
+from observer.lineage.sql.resolve.scope import QueryScope, member_of
 from observer.model.lineage import Role
 
 Roles = tuple[Role, ...]
@@ -29,7 +29,7 @@ _DATE_PARTS = {
 _TAKE_A_DATE_PART = {"datepart", "datename", "dateadd", "timeadd", "timestampadd", "timestampdiff"}
 
 
-def evaluate(node: exp.Expr, scope: Scope) -> Field:
+def evaluate(node: exp.Expr, scope: QueryScope) -> Field:
     """The expression as a column. It has a name only if it is a column or a member of one."""
     node = unwrapped(node)
     if isinstance(node, exp.Column) and not node.is_star:
@@ -47,7 +47,7 @@ def evaluate(node: exp.Expr, scope: Scope) -> Field:
     return value.as_struct_of(_members(node, scope)) if isinstance(node, _HOLDERS) else value
 
 
-def _accessed(node: exp.Expr, access: Access, scope: Scope) -> Field:
+def _accessed(node: exp.Expr, access: Access, scope: QueryScope) -> Field:
     value = member_of(evaluate(access.holder, scope), access.path).called("")._replace(bare=False)
     others = [] if isinstance(node, exp.Cast) else list(node.iter_expressions())
     keys = [_Walk(scope).run(other) for other in others if other is not access.holder]
@@ -56,7 +56,7 @@ def _accessed(node: exp.Expr, access: Access, scope: Scope) -> Field:
     return value if access.is_exact else value.computed()
 
 
-def _members(node: exp.Expr, scope: Scope) -> list[Field]:
+def _members(node: exp.Expr, scope: QueryScope) -> list[Field]:
     """Keeps the members of structs apart through `[s, t]` and `ARRAY_AGG(s ORDER BY k)[0]`."""
     if isinstance(node, exp.Array):
         if not all(isinstance(item, exp.Struct) for item in node.expressions):
@@ -84,14 +84,14 @@ def unwrapped(node: exp.Expr) -> exp.Expr:
     return node
 
 
-def _struct_member(item: exp.Expr, scope: Scope) -> Field:
+def _struct_member(item: exp.Expr, scope: QueryScope) -> Field:
     if isinstance(item, exp.PropertyEQ):
         return evaluate(item.expression, scope).called(item.name)
     value = evaluate(item, scope)
     return value.called(item.alias or value.name)
 
 
-def _column(node: exp.Column, scope: Scope) -> Field:
+def _column(node: exp.Column, scope: QueryScope) -> Field:
     this, parent = node.this, node.parent
     while isinstance(parent, exp.Order | exp.Limit) and node.arg_key == "this":
         parent = parent.parent
@@ -108,7 +108,7 @@ def _column(node: exp.Column, scope: Scope) -> Field:
     return scope.column(node.parts, row_expected=function in _ROW_FUNCTIONS)
 
 
-def _is_keyword(node: exp.Column, function: str, scope: Scope) -> bool:
+def _is_keyword(node: exp.Column, function: str, scope: QueryScope) -> bool:
     """Whether the word only parses as a column, like the `day` of `dateadd(day, 1, x)`."""
     name = node.name.lower()
     if node.this.args.get("quoted"):
@@ -168,7 +168,7 @@ def _is_negated(node: exp.Expr) -> bool:
 class _Walk:
     """Visits an expression without recursion, since a chain of ORs can be thousands long."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: QueryScope) -> None:
         self.scope = scope
         self.refs: set[Ref] = set()
         self.reads: set[Read] = set()

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
-from observer.lineage.sql.resolve.scope import Scope
+from observer.lineage.sql.resolve.scope import QueryScope
 
 NAMED_AT_RUN_TIME = "a table's name is only known when it runs"
 
@@ -26,7 +26,7 @@ _SCALAR = {"regexp_split_to_table", "string_to_table", "jsonb_object_keys", "jso
 _RUN_SQL = {"crosstab", "dblink", "external_query", "openquery", "openrowset", "result_scan"}
 
 
-def table_function(node: exp.Expr, scope: Scope) -> tuple[Relation, exp.Expr | None]:
+def table_function(node: exp.Expr, scope: QueryScope) -> tuple[Relation, exp.Expr | None]:
     """The rows that it yields, and its alias, which may sit on an inner node."""
     alias, call = node.args.get("alias"), node
     while isinstance(call, exp.Lateral | exp.Table | exp.TableFromRows) and call.this:
@@ -43,7 +43,7 @@ def table_function(node: exp.Expr, scope: Scope) -> tuple[Relation, exp.Expr | N
     return Relation(tuple(fields), reads=blend(fields).reads), alias
 
 
-def _arguments(call: exp.Expr, scope: Scope) -> Field:
+def _arguments(call: exp.Expr, scope: QueryScope) -> Field:
     if isinstance(call, exp.DynamicIdentifier | exp.Parameter | exp.Placeholder):
         scope.context.doubts.append(NAMED_AT_RUN_TIME)
         return Field()
@@ -58,7 +58,7 @@ def _arguments(call: exp.Expr, scope: Scope) -> Field:
     return blend(values).computed()._replace(members=())
 
 
-def _output_names(call: exp.Expr, alias: str, scope: Scope) -> tuple[str, ...]:
+def _output_names(call: exp.Expr, alias: str, scope: QueryScope) -> tuple[str, ...]:
     name = (call.name if isinstance(call, exp.Anonymous) else call.key).lower()
     if isinstance(call, exp.Explode) and scope.context.rules.name == "snowflake":
         return _FLATTEN
@@ -71,7 +71,7 @@ def _output_names(call: exp.Expr, alias: str, scope: Scope) -> tuple[str, ...]:
     return tuple(filter(None, declared)) or _OUTPUTS.get(name, (STAR,))
 
 
-def _unnested(call: exp.Unnest, listed: int, alias: str, scope: Scope) -> list[Field]:
+def _unnested(call: exp.Unnest, listed: int, alias: str, scope: QueryScope) -> list[Field]:
     arrays = [evaluate(array, scope).called(STAR).computed() for array in call.expressions] or [
         Field(STAR)
     ]

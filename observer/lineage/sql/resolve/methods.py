@@ -6,7 +6,7 @@ The parser takes x for the function's schema, and so turns every column in it in
 from sqlglot import exp
 
 from observer.lineage.sql.resolve.relation import Field
-from observer.lineage.sql.resolve.scope import Scope
+from observer.lineage.sql.resolve.scope import QueryScope
 
 _XML_METHODS = ("VALUE", "QUERY", "NODES", "EXIST")  # of T-SQL
 # DuckDB itself writes `trim(x)` as `main."trim"(x)` in a view's definition.
@@ -22,7 +22,7 @@ def name_parts(node: exp.Expr) -> list[exp.Expr]:
     return [node, *reversed(parts)] if isinstance(node, exp.Identifier) else []
 
 
-def named_receiver(call: exp.Dot, parts: list[exp.Expr], scope: Scope) -> Field:
+def named_receiver(call: exp.Dot, parts: list[exp.Expr], scope: QueryScope) -> Field:
     """The `a.b` of `a.b.f()`: a column if f is a method, and otherwise a schema."""
     rules, method = scope.context.rules, call.expression.name.upper()
     if call.find_ancestor(exp.Lambda):

@@ -8,11 +8,11 @@ from sqlglot import exp
 from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
 from observer.lineage.sql.resolve.projections import projected
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
-from observer.lineage.sql.resolve.scope import Scope, Source
+from observer.lineage.sql.resolve.scope import FromItem, QueryScope
 from observer.model.lineage import Role
 
 
-def pivoted(pivot: exp.Expr, scope: Scope) -> Relation:
+def pivoted(pivot: exp.Expr, scope: QueryScope) -> Relation:
     """Turns the scope's relation."""
     return _unpivot(pivot, scope) if pivot.args.get("unpivot") else _pivot(pivot, scope)
 
@@ -26,7 +26,7 @@ def _others(relation: Relation, used: Iterable[str]) -> list[Field]:
     ]
 
 
-def _pivot(pivot: exp.Expr, scope: Scope) -> Relation:
+def _pivot(pivot: exp.Expr, scope: QueryScope) -> Relation:
     short = bool(pivot.this)
     aggregates = (pivot.args.get("using") if short else pivot.expressions) or []
     spreads = (pivot.expressions if short else pivot.args.get("fields")) or []
@@ -66,7 +66,7 @@ def _spread_names(spreads: Sequence[exp.Expr], aggregates: Sequence[exp.Expr]) -
     return ["_".join(filter(None, parts)) for parts in product(*labels, suffixes)]
 
 
-def _unpivot(pivot: exp.Expr, scope: Scope) -> Relation:
+def _unpivot(pivot: exp.Expr, scope: QueryScope) -> Relation:
     if pivot.this:
         into = pivot.args.get("into")
         label = into.this.name if into else "name"
@@ -96,12 +96,12 @@ def _parts(node: exp.Expr) -> list[exp.Expr]:
     return node.expressions if isinstance(node, exp.Tuple) else [node]
 
 
-def matched(match: exp.Expr, scope: Scope) -> Relation:
+def matched(match: exp.Expr, scope: QueryScope) -> Relation:
     """MATCH_RECOGNIZE, where each pattern variable is another name for the input."""
     relation = scope.joined
     inner = scope.child(relation)
     qualifiers = {column.table.lower() for column in match.find_all(exp.Column) if column.table}
-    inner.sources += [Source((name,), relation) for name in qualifiers]
+    inner.sources += [FromItem((name,), relation) for name in qualifiers]
     keys = [evaluate(key, inner) for key in match.args.get("partition_by") or ()]
     measures = [
         evaluate(measure.this, inner).called(measure.this.alias).computed()._replace(tally=True)

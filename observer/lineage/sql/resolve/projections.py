@@ -7,13 +7,13 @@ from sqlglot import ErrorLevel, exp
 
 from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
-from observer.lineage.sql.resolve.scope import Scope
+from observer.lineage.sql.resolve.scope import QueryScope
 
 # Wrappers that leave a column's name to the output.
 _NAME_KEEPERS = (exp.Cast, exp.Paren, exp.Collate, exp.FormatPhrase)
 
 
-def projected(node: exp.Expr, scope: Scope) -> list[Field]:
+def projected(node: exp.Expr, scope: QueryScope) -> list[Field]:
     if is_star(node):
         return _modified(starred(node, scope), _star_of(node), scope)
     if isinstance(node, exp.Aliases):  # explode(m) AS (k, v)
@@ -40,7 +40,7 @@ def _star_of(node: exp.Expr) -> exp.Expr:
     return star
 
 
-def starred(node: exp.Expr, scope: Scope) -> Relation:
+def starred(node: exp.Expr, scope: QueryScope) -> Relation:
     """What `*`, `table.*` or `struct.*` draws on."""
     if isinstance(node, exp.Star):
         return scope.joined
@@ -53,7 +53,7 @@ def starred(node: exp.Expr, scope: Scope) -> Relation:
     return Relation(struct.members or (struct.called(STAR)._replace(bare=False),))
 
 
-def _modified(relation: Relation, star: exp.Expr, scope: Scope) -> list[Field]:
+def _modified(relation: Relation, star: exp.Expr, scope: QueryScope) -> list[Field]:
     """Applies ILIKE, EXCEPT, REPLACE and RENAME."""
     fields = list(relation.fields)
     if like := star.args.get("ilike"):
@@ -72,7 +72,7 @@ def _modified(relation: Relation, star: exp.Expr, scope: Scope) -> list[Field]:
 
 
 def _excepted(
-    fields: list[Field], column: exp.Expr, relation: Relation, scope: Scope
+    fields: list[Field], column: exp.Expr, relation: Relation, scope: QueryScope
 ) -> list[Field]:
     if isinstance(column, exp.Column) and column.table:
         unwanted = scope.column(column.parts)
@@ -94,7 +94,7 @@ def _swapped(fields: list[Field], name: str, new: Field, keep_name: bool) -> lis
     return [*_without(fields, lower), new]
 
 
-def _for_each_column(node: exp.Expr, columns: exp.Columns, scope: Scope) -> list[Field]:
+def _for_each_column(node: exp.Expr, columns: exp.Columns, scope: QueryScope) -> list[Field]:
     """`f(COLUMNS(...))` stands for one output for each column that matches."""
     chooser, fields = columns.this, list(scope.joined.fields)
     if is_star(chooser):
@@ -121,7 +121,7 @@ def _compiled(pattern: str) -> re.Pattern[str] | None:
         return None
 
 
-def _implied_name(node: exp.Expr, scope: Scope) -> str:
+def _implied_name(node: exp.Expr, scope: QueryScope) -> str:
     """The name that the engine gives an output without an alias, where that is predictable."""
     while isinstance(node, _NAME_KEEPERS):
         node = node.this

@@ -10,7 +10,7 @@ from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.pivots import pivoted
 from observer.lineage.sql.resolve.projections import projected
 from observer.lineage.sql.resolve.relation import Relation, blend
-from observer.lineage.sql.resolve.scope import Scope
+from observer.lineage.sql.resolve.scope import QueryScope
 from observer.lineage.sql.resolve.selects import select, sorted_and_limited
 from observer.lineage.sql.resolve.sets import combined
 from observer.lineage.sql.resolve.sources import add_source, with_column_names
@@ -25,7 +25,7 @@ class TooLargeError(Exception):
     """A few lines of SQL can double a query's columns, or the work on it, over and over."""
 
 
-def query(node: exp.Expr, outer: Scope) -> Relation:
+def query(node: exp.Expr, outer: QueryScope) -> Relation:
     outer.context.queries += 1
     if outer.context.queries > MAX_QUERIES:
         raise TooLargeError(f"it amounts to over {MAX_QUERIES:,} subqueries")
@@ -35,7 +35,7 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
     return relation
 
 
-def _query(node: exp.Expr, outer: Scope) -> Relation:
+def _query(node: exp.Expr, outer: QueryScope) -> Relation:
     if isinstance(node, exp.Select):
         return select(node, outer.child())
     if isinstance(node, exp.Values):
@@ -53,7 +53,7 @@ def _query(node: exp.Expr, outer: Scope) -> Relation:
     return sorted_and_limited(relation, node, outer.child(relation))
 
 
-def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
+def with_ctes(node: exp.Expr, outer: QueryScope) -> QueryScope:
     """A scope in which the node's WITH clause is known."""
     clause = node.args.get("with_")
     if not clause:
@@ -85,14 +85,14 @@ def _in_order(clause: exp.Expr) -> list[exp.Expr]:
         return ctes
 
 
-def _where_used(node: exp.Expr, cte: exp.Expr, scope: Scope) -> Scope:
+def _where_used(node: exp.Expr, cte: exp.Expr, scope: QueryScope) -> QueryScope:
     inner = scope.child()
     if (from_ := node.args.get("from_")) and not isinstance(cte.this, exp.Query):
         add_source(from_.this, inner)
     return inner
 
 
-def _cte(cte: exp.Expr, key: str, recursive: bool, scope: Scope) -> Relation:
+def _cte(cte: exp.Expr, key: str, recursive: bool, scope: QueryScope) -> Relation:
     names = cte.args["alias"].columns
     anchor = body = cte.this.unnest()
     while isinstance(anchor, exp.Union):
@@ -113,7 +113,7 @@ def _reads(node: exp.Expr, name: str) -> bool:
     return any(not t.db and t.name.lower() == name.lower() for t in node.find_all(exp.Table))
 
 
-def _set_operation(node: exp.Expr, outer: Scope) -> Relation:
+def _set_operation(node: exp.Expr, outer: QueryScope) -> Relation:
     """Walks down the left side in a loop, since generated SQL unions hundreds of branches."""
     steps = [node]
     while isinstance(left := steps[-1].this, exp.SetOperation) and not left.args.get("with_"):
@@ -131,7 +131,7 @@ def _operator(step: exp.Expr) -> tuple[type, bool, bool]:
     return type(step), bool(step.args.get("distinct")), bool(step.args.get("by_name"))
 
 
-def _values(node: exp.Values, scope: Scope) -> Relation:
+def _values(node: exp.Values, scope: QueryScope) -> Relation:
     rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
     columns = (
         blend([evaluate(cell, scope) for cell in cells if not isinstance(cell, exp.Literal)])
@@ -141,7 +141,7 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
     return Relation(tuple(c.called(f"{prefix}{n}") for n, c in enumerate(columns, first)))
 
 
-def _returned(node: exp.Insert | exp.Update | exp.Delete, outer: Scope) -> Relation:
+def _returned(node: exp.Insert | exp.Update | exp.Delete, outer: QueryScope) -> Relation:
     """What RETURNING gives a CTE: rows of the table that was written."""
     scope = outer.child()
     if isinstance(node, exp.Insert):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from observer.lineage.sql.dialects import Rules
+from observer.lineage.sql.dialects import DialectRules
 from observer.lineage.sql.names import Name
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend, unsure
 
@@ -21,12 +21,12 @@ _PSEUDO_COLUMNS = {
 
 
 @dataclass
-class Context:
+class StatementContext:
     """What all the scopes of one statement share."""
 
-    rules: Rules
+    rules: DialectRules
     table: Callable[[Name], Relation]
-    query: Callable[[exp.Expr, "Scope"], Relation]  # expressions and queries hold each other
+    query: Callable[[exp.Expr, "QueryScope"], Relation]  # expressions and queries hold each other
     variables: frozenset[str] = frozenset()
     named: set[tuple[str, str]] = field(default_factory=set)  # every (table, column) mentioned
     proven: set[tuple[str, str]] = field(default_factory=set)  # in lower case: those that exist
@@ -52,7 +52,7 @@ class Context:
         return column.called(self.rules.spelling_of(identifier), self.rules.key_of(identifier))
 
 
-class Source(NamedTuple):
+class FromItem(NamedTuple):
     """An item of a FROM clause."""
 
     name: Name  # in lower case: its alias, or else the table's dotted name
@@ -62,10 +62,10 @@ class Source(NamedTuple):
 
 
 @dataclass
-class Scope:
-    context: Context
-    parent: "Scope | None" = None
-    sources: list[Source] = field(default_factory=list)
+class QueryScope:
+    context: StatementContext
+    parent: "QueryScope | None" = None
+    sources: list[FromItem] = field(default_factory=list)
     joined: Relation = field(default_factory=Relation)  # the sources together, as `*` sees them
     elements: list[Field] = field(default_factory=list)  # of the arrays that BigQuery unnests
     ctes: dict[str, Relation] = field(default_factory=dict)
@@ -76,11 +76,11 @@ class Scope:
     aliases_apply: bool = False  # the dialect allows aliases in the clause at hand
     each: Field | None = None  # what COLUMNS(...) stands for at the moment
 
-    def child(self, joined: Relation | None = None) -> "Scope":
-        return Scope(self.context, self, joined=joined or Relation())
+    def child(self, joined: Relation | None = None) -> "QueryScope":
+        return QueryScope(self.context, self, joined=joined or Relation())
 
-    def outwards(self) -> Iterator["Scope"]:
-        scope: Scope | None = self
+    def outwards(self) -> Iterator["QueryScope"]:
+        scope: QueryScope | None = self
         while scope:
             yield scope
             scope = scope.parent
@@ -88,7 +88,7 @@ class Scope:
     def cte(self, key: str) -> Relation | None:
         return next((scope.ctes[key] for scope in self.outwards() if key in scope.ctes), None)
 
-    def source(self, qualifier: Sequence[exp.Expr]) -> Source | None:
+    def source(self, qualifier: Sequence[exp.Expr]) -> FromItem | None:
         wanted = tuple(part.name.lower() for part in qualifier)
         for scope in self.outwards():
             found = [s for s in scope.sources if s.name[-len(wanted) :] == wanted]
@@ -140,7 +140,7 @@ class Scope:
             found = [column for column in found if column.key == key] or found
         return self.context.note(found[0] if len(found) == 1 else unsure(found))
 
-    def _in_source(self, source: Source, name: exp.Expr) -> Field:
+    def _in_source(self, source: FromItem, name: exp.Expr) -> Field:
         if found := self.within(source.relation, name):
             return found
         if source.is_value:  # an unnested struct

@@ -11,14 +11,14 @@ from observer.lineage.sql.resolve.expressions import evaluate, nth, unwrapped
 from observer.lineage.sql.resolve.pivots import matched
 from observer.lineage.sql.resolve.projections import is_star, projected, starred
 from observer.lineage.sql.resolve.relation import Field, Relation, blend
-from observer.lineage.sql.resolve.scope import Scope, Source
+from observer.lineage.sql.resolve.scope import FromItem, QueryScope
 from observer.lineage.sql.resolve.sources import add_joins, add_source
 from observer.model.lineage import Role
 
 _KEY_LISTS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple, exp.Group)
 
 
-def select(node: exp.Expr, scope: Scope) -> Relation:
+def select(node: exp.Expr, scope: QueryScope) -> Relation:
     """Resolves a SELECT in a scope of its own."""
     if scope.context.rules.name in ("snowflake", "clickhouse"):  # an alias serves in FROM too
         aliased = (item for item in node.expressions if isinstance(item, exp.Alias))
@@ -28,7 +28,7 @@ def select(node: exp.Expr, scope: Scope) -> Relation:
     add_joins(node, scope)
     if match := node.args.get("match"):
         scope.joined = matched(match, scope)
-        scope.sources[:] = [Source((match.alias.lower(),), scope.joined)]
+        scope.sources[:] = [FromItem((match.alias.lower(),), scope.joined)]
     _add_time_windows(node, scope)
     scope.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
     scope.aliases_apply = scope.context.rules.lateral_aliases
@@ -52,7 +52,7 @@ def select(node: exp.Expr, scope: Scope) -> Relation:
     return relation
 
 
-def _add_time_windows(node: exp.Expr, scope: Scope) -> None:
+def _add_time_windows(node: exp.Expr, scope: QueryScope) -> None:
     """Spark's `GROUP BY window(at, '1 hour')` makes a column called `window`."""
     group = node.args.get("group")
     for key in group.expressions if group else ():
@@ -61,7 +61,7 @@ def _add_time_windows(node: exp.Expr, scope: Scope) -> None:
             scope.joined = scope.joined.beside(Relation((column,)))
 
 
-def _select_list(node: exp.Expr, scope: Scope) -> Relation:
+def _select_list(node: exp.Expr, scope: QueryScope) -> Relation:
     fields: list[Field] = []
     spares: list[Field] = []
     for item in node.expressions:
@@ -80,7 +80,7 @@ def _select_list(node: exp.Expr, scope: Scope) -> Relation:
     return replace(scope.joined, fields=tuple(fields), spares=tuple(spares))
 
 
-def _if_aggregate(output: Field, item: exp.Expr, node: exp.Expr, scope: Scope) -> Field:
+def _if_aggregate(output: Field, item: exp.Expr, node: exp.Expr, scope: QueryScope) -> Field:
     """A function that sqlglot does not know is an aggregate if it takes an ungrouped column."""
     keys = list(_keys(node.args["group"]))
     if output.tally or not keys or any(key.name == str((item.index or 0) + 1) for key in keys):
@@ -101,7 +101,7 @@ def _keys(node: exp.Expr) -> Iterator[exp.Expr]:
         yield node
 
 
-def _key(node: exp.Expr, outputs: Relation, scope: Scope, outputs_first: bool) -> Field:
+def _key(node: exp.Expr, outputs: Relation, scope: QueryScope, outputs_first: bool) -> Field:
     """A key of GROUP BY, ORDER BY or DISTINCT ON, which may be a position or an output's name."""
     node = unwrapped(node)
     if isinstance(node, exp.Literal):
@@ -113,7 +113,7 @@ def _key(node: exp.Expr, outputs: Relation, scope: Scope, outputs_first: bool) -
     return evaluate(node, scope)
 
 
-def _grouped(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
+def _grouped(relation: Relation, node: exp.Expr, scope: QueryScope) -> Relation:
     group = node.args.get("group")
     if not group:
         has_tally = any(field.tally for field in relation.fields)  # much cheaper than the next test
@@ -126,7 +126,7 @@ def _grouped(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
     return relation.marked(grouped=True).decided_by(blend(keys), Role.GROUP)
 
 
-def _unaggregated(node: exp.Expr, scope: Scope) -> list[Field]:
+def _unaggregated(node: exp.Expr, scope: QueryScope) -> list[Field]:
     """The keys of GROUP BY ALL."""
     keys, aggregates = [], set[str]()
     for item in node.expressions:
@@ -145,7 +145,7 @@ def _aggregates(item: exp.Expr) -> bool:
     return any(isinstance(node, exp.AggFunc | exp.Filter | exp.WithinGroup) for node in nodes)
 
 
-def _distinct(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
+def _distinct(relation: Relation, node: exp.Expr, scope: QueryScope) -> Relation:
     distinct = node.args.get("distinct")
     if not distinct:
         return relation
@@ -154,7 +154,7 @@ def _distinct(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
     return relation.marked(grouped=True).decided_by(blend(keys), Role.GROUP)
 
 
-def sorted_and_limited(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
+def sorted_and_limited(relation: Relation, node: exp.Expr, scope: QueryScope) -> Relation:
     for clause in ("order", "sort", "cluster", "distribute"):
         if order := node.args.get(clause):
             keys = [_key(key, relation, scope, True) for key in order.expressions]

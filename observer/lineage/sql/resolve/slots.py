@@ -11,7 +11,7 @@ from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.functions import NAMED_AT_RUN_TIME
 from observer.lineage.sql.resolve.queries import query
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
-from observer.lineage.sql.resolve.scope import Scope
+from observer.lineage.sql.resolve.scope import QueryScope
 from observer.lineage.sql.resolve.sets import lined_up
 
 
@@ -21,7 +21,7 @@ class Write(NamedTuple):
     amends: bool = False  # it changes or removes rows, and adds none
 
 
-def target_of(tree: exp.Expr, scope: Scope) -> Name:
+def target_of(tree: exp.Expr, scope: QueryScope) -> Name:
     tables = targets_of(tree)
     name = table_name(tables[0], scope.context.rules) if tables else ()
     if tables and not name and not isinstance(tree, exp.Query):
@@ -29,12 +29,12 @@ def target_of(tree: exp.Expr, scope: Scope) -> Name:
     return name
 
 
-def slots_named(names: Sequence[exp.Expr], scope: Scope) -> list[Field]:
+def slots_named(names: Sequence[exp.Expr], scope: QueryScope) -> list[Field]:
     nodes = (n.this if isinstance(n, exp.ColumnDef | exp.Column) else n for n in names)
     return [scope.context.renamed(Field(), n) for n in nodes if isinstance(n, exp.Identifier)]
 
 
-def listed_slots(tree: exp.Expr, scope: Scope) -> list[Field]:
+def listed_slots(tree: exp.Expr, scope: QueryScope) -> list[Field]:
     """The column list that follows the target's name."""
     target = tree.this
     if isinstance(target, exp.Schema):
@@ -43,13 +43,13 @@ def listed_slots(tree: exp.Expr, scope: Scope) -> list[Field]:
     return slots_named(alias.columns, scope) if alias else []
 
 
-def all_slots(table: Name, scope: Scope) -> list[Field]:
+def all_slots(table: Name, scope: QueryScope) -> list[Field]:
     """All the columns of a target, or none if they are not known."""
     relation = scope.context.table(table) if table else Relation()
     return [] if relation.stars else list(relation.fields)
 
 
-def filling(slots: Sequence[Field], fields: Sequence[Field], scope: Scope) -> list[Field]:
+def filling(slots: Sequence[Field], fields: Sequence[Field], scope: QueryScope) -> list[Field]:
     """Names the fields after the target columns that they fill by position."""
     if not slots:
         return list(fields)
@@ -61,7 +61,7 @@ def filling(slots: Sequence[Field], fields: Sequence[Field], scope: Scope) -> li
     return [field.called(slot.name, slot.key) for field, slot in pairs]
 
 
-def assigned(item: exp.Expr, scope: Scope) -> list[Field]:
+def assigned(item: exp.Expr, scope: QueryScope) -> list[Field]:
     """The columns that `a = x` or `(a, b) = (x, y)` sets."""
     if not isinstance(item, exp.EQ):
         return []

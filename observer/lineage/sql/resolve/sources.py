@@ -11,17 +11,17 @@ from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.functions import table_function
 from observer.lineage.sql.resolve.pivots import pivoted
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, either
-from observer.lineage.sql.resolve.scope import Scope, Source
+from observer.lineage.sql.resolve.scope import FromItem, QueryScope
 from observer.model.lineage import Role
 
 
-def add_source(node: exp.Expr, scope: Scope) -> None:
+def add_source(node: exp.Expr, scope: QueryScope) -> None:
     """Adds an item, with whatever is joined to it, beside the sources that the scope has."""
     before = scope.joined
     scope.joined = before.beside(_item(node, scope))
 
 
-def add_joins(holder: exp.Expr, scope: Scope) -> None:
+def add_joins(holder: exp.Expr, scope: QueryScope) -> None:
     for join in holder.args.get("joins") or ():
         if join.kind == "ARRAY":
             _array_join(join, scope)
@@ -31,7 +31,7 @@ def add_joins(holder: exp.Expr, scope: Scope) -> None:
         add_source(lateral, scope)
 
 
-def with_column_names(relation: Relation, names: Sequence[exp.Expr], scope: Scope) -> Relation:
+def with_column_names(relation: Relation, names: Sequence[exp.Expr], scope: QueryScope) -> Relation:
     """Applies the column list of `alias(a, b)`, by position."""
     if not names:
         return relation
@@ -45,7 +45,7 @@ def with_column_names(relation: Relation, names: Sequence[exp.Expr], scope: Scop
     return relation.having(fields)
 
 
-def _item(node: exp.Expr, scope: Scope) -> Relation:
+def _item(node: exp.Expr, scope: QueryScope) -> Relation:
     """Registers one item's names in the scope, and returns what it contributes."""
     if isinstance(node, exp.Final | exp.Stream):
         node = node.this
@@ -58,7 +58,7 @@ def _item(node: exp.Expr, scope: Scope) -> Relation:
     return joined
 
 
-def _single(node: exp.Expr, scope: Scope) -> Relation:
+def _single(node: exp.Expr, scope: QueryScope) -> Relation:
     rules, alias = scope.context.rules, node.args.get("alias")
     name = table_name(node, rules) if isinstance(node, exp.Table | exp.TableFromRows) else ()
     is_value = False
@@ -78,13 +78,13 @@ def _single(node: exp.Expr, scope: Scope) -> Relation:
     else:
         relation, alias = table_function(node, scope)
         is_value = len(relation.fields) == 1
-    source = _aliased(Source(folded(name), relation, is_value=is_value), alias, scope)
+    source = _aliased(FromItem(folded(name), relation, is_value=is_value), alias, scope)
     if rules.name == "bigquery" and (isinstance(node, exp.Unnest) or (name and is_value)):
         scope.elements += source.relation.fields[:1]
     return _registered(source, node, scope)
 
 
-def _aliased(source: Source, alias: exp.Expr | None, scope: Scope) -> Source:
+def _aliased(source: FromItem, alias: exp.Expr | None, scope: QueryScope) -> FromItem:
     if not isinstance(alias, exp.TableAlias):
         return source
     source = source._replace(relation=with_column_names(source.relation, alias.columns, scope))
@@ -94,7 +94,7 @@ def _aliased(source: Source, alias: exp.Expr | None, scope: Scope) -> Source:
     return source
 
 
-def _registered(source: Source, node: exp.Expr, scope: Scope) -> Relation:
+def _registered(source: FromItem, node: exp.Expr, scope: QueryScope) -> Relation:
     """After a PIVOT, its alias and the name of its input both mean its output."""
     if node.args.get("pivots"):
         inner = scope.child()
@@ -112,7 +112,7 @@ def _is_join_group(node: exp.Subquery) -> bool:
     return not isinstance(inner, exp.Query | exp.Values | exp.Pivot)
 
 
-def _named(node: exp.Expr, name: tuple[str, ...], scope: Scope) -> Relation:
+def _named(node: exp.Expr, name: tuple[str, ...], scope: QueryScope) -> Relation:
     context = scope.context
     if len(name) == 1 and (cte := scope.cte(context.rules.key_of(node.this))):
         return cte
@@ -123,7 +123,7 @@ def _named(node: exp.Expr, name: tuple[str, ...], scope: Scope) -> Relation:
     return relation.marked(filtered=True) if node.args.get("sample") else relation
 
 
-def _is_path(node: exp.Table, scope: Scope) -> bool:
+def _is_path(node: exp.Table, scope: QueryScope) -> bool:
     """`FROM t, t.items` walks an array of t, and `UNNEST(hits) h, h.items` one of each hit."""
     if scope.context.rules.name not in ("bigquery", "redshift", "athena"):
         return False
@@ -138,18 +138,18 @@ def _elements(array: Field, alias: str) -> Field:
     return array.called(alias or STAR)._replace(verbatim=False)
 
 
-def _pivots(holder: exp.Expr, relation: Relation, scope: Scope) -> Relation:
+def _pivots(holder: exp.Expr, relation: Relation, scope: QueryScope) -> Relation:
     for pivot in holder.args.get("pivots") or ():
         scope.joined = relation
         relation = pivoted(pivot, scope)
         if alias := pivot.args.get("alias"):
             relation = with_column_names(relation, alias.columns, scope)
         name = (pivot.alias.lower(),) if pivot.alias else scope.sources[-1].name
-        scope.sources[:] = [Source(name, relation)]
+        scope.sources[:] = [FromItem(name, relation)]
     return relation
 
 
-def _array_join(join: exp.Join, scope: Scope) -> None:
+def _array_join(join: exp.Join, scope: QueryScope) -> None:
     """ClickHouse: each array gives way to its elements, or to an alias for them."""
     for item in (join.this, *join.expressions):
         value = scope.column(item.parts) if isinstance(item, exp.Table) else evaluate(item, scope)
@@ -157,7 +157,7 @@ def _array_join(join: exp.Join, scope: Scope) -> None:
             scope.joined = scope.joined.beside(Relation((_elements(value, item.alias),)))
 
 
-def _join(join: exp.Join, scope: Scope) -> Relation:
+def _join(join: exp.Join, scope: QueryScope) -> Relation:
     left = scope.joined
     right = _item(join.this, scope)
     side, kind = join.side, join.kind
@@ -186,7 +186,9 @@ def _join(join: exp.Join, scope: Scope) -> Relation:
     return joined
 
 
-def _merged(left: Relation, right: Relation, join: exp.Join, role: Role, scope: Scope) -> Relation:
+def _merged(
+    left: Relation, right: Relation, join: exp.Join, role: Role, scope: QueryScope
+) -> Relation:
     """Both sides, with each key of USING or NATURAL as one column."""
     joined = left.beside(right)
     names = [n.this if isinstance(n, exp.Column) else n for n in join.args.get("using") or ()]
@@ -209,7 +211,9 @@ def _merged(left: Relation, right: Relation, join: exp.Join, role: Role, scope: 
     return joined.having(_keys_first(joined.fields, keys, len(left.fields), scope))
 
 
-def _keys_first(fields: Sequence[Field], keys: list[Field], left: int, scope: Scope) -> list[Field]:
+def _keys_first(
+    fields: Sequence[Field], keys: list[Field], left: int, scope: QueryScope
+) -> list[Field]:
     by_name = {key.name.lower(): key for key in keys}
     if scope.context.rules.name in ("duckdb", "sqlite"):  # these leave a key where it stood
         placed = [by_name.pop(field.name.lower(), field) for field in fields[:left]]

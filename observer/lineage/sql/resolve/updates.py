@@ -9,7 +9,7 @@ from observer.lineage.sql.read.targets import changed_table, from_items
 from observer.lineage.sql.resolve.conditions import restricted
 from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.relation import Field, Relation, blend
-from observer.lineage.sql.resolve.scope import Scope
+from observer.lineage.sql.resolve.scope import QueryScope
 from observer.lineage.sql.resolve.slots import (
     Write,
     all_slots,
@@ -22,7 +22,7 @@ from observer.lineage.sql.resolve.sources import add_source
 from observer.model.lineage import Role
 
 
-def _matching(tree: exp.Update | exp.Delete, scope: Scope) -> tuple[Name, Relation]:
+def _matching(tree: exp.Update | exp.Delete, scope: QueryScope) -> tuple[Name, Relation]:
     """The table that is changed, and the rows that its FROM and WHERE select."""
     changed = changed_table(tree)
     # The `a` of `UPDATE a ... FROM t AS a` is no table of its own.
@@ -41,7 +41,7 @@ def _matching(tree: exp.Update | exp.Delete, scope: Scope) -> tuple[Name, Relati
     return table, relation
 
 
-def update(tree: exp.Update, scope: Scope) -> Iterator[Write]:
+def update(tree: exp.Update, scope: QueryScope) -> Iterator[Write]:
     main, relation = _matching(tree, scope)
     relation = relation.optional()  # a row without a match stays, and keeps its old values
     chosen = Field(refs=relation.rows)
@@ -59,13 +59,13 @@ def update(tree: exp.Update, scope: Scope) -> Iterator[Write]:
         yield Write(table, Relation(tuple(columns), reads=relation.reads), amends=True)
 
 
-def delete(tree: exp.Delete, scope: Scope) -> Write:
+def delete(tree: exp.Delete, scope: QueryScope) -> Write:
     table, relation = _matching(tree, scope)
     removed = relation.as_condition(negated=True)
     return Write(table, Relation(rows=removed.refs, reads=removed.reads), amends=True)
 
 
-def merge(tree: exp.Merge, scope: Scope) -> Write:
+def merge(tree: exp.Merge, scope: QueryScope) -> Write:
     table = target_of(tree, scope)
     add_source(tree.this, scope)
     existing = scope.joined
@@ -95,7 +95,9 @@ def merge(tree: exp.Merge, scope: Scope) -> Write:
     return Write(table, relation.having(fields))
 
 
-def _merged_fields(action: exp.Expr, table: Name, arriving: Scope, scope: Scope) -> list[Field]:
+def _merged_fields(
+    action: exp.Expr, table: Name, arriving: QueryScope, scope: QueryScope
+) -> list[Field]:
     columns, source = all_slots(table, scope), arriving.joined
     if isinstance(action.this, exp.Star) or any(e.is_star for e in action.expressions):
         names = (exp.to_identifier(column.name, quoted=True) for column in columns)

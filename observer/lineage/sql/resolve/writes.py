@@ -10,7 +10,7 @@ from observer.lineage.sql.read.targets import targets_of, writing_ctes
 from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.queries import query, with_ctes
 from observer.lineage.sql.resolve.relation import Field, Relation, blend
-from observer.lineage.sql.resolve.scope import Scope, Source
+from observer.lineage.sql.resolve.scope import FromItem, QueryScope
 from observer.lineage.sql.resolve.selects import select
 from observer.lineage.sql.resolve.slots import (
     Write,
@@ -26,7 +26,7 @@ from observer.lineage.sql.resolve.updates import delete, merge, update
 from observer.model.lineage import Role
 
 
-def writes(tree: exp.Expr, outer: Scope) -> Iterator[Write]:
+def writes(tree: exp.Expr, outer: QueryScope) -> Iterator[Write]:
     for inner in writing_ctes(tree):
         yield from writes(inner, with_ctes(tree, outer))
     if isinstance(tree, exp.Query | exp.Values | exp.Pivot):
@@ -49,7 +49,7 @@ def writes(tree: exp.Expr, outer: Scope) -> Iterator[Write]:
         yield Write(target_of(tree, scope), _created(tree, scope))
 
 
-def _created(tree: exp.Expr, scope: Scope) -> Relation:
+def _created(tree: exp.Expr, scope: QueryScope) -> Relation:
     slots = listed_slots(tree, scope)
     if clone := tree.args.get("clone"):
         return query(clone.this, scope)
@@ -68,12 +68,12 @@ def _created(tree: exp.Expr, scope: Scope) -> Relation:
     return Relation(tuple(slots + slots_named(extra, scope)))
 
 
-def _inserted(tree: exp.Expr, scope: Scope) -> Relation:
+def _inserted(tree: exp.Expr, scope: QueryScope) -> Relation:
     source = tree.expression or tree.args.get("source")
     return query(source, scope) if source else Relation()
 
 
-def _insert(tree: exp.Expr, relation: Relation, scope: Scope) -> Write:
+def _insert(tree: exp.Expr, relation: Relation, scope: QueryScope) -> Write:
     table = target_of(tree, scope)
     if not tree.args.get("by_name"):
         relation = relation.having(
@@ -84,7 +84,7 @@ def _insert(tree: exp.Expr, relation: Relation, scope: Scope) -> Write:
     return Write(table, relation)
 
 
-def _insert_slots(tree: exp.Expr, table: Name, scope: Scope) -> list[Field]:
+def _insert_slots(tree: exp.Expr, table: Name, scope: QueryScope) -> list[Field]:
     """A partition with a fixed value takes no column of the query; the others take the last."""
     slots = listed_slots(tree, scope) or all_slots(table, scope)
     holders = (tree, *targets_of(tree))
@@ -96,12 +96,12 @@ def _insert_slots(tree: exp.Expr, table: Name, scope: Scope) -> list[Field]:
     return [slot for slot in slots if slot.name.lower() not in names] + slots_named(keys, scope)
 
 
-def _on_conflict(tree: exp.Expr, conflict: exp.Expr, new: Relation, outer: Scope) -> Relation:
+def _on_conflict(tree: exp.Expr, conflict: exp.Expr, new: Relation, outer: QueryScope) -> Relation:
     scope = outer.child()
     for table in targets_of(tree):
         scope.joined = outer.context.table(table_name(table, outer.context.rules))
-        scope.sources.append(Source((table.alias_or_name.lower(),), scope.joined))
-    scope.sources += [Source((name,), new) for name in ("excluded", "new")]
+        scope.sources.append(FromItem((table.alias_or_name.lower(),), scope.joined))
+    scope.sources += [FromItem((name,), new) for name in ("excluded", "new")]
     if conflict.args.get("duplicate"):  # MySQL's assignments also see the tables of the query
         for table in tree.expression.find_all(exp.Table) if tree.expression else ():
             if table.parent_select is tree.expression:
@@ -118,7 +118,7 @@ def _on_conflict(tree: exp.Expr, conflict: exp.Expr, new: Relation, outer: Scope
     return new.having([*new.fields, *fields])
 
 
-def _multitable_insert(tree: exp.Expr, outer: Scope) -> Iterator[Write]:
+def _multitable_insert(tree: exp.Expr, outer: QueryScope) -> Iterator[Write]:
     base = outer.child()
     source = tree.args["source"]
     if isinstance(source, exp.Query) and not isinstance(source, exp.Subquery):
@@ -146,7 +146,7 @@ def _multitable_insert(tree: exp.Expr, outer: Scope) -> Iterator[Write]:
         yield _insert(insert, relation, scope)
 
 
-def _copy(tree: exp.Copy, scope: Scope) -> Write:
+def _copy(tree: exp.Copy, scope: QueryScope) -> Write:
     table = target_of(tree, scope)
     files = tree.args.get("files") or ()
     if not tree.args.get("kind"):  # COPY ... TO

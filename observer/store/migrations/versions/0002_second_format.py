@@ -1,6 +1,6 @@
 """The second format of the store. Each subject has a module in `second_format`."""
 
-from observer.store.migrations.second_format import errors
+from observer.store.migrations.second_format import errors, lineage
 
 revision = "0002"
 down_revision = "0001"
@@ -8,3 +8,4 @@ down_revision = "0001"
 
 def upgrade() -> None:
     errors.upgrade()
+    lineage.upgrade()

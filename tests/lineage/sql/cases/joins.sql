@@ -107,7 +107,7 @@ SELECT * FROM s NATURAL JOIN u
 -- dialects: postgres
 SELECT s.a FROM s NATURAL JOIN u
 --> out.a <- s.a
---> out dark s u
+--> out unresolved s u
 
 -- case: joins in parentheses
 SELECT v.c FROM s LEFT JOIN (u JOIN v ON v.j = u.j) ON u.k = s.k

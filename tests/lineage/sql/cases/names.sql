@@ -38,10 +38,10 @@ SELECT * FROM done
 SELECT a FROM (SELECT * FROM s UNION ALL SELECT * FROM u) x
 --> out.a <- s.a u.a
 
--- case: a star that cannot be expanded darkens only its table
+-- case: a star that cannot be expanded unresolvedens only its table
 SELECT s.*, u.b FROM s CROSS JOIN u
 --> out.b <- u.b
---> out dark s
+--> out unresolved s
 --> out columns
 
 -- case: star except and replace
@@ -107,7 +107,7 @@ SELECT a + b AS a, a AS old FROM s
 -- case: a name that either table may hold
 SELECT s.a, b FROM s CROSS JOIN u
 --> out.a <- s.a
---> out dark s u
+--> out unresolved s u
 --> out names s.b u.b
 
 -- case: another mention settles whose it is
@@ -132,12 +132,12 @@ WITH x AS (SELECT * FROM s) SELECT gone, u.lost FROM x CROSS JOIN (SELECT lost F
 -- schema: s(a) u(k)
 SELECT a, gone FROM s CROSS JOIN u
 --> out.a <- s.a
---> out dark s u
+--> out unresolved s u
 --> out names s.gone u.gone
 
 -- case: a column that a subquery lacks
 SELECT b FROM (SELECT a FROM s) x
---> out dark s
+--> out unresolved s
 
 -- case: the catalog's spelling is kept
 -- schema: s(ORDER_ID, Amount) t(ID, AMOUNT)
@@ -282,7 +282,7 @@ SELECT x.a FROM STREAM s x
 -- dialects: snowflake
 SELECT s.a, x.b FROM s, IDENTIFIER($other) x
 --> out.a <- s.a
---> out dark s
+--> out unresolved s
 
 -- case: a quoted date part, where the dialect expects it last
 -- dialects: none postgres

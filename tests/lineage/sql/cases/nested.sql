@@ -132,7 +132,7 @@ SELECT to_jsonb(x) AS doc, (x).a, count(x.*) OVER () AS n FROM s x
 -- case: a whole row without a schema
 -- dialects: bigquery
 SELECT to_json_string(x) AS doc FROM s x
---> out dark s
+--> out unresolved s
 
 -- case: a star as an argument
 -- dialects: snowflake
@@ -171,7 +171,7 @@ SELECT x_lo, y_hi FROM s PIVOT (min(v) AS lo, max(w) AS hi FOR m IN ('x', 'y'))
 CREATE TABLE t AS PIVOT s ON m USING sum(v) GROUP BY k
 --> t.k <- s.k
 --> t <- s.k:group
---> t dark s
+--> t unresolved s
 
 -- case: unpivot
 -- dialects: bigquery databricks duckdb oracle snowflake tsql
@@ -267,7 +267,7 @@ SELECT window.start AS hour FROM s GROUP BY k, window(at_time, '1 hour')
 -- dialects: tsql
 SELECT s.a, r.b FROM s CROSS JOIN OPENQUERY(remote, 'SELECT b FROM u') r
 --> out.a <- s.a
---> out dark s
+--> out unresolved s
 
 -- case: a method of a subquery, and of a qualified column
 -- dialects: tsql

@@ -130,7 +130,7 @@ BEGIN
   FOR r IN (SELECT a FROM s) LOOP INSERT INTO t (p, q) SELECT r.a, u.b FROM u; END LOOP;
 END;
 --> t.q <- u.b
---> t dark u
+--> t unresolved u
 
 -- case: a cursor is no table
 -- dialects: tsql

@@ -108,19 +108,19 @@ INSERT INTO t SELECT a /* ; */, ';' AS b FROM s -- it's; fine
 
 -- case: a broken statement does not stop the rest
 INSERT INTO t SELECT a FROM s WHERE; INSERT INTO u SELECT b FROM v
---> t dark s
+--> t unresolved s
 --> u.b <- v.b
 
 -- case: nor does a stray quote
 INSERT INTO t SELECT a FROM s WHERE a = 'x;
 INSERT INTO u SELECT b, 'y' AS c FROM v;
---> t dark s
+--> t unresolved s
 --> u.b <- v.b
 
--- case: darkness passes through a temporary table
+-- case: unresolvedness passes through a temporary table
 -- dialects: postgres
 CREATE TEMP TABLE w AS SELECT a FROM s WHERE; INSERT INTO t SELECT a FROM w
---> t dark s
+--> t unresolved s
 
 -- case: a file for psql
 -- dialects: postgres none

@@ -13,12 +13,12 @@ INSERT INTO t SELECT a, b + c FROM s
 INSERT INTO t (p, q, r) SELECT u.a, s.*, u.b FROM s CROSS JOIN u
 --> t.p <- u.a
 --> t.r <- u.b
---> t dark s
+--> t unresolved s
 
 -- case: more values than columns
 INSERT INTO t (p) SELECT a, b FROM s
 --> t.p <- s.a
---> t dark s
+--> t unresolved s
 
 -- case: by name
 -- dialects: duckdb databricks
@@ -211,11 +211,11 @@ COPY INTO t (p) FROM (SELECT $1:a FROM @landing/day)
 
 -- case: what does not parse keeps its tables
 INSERT INTO d.t WITH x (n) AS (SELECT extract(year FROM a) FROM d.s) SELECT n ?? !! FROM x, u y JOIN v ON (
---> d.t dark d.s u v
+--> d.t unresolved d.s u v
 
 -- case: an unfinished select keeps its tables too
 SELECT a, FROM s WHERE (
---> out dark s
+--> out unresolved s
 
 -- case: a deep clone
 -- dialects: databricks

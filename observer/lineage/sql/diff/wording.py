@@ -20,11 +20,7 @@ _CLAUSES = {
 }  # fmt: skip
 
 
-def sql_diff(old: str, new: str, dialect: str | None = None, *, literals: bool = True) -> list[str]:
-    """Changes such as `INNER JOIN → LEFT JOIN` or `+ WHERE a = 1`; none if only formatting differs.
-
-    Without `literals` no value is shown, though a change of one is still reported.
-    """
+def changes_in_words(old: str, new: str, dialect: str | None, literals: bool) -> tuple[str, ...]:
     rules = rules_of(f"{old}\n{new}", dialect)
     tokens = [significant(sql, rules) for sql in (old, new)]
     before, after = map(_phrases, tokens)
@@ -36,8 +32,8 @@ def sql_diff(old: str, new: str, dialect: str | None = None, *, literals: bool =
     changes = list(dict.fromkeys(changes))
     if len(changes) > _MAX_CHANGES:
         shown = _MAX_CHANGES - 1
-        return [*changes[:shown], f"and {len(changes) - shown} more changes"]
-    return changes
+        return (*changes[:shown], f"and {len(changes) - shown} more changes")
+    return tuple(changes)
 
 
 def _phrases(tokens: Sequence[Token]) -> list[Phrase]:

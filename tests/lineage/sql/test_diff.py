@@ -1,6 +1,6 @@
 import pytest
 
-from observer.diagnose.propagation.sql_changes import compare
+from observer.lineage.sql import sql_diff
 
 PLAIN = "SELECT a, b FROM s WHERE b > 0"
 STEPS = "WITH c AS (SELECT k, b > {} AS late FROM s) SELECT k, late::INT + 1 AS score FROM c"
@@ -28,4 +28,5 @@ GROUPED = "SELECT b // {} AS band, count(*) AS n FROM s GROUP BY band"
     ],
 )
 def test_what_an_edit_touches(old, new, rows, columns):
-    assert compare(old, new, "duckdb") == (rows, frozenset(columns.split()))
+    diff = sql_diff(old, new, "duckdb")
+    assert (diff.rows, diff.columns) == (rows, frozenset(columns.split()))

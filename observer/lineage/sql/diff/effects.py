@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-from sqlglot import ErrorLevel, exp, parse
-from sqlglot.errors import SqlglotError
+from sqlglot import ErrorLevel, exp
+
+from observer.lineage.sql.read.script import ParsedScript, parse_script
 
 _PASSING_ON = {"from_", "this", "alias"}  # a SELECT and a source with no more keep every row
 
@@ -21,23 +21,22 @@ class _Parts:
     operands: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
-@lru_cache(maxsize=256)
-def compare(old_sql: str, new_sql: str, dialect: str | None) -> tuple[bool, frozenset[str]]:
+def effects_of(old_sql: str, new_sql: str, dialect: str | None) -> tuple[bool, frozenset[str]]:
     """Whether other rows may be selected, and the column names that are computed anew."""
-    try:
-        old, new = (_taken_apart(sql, dialect) for sql in (old_sql, new_sql))
-    except SqlglotError:
+    scripts = [parse_script(sql, dialect) for sql in (old_sql, new_sql)]
+    if any(statement.error for script in scripts for statement in script.statements):
         return False, frozenset()  # what the monitors saw is then all that is known
+    old, new = map(_taken_apart, scripts)
     names = {n for n in {*old.formulas, *new.formulas} if old.formulas[n] != new.formulas[n]}
     while derived := {name for name, used in new.operands.items() if used & names} - names:
         names |= derived
-    steers = any(names & each.join_and_filter & each.operands.keys() for each in (old, new))
-    return steers or sorted(old.clauses) != sorted(new.clauses), frozenset(names)
+    decides = any(names & each.join_and_filter & each.operands.keys() for each in (old, new))
+    return decides or sorted(old.clauses) != sorted(new.clauses), frozenset(names)
 
 
-def _taken_apart(sql: str, dialect: str | None) -> _Parts:
-    parts = _Parts()
-    for tree in parse(sql, dialect=dialect):
+def _taken_apart(script: ParsedScript) -> _Parts:
+    parts, dialect = _Parts(), script.rules.name
+    for tree in (statement.tree for statement in script.statements):
         if tree is None or (query := tree.find(exp.Query)) is None:
             continue
         for select in query.find_all(exp.Select):
