@@ -51,7 +51,7 @@ class _DaemonExecutor(BasePoolExecutor):  # type: ignore[misc]
         super().__init__(DaemonThreads())
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _CycleJob:
     """The cycles of one connection or, without one, those that measure no table."""
 
@@ -120,19 +120,19 @@ class Cycles:
             return
         owed = agenda(self._runtime, datetime.now(UTC))
         names = (name for name, job in self._jobs.items() if job.error)
-        wanted = [self._jobs[name] for name in {*owed.connections, *names}]
-        for job in wanted:
-            if job.is_idle:
-                self._run_now(job)
-        if owed.conclusion and self._jobs[None].is_idle and not self._will_conclude_soon():
-            self._run_now(self._jobs[None])
-        if not any(job.running for job in self._jobs.values()):
+        wanted = (self._jobs[name] for name in {*owed.connections, *names})
+        starting = [job for job in wanted if job.is_idle]
+        if owed.conclusion and self._jobs[None].is_idle and not self._will_conclude_soon(starting):
+            starting.append(self._jobs[None])
+        for job in dict.fromkeys(starting):
+            self._run_now(job)
+        if not starting and not any(job.running for job in self._jobs.values()):
             self._report()  # on the work of another replica, or of `observer check`
 
-    def _will_conclude_soon(self) -> bool:
+    def _will_conclude_soon(self, starting: list[_CycleJob]) -> bool:
         recently = monotonic() - STRAGGLER_SECONDS
-        working = (job for job in self._jobs.values() if not job.failures)
-        return any(max(job.running, default=recently) > recently for job in working)
+        begun = (j for j in self._jobs.values() if max(j.running, default=recently) > recently)
+        return any(not job.failures for job in (*starting, *begun))
 
     def _run_now(self, job: _CycleJob) -> None:
         """And from then on by its trigger, if it has one."""
