@@ -28,6 +28,8 @@ class Column:
     name: str
     type: str  # as the warehouse spells it
     family: Family
+    is_nested: bool = False  # JSON, a variant, a struct or a map: it may have fields
+    is_float: bool = False  # it can hold NaN or infinity
 
 
 @dataclass(frozen=True, slots=True)

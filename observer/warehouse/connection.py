@@ -1,21 +1,34 @@
 """A warehouse, as the rest of the observer sees it."""
 
-import math
+import json
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from observer.config.settings import ConnectionSettings
-from observer.model.errors import InputError
-from observer.model.scans import LoggedQuery, Metric, Reading, Scan, SegmentCount, Window
+from observer.model.scans import (
+    LoggedQuery,
+    Metric,
+    Reading,
+    Recount,
+    Scan,
+    Segment,
+    SegmentCount,
+    Window,
+)
 from observer.model.tables import Defaults, Family, Table
 from observer.warehouse import queries
-from observer.warehouse.buckets import Buckets, buckets_of, column_of
-from observer.warehouse.engines.base import Engine, Row
+from observer.warehouse.engines.base import Engine
 from observer.warehouse.engines.registry import engine_for
 from observer.warehouse.listing import read_tables
+from observer.warehouse.readings import read_newest, read_scan
 from observer.warehouse.runner import COMMENT, Runner, Stats, marked
+from observer.warehouse.sql import pasted, probes
+from observer.warehouse.sql.buckets import buckets_of
+from observer.warehouse.sql.operands import column_of
+from observer.warehouse.sql.scan import scan_queries
 from observer.warehouse.timestamps import EPOCH, check_sample, format_of, zoned
 
 
@@ -43,6 +56,11 @@ class Warehouse:
     def stats(self) -> Stats:
         return self._runner.stats
 
+    @property
+    def counts_cheaply(self) -> bool:
+        """Whether counting all of a table's history by bucket takes little, and is not billed."""
+        return self._engine.counts_cheaply
+
     def defaults(self) -> Defaults:
         self._defaults = self._defaults or self._engine.ask_defaults(self._runner)
         return self._defaults
@@ -65,33 +83,46 @@ class Warehouse:
         return list(dict.fromkeys([default, *others]))
 
     def sql(self, scan: Scan) -> list[str]:
-        return [marked(query.sql) for query in queries.scan_queries(self._engine, scan)]
+        return [marked(query.sql) for query in scan_queries(self._engine, scan)]
 
     def scan(self, scan: Scan) -> list[Reading]:
         """One reading for each bucket, empty ones too."""
-        count = len(scan.window.edges) - 1 if scan.window else 1
-        rows = [0] * count
-        newest: list[datetime | None] = [None] * count
-        values: list[dict[Metric, float]] = [{} for _ in range(count)]
-        for query in queries.scan_queries(self._engine, scan):
-            nothing = {metric: 0.0 for metric in query.metrics if metric.stat.counts_rows}
-            found = {int(row[0]): row for row in self._runner.ask(query.sql)}
-            for bucket in range(count):
-                values[bucket] |= nothing
-                if row := found.get(bucket):
-                    # Rows may arrive between the queries of a split scan: no count may exceed them.
-                    rows[bucket] = max(rows[bucket], int(row[1]))
-                    values[bucket] |= _finite(query.metrics, row[2:])
-                    newest[bucket] = _newest(query.buckets, row[2 + len(query.metrics) :], scan)
-        if scan.window and (not any(rows) or _is_assumed_iso(scan.table, scan.window)):
+        asked = scan_queries(self._engine, scan)
+        readings = read_scan(scan, ((query, self._runner.ask(query.sql)) for query in asked))
+        is_empty = not any(reading.rows for reading in readings)
+        if scan.window and (is_empty or _is_assumed_iso(scan.table, scan.window)):
             self._check_format(scan.table, scan.window)
-        return list(map(Reading, rows, newest, values))
+        return readings
 
     def newest(self, table: Table, window: Window, where: str | None = None) -> datetime | None:
         """The latest timestamp between the window's first and last edge."""
-        scan, buckets = Scan(table, (), window, where), buckets_of(self._engine, table, window)
-        (row,) = self._runner.ask(queries.newest_query(self._engine, scan, buckets))
-        return _newest(buckets, row, scan)
+        (row,) = self._runner.ask(probes.newest_query(self._engine, table, window, where))
+        return read_newest(buckets_of(self._engine, table, window), row)
+
+    def recount(self, table: Table, window: Window, where: str | None = None) -> Recount:
+        rows = self._runner.ask(probes.recount_query(self._engine, table, window, where))
+        found = {int(bucket): int(count) for bucket, count in rows}
+        dated = tuple(found.get(bucket, 0) for bucket in range(len(window.edges) - 1))
+        return Recount(dated, found.get(probes.UNDATED, 0))
+
+    def documents(
+        self, table: Table, column: str, window: Window | None, where: str | None, limit: int
+    ) -> list[dict[str, Any]]:
+        """The JSON objects among up to `limit` of a column's values. Very long ones are skipped."""
+        scan = Scan(table, (), window, where)
+        sql = probes.documents_query(self._engine, scan, column_of(table, column), limit)
+        parsed = (_parsed(text) for (text,) in (self._runner.ask(sql) if sql else ()))
+        return [value for value in parsed if isinstance(value, dict)]
+
+    def orphans(
+        self, scan: Scan, column: str, parent: Table, parent_column: str
+    ) -> list[tuple[int, int]]:
+        """For each bucket, the rows that have a key, and those whose key no parent row has."""
+        ours, theirs = column_of(scan.table, column), column_of(parent, parent_column)
+        rows = self._runner.ask(probes.orphans_query(self._engine, scan, ours, parent, theirs))
+        found = {int(bucket): (int(keyed), int(orphaned)) for bucket, keyed, orphaned in rows}
+        count = len(scan.window.edges) - 1 if scan.window else 1
+        return [found.get(bucket, (0, 0)) for bucket in range(count)]
 
     def segments(self, scan: Scan, columns: Sequence[str]) -> list[SegmentCount]:
         """Columns with many distinct values, and those of unusual types, are left out."""
@@ -109,7 +140,38 @@ class Warehouse:
 
     def row_count(self, table: Table, limit: int) -> int:
         """Stops counting at `limit`."""
-        return int(self._runner.ask(queries.count_query(self._engine, table, limit))[0][0])
+        return int(self._runner.ask(probes.count_query(self._engine, table, limit))[0][0])
+
+    def rows_sql(
+        self,
+        table: Table,
+        metric: Metric,
+        window: Window | None,
+        where: str | None,
+        segment: Segment | None = None,
+    ) -> str:
+        """For a person to run, like the three below: the rows that the metric counts."""
+        return pasted.rows_sql(self._engine.in_any_session, table, metric, window, where, segment)
+
+    def counts_sql(
+        self, table: Table, window: Window | None, where: str | None, segment: Segment | None = None
+    ) -> str:
+        return pasted.counts_sql(self._engine.in_any_session, table, window, where, segment)
+
+    def orphan_rows_sql(
+        self,
+        table: Table,
+        column: str,
+        parent: Table,
+        parent_column: str,
+        window: Window | None,
+        where: str | None,
+    ) -> str:
+        engine = self._engine.in_any_session
+        return pasted.orphan_rows_sql(engine, table, column, parent, parent_column, window, where)
+
+    def undated_rows_sql(self, table: Table, window: Window | None, where: str | None) -> str:
+        return pasted.undated_rows_sql(self._engine.in_any_session, table, window, where)
 
     def query_log(self, since: datetime | None) -> list[LoggedQuery]:
         """Other people's statements that read or write tables, oldest first."""
@@ -140,7 +202,7 @@ class Warehouse:
         form = format_of(self._engine, column, window.format)
         if not form or table.partition_column or (table.id, column.name, form) in self._sampled:
             return
-        for (value,) in self._runner.ask(queries.sample_query(self._engine, table, column)):
+        for (value,) in self._runner.ask(probes.sample_query(self._engine, table, column)):
             check_sample(column, form, value)
             self._sampled.add((table.id, column.name, form))
 
@@ -150,14 +212,8 @@ def _is_assumed_iso(table: Table, window: Window) -> bool:
     return window.format is None and column_of(table, window.column).family == Family.TEXT
 
 
-def _finite(metrics: Sequence[Metric], values: Row) -> dict[Metric, float]:
-    pairs = zip(metrics, values, strict=False)
-    return {metric: float(v) for metric, v in pairs if v is not None and math.isfinite(v)}
-
-
-def _newest(buckets: Buckets | None, values: Row, scan: Scan) -> datetime | None:
+def _parsed(text: str) -> Any:
     try:
-        return buckets.read_newest(values) if buckets else None
-    except (ValueError, OverflowError):
-        column = scan.window.column if scan.window else None
-        raise InputError(f"{column} holds a value that is not a valid date or time") from None
+        return json.loads(text)
+    except (ValueError, RecursionError):  # text that is not JSON is no document
+        return None

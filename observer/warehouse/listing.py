@@ -1,5 +1,6 @@
 """Turns an engine's catalog rows into tables."""
 
+import re
 from collections import defaultdict
 from functools import lru_cache
 
@@ -31,9 +32,13 @@ def read_tables(engine: Engine, session: Session, connection: str, catalog: str)
 
 @lru_cache(maxsize=65_536)  # thousands of tables share their column objects
 def _column(engine: Engine, name: str, type_name: str, base_type: str | None = None) -> Column:
-    return Column(name, type_name, _family(engine, base_type or type_name))
+    return Column(name, type_name, *_traits(engine, base_type or type_name))
 
 
 @lru_cache(maxsize=1_024)
-def _family(engine: Engine, type_name: str) -> Family:
-    return engine.family(type_name)
+def _traits(engine: Engine, type_name: str) -> tuple[Family, bool, bool]:
+    bare = engine.bare_type(type_name)
+    is_nested, is_float = (
+        bool(re.fullmatch(names, bare)) for names in (engine.nested_types, engine.float_types)
+    )
+    return engine.family(type_name), is_nested, is_float

@@ -1,82 +1,16 @@
-"""The SQL of every query that reads a table. Only aggregates ever leave the warehouse.
-
-sqlglot quotes the names and constants. They are joined as text, since building and printing a
-syntax tree for each table would cost more than its scan.
-"""
+"""The query that counts a metric's rows by segment."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 
-from observer.model.scans import Metric, Scan, Stat
-from observer.model.tables import Column, Family, Table
-from observer.warehouse.buckets import Buckets, buckets_of, column_of, partition_filter
-from observer.warehouse.conditions import check_where
-from observer.warehouse.corruption import damage_pattern
+from observer.model.scans import Scan, Stat
+from observer.model.tables import Column, Family
 from observer.warehouse.engines.base import Engine
+from observer.warehouse.sql.aggregates import NEVER, condition
+from observer.warehouse.sql.buckets import Buckets, buckets_of
+from observer.warehouse.sql.operands import column_of, column_operand
+from observer.warehouse.sql.source import filtered
 
 MAX_SEGMENTS = 50  # a column with more distinct values does not divide rows into segments
-
-
-@dataclass(frozen=True, slots=True)
-class ScanQuery:
-    """Its rows are: bucket, row count, one value for each metric, then the newest timestamps."""
-
-    sql: str
-    metrics: tuple[Metric, ...]
-    buckets: Buckets | None
-
-
-def scan_queries(engine: Engine, scan: Scan) -> list[ScanQuery]:
-    """One query, unless the table is too wide for the engine."""
-    metrics = [m for m in scan.metrics if engine.matches or m.stat != Stat.CORRUPTED]
-    step = engine.max_aggregates
-    return [
-        _scan_query(engine, scan, tuple(metrics[start : start + step]))
-        for start in range(0, len(metrics) or 1, step)
-    ]
-
-
-def _scan_query(engine: Engine, scan: Scan, metrics: tuple[Metric, ...]) -> ScanQuery:
-    buckets = buckets_of(engine, scan.table, scan.window) if scan.window else None
-    known = {column.name: column for column in scan.table.columns}
-    used: dict[str, None] = {}
-    aggregates = ["COUNT(*)"]
-    ranks: list[str] = []
-    for metric in metrics:
-        columns = [known.get(name) or column_of(scan.table, name) for name in metric.columns]
-        for column in columns:
-            used[column.name] = None
-        if len(columns) == 1:
-            aggregates.append(_aggregate(engine, metric.stat, columns[0]))
-        else:
-            alias = f"observer_rank{len(ranks)}"
-            ranks.append(f"{_rank(engine, columns, buckets)} AS {alias}")
-            aggregates.append(_count(f"{alias} > 1"))
-    rows = _rows(engine, scan, buckets, used, ranks)
-    if buckets is None:
-        return ScanQuery(
-            f"SELECT 0 AS observer_bucket, {', '.join(aggregates)}\nFROM {rows}", metrics, None
-        )
-    selected = ", ".join([*aggregates, *(sql for sql, _ in buckets.newest)])
-    sql = f"SELECT observer_bucket, {selected}\nFROM {rows}\nGROUP BY observer_bucket"
-    return ScanQuery(sql, metrics, buckets)
-
-
-def newest_query(engine: Engine, scan: Scan, buckets: Buckets) -> str:
-    selected = ", ".join(sql for sql, _ in buckets.newest)
-    return f"SELECT {selected} AS observer_probe\nFROM {_source(engine, scan, buckets, [])}"
-
-
-def count_query(engine: Engine, table: Table, limit: int) -> str:
-    source = _source(engine, Scan(table, (), None), None, [])
-    return f"SELECT COUNT(*) FROM ({engine.limited('1 AS observer_probe', source, limit)}) counted"
-
-
-def sample_query(engine: Engine, table: Table, column: Column) -> str:
-    name = engine.quote(column.name)
-    filled = f"{engine.as_text.format(name)} NOT IN ('', '0')"
-    return engine.limited(f"{name} AS observer_probe", f"{_table(engine, table)} WHERE {filled}", 1)
 
 
 def segments_query(engine: Engine, scan: Scan, columns: Sequence[Column]) -> str:
@@ -93,7 +27,7 @@ def segments_query(engine: Engine, scan: Scan, columns: Sequence[Column]) -> str
             hit = "observer_rank > 1"
             ranks = [f"{_rank(engine, counted, buckets)} AS observer_rank"]
         else:
-            hit = _condition(engine, metric.stat, counted[0])
+            hit = condition(engine, metric.stat, column_operand(engine, counted[0])) or NEVER
     values = " ".join(f"WHEN {i} THEN {_shown(engine, c)}" for i, c in enumerate(columns))
     indexes = " UNION ALL ".join(f"SELECT {i} AS observer_index" for i in range(len(columns)))
     keys = "observer_bucket, observer_index, observer_value"
@@ -127,65 +61,12 @@ def _rows(
 
 def _source(engine: Engine, scan: Scan, buckets: Buckets | None, columns: Sequence[str]) -> str:
     """What follows FROM."""
-    conditions = [
-        buckets.bounds if buckets else None,
-        partition_filter(engine, scan.table, scan.window),
-        scan.where and f"({check_where(scan.where, engine.dialect)})",
-    ]
-    source = _table(engine, scan.table)
-    if any(conditions):
-        source += f" WHERE {' AND '.join(filter(None, conditions))}"
+    bounds = buckets.bounds if buckets else None
+    source = filtered(engine, scan.table, scan.window, scan.where, bounds)
     if buckets and buckets.derived:
-        selected = ", ".join([*columns, *buckets.derived])
+        selected = ", ".join([*columns, *(f"{sql} AS {a}" for a, sql in buckets.derived.items())])
         return f"(SELECT {selected} FROM {source}) dated WHERE {buckets.exact_bounds}"
     return source
-
-
-def _table(engine: Engine, table: Table) -> str:
-    return engine.quote(*table.name[1 if engine.names_catalog else 2 :])
-
-
-@lru_cache(maxsize=16_384)
-def _aggregate(engine: Engine, stat: Stat, column: Column) -> str:
-    name = engine.quote(column.name)
-    text = engine.as_text.format(name)
-    match stat:
-        case Stat.NULLS:
-            return engine.nulls.format(name)
-        case Stat.DUPLICATES:
-            return f"COUNT({name}) - COUNT(DISTINCT {name})"
-        case Stat.MAGNITUDE | Stat.LEVEL:
-            if column.family == Family.INTEGER and engine.enforces_types:
-                return f"AVG(ABS({engine.as_float.format(name)}))"  # the least integer has no ABS
-            return engine.magnitude.format(name, float=engine.as_float.format(name))
-        case Stat.LENGTH:
-            return f"AVG({engine.as_float.format(engine.length.format(text))})"
-        case Stat.CAPITALS | Stat.TRUES:
-            test = f"{text} <> LOWER({text})" if stat is Stat.CAPITALS else name
-            flag = f"CASE WHEN {test} THEN 1 WHEN {name} IS NOT NULL THEN 0 END"
-            return f"AVG({engine.as_float.format(flag)})"
-    return _count(_condition(engine, stat, column))
-
-
-def _count(condition: str) -> str:
-    return f"COUNT(CASE WHEN {condition} THEN 1 END)"
-
-
-def _condition(engine: Engine, stat: Stat, column: Column) -> str:
-    name = engine.quote(column.name)
-    match stat:
-        case Stat.NULLS:
-            return f"{name} IS NULL"
-        case Stat.NEGATIVES:
-            return f"{name} < 0"
-        case Stat.ZEROS:
-            return f"{name} = 0"
-        case Stat.EMPTIES:
-            return engine.is_empty.format(engine.as_text.format(name))
-        case Stat.CORRUPTED if engine.matches:
-            pattern = engine.string(damage_pattern(engine.code_point))
-            return engine.matches.format(engine.as_text.format(name), pattern)
-    raise ValueError(f"{stat} does not count rows here")
 
 
 def _rank(engine: Engine, key: Sequence[Column], buckets: Buckets | None) -> str:

@@ -30,6 +30,20 @@ def metric(stat, *columns):
     return Metric(Stat(stat), columns)
 
 
+def field(stat, column, path):
+    return Metric(Stat(stat), (column,), path)
+
+
+def hours(column):
+    return tuple(Metric(Stat.HOUR, (column,), detail=str(hour)) for hour in range(24))
+
+
+def values(warehouse, table, metrics, window=None):
+    """Each metric's value in each bucket."""
+    readings = warehouse.scan(Scan(table, tuple(metrics), window))
+    return {metric: [reading.values.get(metric) for reading in readings] for metric in metrics}
+
+
 def every_metric(table):
     return tuple(
         Metric(stat, (column.name,))
@@ -45,4 +59,4 @@ def counts(warehouse, table, window=None, where=None):
 def measure(warehouse, table):
     """Every metric that fits, over the whole table, keyed by statistic and column."""
     (reading,) = warehouse.scan(Scan(table, every_metric(table), None))
-    return {(stat.value, column): value for (stat, (column,)), value in reading.values.items()}
+    return {(m.stat.value, m.columns[0]): value for m, value in reading.values.items()}

@@ -11,12 +11,12 @@ from sqlglot import exp
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import UnreachableError
 from observer.model.names import TableName
-from observer.model.scans import LoggedQuery, Scan
+from observer.model.scans import Dimension, LoggedQuery, Scan
 from observer.model.tables import Column, Defaults, Family, Table
 from observer.warehouse.connection import offline_defaults
 from observer.warehouse.engines.registry import engine_for
 from observer.warehouse.runner import Runner, marked
-from tests.warehouse.asking import days, every_metric, march, metric
+from tests.warehouse.asking import days, every_metric, field, hours, march, metric
 from tests.warehouse.sites import warehouse_at
 
 DEFAULTS = {
@@ -35,6 +35,7 @@ TABLE = Table(
     (
         Column("at", "", Family.TIMESTAMPTZ),
         *(Column(f"a {family}", "", family) for family in Family),
+        Column("doc", "JSON", Family.OTHER, is_nested=True),
     ),
 )
 
@@ -49,10 +50,12 @@ def server(monkeypatch):
 
     def ask(runner, sql):
         (tree,) = sqlglot.parse(marked(sql), runner._engine.dialect)
-        assert isinstance(tree, exp.Select)
+        assert isinstance(tree, exp.Query)
         found.trees.append(tree)
         if known := [rows for word, rows in found.answers.items() if word in sql]:
             return known[0]
+        if isinstance(tree, exp.Union):
+            return []
         is_single = tree.selects[0].find(exp.AggFunc) or not tree.args.get("from_")
         return [[0 if s.find(exp.Count) else None for s in tree.selects]] * bool(
             is_single and not tree.args.get("group")
@@ -64,11 +67,16 @@ def server(monkeypatch):
 
 
 def read_in_every_way(warehouse, table, window):
-    scan = Scan(
-        table, (*every_metric(table), metric("duplicates", "at", "a text")), window, "1 = 1"
-    )
+    inside = [metric(stat, "a text") for stat in ("top", "personal", "log_size")]
+    inside += [field("magnitude", "a text", "it's.n"), field("nulls", "doc", "a"), *hours("at")]
+    metrics = (*every_metric(table), *inside, metric("repeats", "at", "a text"))
+    dimensions = Dimension("a boolean"), Dimension("doc", "a")
+    scan = Scan(table, metrics, window, "1 = 1", dimensions, (metric("zeros", "a number"),))
     warehouse.scan(scan)
-    warehouse.segments(replace(scan, metrics=scan.metrics[-1:]), ["a text", "a boolean"])
+    warehouse.scan(replace(scan, sample=10))
+    warehouse.recount(table, window, None)
+    warehouse.documents(table, "doc", window, None, 10)
+    warehouse.orphans(scan, "a text", table, "a integer")
     warehouse.newest(table, window)
     warehouse.row_count(table, 10)
 
@@ -101,7 +109,8 @@ def test_every_query_of_a_table_parses_and_reads_only_that_table(url, server):
         read_in_every_way(warehouse_at(url), TABLE, days(1, 9, column=column, format=format))
     assert len(server.trees) >= 16
     for tree in server.trees:
-        assert [(table.db, table.name) for table in tree.find_all(exp.Table)] == [("raw", "order")]
+        tables = {(table.db, table.name) for table in tree.find_all(exp.Table)}
+        assert tables - {("", "observer_rows")} == {("raw", "order")}
 
 
 @pytest.mark.parametrize("url", CLOUD)
@@ -125,11 +134,12 @@ def test_a_log_that_lags_is_read_with_an_overlap(url, lag, server):
 def test_every_query_has_a_partition_filter_that_is_required(column, server):
     table, warehouse = replace(TABLE, partition_column=column), warehouse_at(BIGQUERY)
     read_in_every_way(warehouse, table, days(10, 2))
-    warehouse.segments(Scan(table, (), None), ["a text"])
-    assert len(server.trees) == 5
+    warehouse.recount(table, days(10, 2, column="a date"))
+    assert len(server.trees) == 8
     for tree in server.trees:
-        where = tree.find(exp.Table).parent_select.args["where"]
-        assert column in [bound.this.name for bound in where.find_all(exp.GTE)]
+        for read in (table for table in tree.find_all(exp.Table) if table.db):
+            where = read.parent_select.args["where"]
+            assert column in [bound.this.name for bound in where.find_all(exp.GTE)]
 
 
 def test_bigquery_tables_and_saved_results(server):

@@ -12,6 +12,7 @@ import pytest
 from tests.support.environments import REPOSITORY, environment_with
 
 COMMON = ["pytest", "pydantic", "apscheduler<4", "cronsim", "tzdata"]
+PARTS = ("measures", "insides", "probes", "buckets", "catalog")
 PACKAGES = {
     "snowflake": [
         "fakesnow>=0.12,<0.13",
@@ -27,7 +28,7 @@ PACKAGES = {
 @pytest.mark.parametrize("engine", PACKAGES)
 def test_the_behavioural_suite(engine):
     environment = environment_with(engine, COMMON + PACKAGES[engine])
-    suite = [f"tests/warehouse/test_{part}.py" for part in ("measures", "buckets", "catalog")]
+    suite = [f"tests/warehouse/test_{part}.py" for part in PARTS]
     options = ["--confcutdir=tests/warehouse", "--tb=short", "-p", "no:cacheprovider", "-k", engine]
     done = subprocess.run(
         [environment / "bin/pytest", *options, *suite],

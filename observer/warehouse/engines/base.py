@@ -12,7 +12,8 @@ from sqlglot import exp
 from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.names import glob_matches
 from observer.model.scans import LoggedQuery
-from observer.model.tables import Defaults, Family
+from observer.model.tables import Column, Defaults, Family
+from observer.warehouse.engines.documents import JsonSyntax
 
 T = TypeVar("T")
 Row = Sequence[Any]
@@ -27,8 +28,10 @@ _TYPE_NAMES = {
     Family.TIMESTAMP: r"datetime2?|timestamp(_ntz|_s|_ms|_ns| without time zone)?",
     Family.TIMESTAMPTZ: r"timestamp(tz|_tz|_ltz| with (local )?time zone)|datetimeoffset",
 }
+# For `to_number`, where a cast cannot be tried. No text under 200 characters overflows a float.
+NUMBER = "^ *[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{{1,2}})? *$"
 _UNION_SIZE = 50
-_TYPE_DETAILS = re.compile(r"\(.*\)| unsigned| zerofill| collate .*", re.DOTALL)
+_TYPE_DETAILS = re.compile(r"\(.*\)|<.*>| unsigned| zerofill| collate .*", re.DOTALL)
 
 
 class TableRow(NamedTuple):
@@ -59,6 +62,12 @@ class Engine:
     names_catalog: ClassVar[bool] = True  # whether SQL has three-part names
     enforces_types: ClassVar[bool] = True  # if not, a column may hold anything, and dates are text
     max_aggregates: ClassVar[int] = 1_500  # in one query
+    max_keys: ClassVar[int] = 60  # groupings in one query
+    # For engines that read the table again for each mention of a common table expression.
+    grouping_sets: ClassVar[bool] = False
+    groups_as_text: ClassVar[bool] = False  # since some of its unusual types have no equality
+    table_hides_column: ClassVar[bool] = False  # a column named like its table means the whole row
+    counts_cheaply: ClassVar[bool] = False  # it stores columns, and does not bill by the byte
 
     # SQL fragments. {0} is a column, except in `constants`, where it is the constant's text.
     as_text = "CAST({0} AS VARCHAR)"
@@ -66,11 +75,23 @@ class Engine:
     nulls = "COUNT(*) - COUNT({0})"
     length = "LENGTH({0})"
     is_empty = "TRIM({0}) = ''"
-    # NaN and infinity fail the comparison, and sums of what passes cannot overflow.
-    magnitude = "AVG(CASE WHEN ABS({float}) < 1e100 THEN ABS({float}) END)"
+    to_number: str | None = "TRY_CAST({0} AS DOUBLE)"  # from text; null if it is no number
+    size = "ABS({float})"
+    logarithm = "LN({0})"
+    non_finite = "{0} - {0} <> 0"  # NaN differs from zero, wherever else an engine sorts it
+    figure: str | None = None  # for an engine that cannot unite counts with means
+    # A SELECT whose columns are worked out once, and not again wherever they are mentioned.
+    once = "{0}"
+    json: JsonSyntax | None = None
+    member = "({0}).{name}"  # of a struct; {string} is the name as a string
+    damaged = "{test}"  # may put a cheaper test before the regular expression's
     matches: str | None = "REGEXP_LIKE({0}, {1})"
     code_point: str | None = r"\x{{{0:04X}}}"  # within a regular expression; None: no such escape
-    shortened = "SUBSTR({0}, 1, 200)"
+    substring = "SUBSTR({0}, {1}, {2})"
+    # Of a timestamp, since some midnight: in UTC if it is zoned, else on its own clock.
+    seconds: str | None = None
+    zoned_seconds: str | None = None  # where that takes another function
+    hour = "MOD(FLOOR(({0}) / 3600), 24)"  # from such seconds
     latest = "MAX({0})"
     fetched_time = "{0}"  # in a form that the driver passes on unchanged
     # ISO text that has an offset, as ISO text in UTC.
@@ -85,6 +106,8 @@ class Engine:
         Family.TIMESTAMPTZ: "TIMESTAMPTZ '{0}+00:00'",
     }
     families: Mapping[str, Family] = {}  # type names with a meaning of their own here
+    nested_types = "jsonb?|variant|object|super|struct|row|tuple|map"
+    float_types = r"real|float\d*|double( precision)?"
 
     # Catalog queries. {catalog} is the catalog as an identifier and {name} as a string.
     defaults_sql: ClassVar[str | None] = None  # catalog and schema
@@ -99,6 +122,15 @@ class Engine:
     def __init__(self, url: URL, timeout: float) -> None:
         self.url = url
         self.timeout = timeout
+
+    @property
+    def shortened(self) -> str:
+        return self.substring.format("{0}", 1, 200)
+
+    @property
+    def in_any_session(self) -> "Engine":
+        """This engine, writing SQL that does not count on the settings of our own sessions."""
+        return self
 
     def defaults(self) -> Defaults:
         """As far as the URL tells."""
@@ -120,8 +152,19 @@ class Engine:
         query = exp.select(exp.var(columns)).from_(exp.Table(this=exp.var(rest))).limit(limit)
         return query.sql(self.dialect)
 
+    def number(self, column: Column) -> str:
+        """A numeric column, as something that takes arithmetic."""
+        return self.quote(column.name)
+
+    def converts(self, type_name: str) -> bool:
+        """Whether a nested type can be written as JSON."""
+        return True
+
+    def bare_type(self, type_name: str) -> str:
+        return _TYPE_DETAILS.sub("", type_name.lower()).strip()
+
     def family(self, type_name: str) -> Family:
-        name = _TYPE_DETAILS.sub("", type_name.lower()).strip()
+        name = self.bare_type(type_name)
         usual = (family for family, names in _TYPE_NAMES.items() if re.fullmatch(names, name))
         return self.families.get(name) or next(usual, Family.OTHER)
 

@@ -10,6 +10,7 @@ from observer.model.names import TableName
 from observer.model.scans import LoggedQuery
 from observer.model.tables import Defaults, Family
 from observer.warehouse.engines.base import Engine, Row, Session
+from observer.warehouse.engines.documents import JsonSyntax, subscripts
 
 _TABLES = """
     SELECT table_schema, table_name, table_type = 'VIEW',
@@ -47,11 +48,25 @@ class BigQuery(Engine):
     extra = "bigquery"
     stops_queries = False  # its time-out is best effort
     max_aggregates = 1_000  # a query may be 1 MB long
+    max_keys = 20
+    grouping_sets = True
+    table_hides_column = True
 
     as_text = "COLLATE(CAST({0} AS STRING), '')"
     as_float = "CAST({0} AS FLOAT64)"
     nulls = "COUNTIF({0} IS NULL)"
     matches = "REGEXP_CONTAINS({0}, {1})"
+    to_number = "SAFE_CAST({0} AS FLOAT64)"
+    seconds = "UNIX_SECONDS(CAST({0} AS TIMESTAMP))"
+    hour = "MOD(CAST(FLOOR(({0}) / 3600) AS INT64), 24)"
+    member = "{0}.{name}"
+    json = JsonSyntax(
+        from_text="SAFE.PARSE_JSON({0}, wide_number_mode => 'round')",
+        from_nested="TO_JSON({0})",
+        to_text="TO_JSON_STRING({0})",
+        field="COALESCE(JSON_VALUE({0}{path}), NULLIF(TO_JSON_STRING({0}{path}), 'null'))",
+        path=subscripts,
+    )
     utc_text = "CAST(SAFE_CAST({0} AS TIMESTAMP) AS STRING)"
     constants = {
         **Engine.constants,

@@ -8,6 +8,7 @@ from sqlalchemy.engine import URL
 
 from observer.model.tables import Defaults, Family
 from observer.warehouse.engines.base import Engine
+from observer.warehouse.engines.documents import JsonSyntax, arguments
 
 _WRAPPER = re.compile(r"(?:Nullable|LowCardinality)\((.*)\)", re.DOTALL)
 
@@ -18,13 +19,28 @@ class ClickHouse(Engine):
     names_catalog = False
     stops_queries = False  # its time-out is checked only between blocks
     max_aggregates = 250  # a query may be 256 KB long
+    max_keys = 20
+    counts_cheaply = True
 
     length = "lengthUTF8({0})"
     as_text = "toValidUTF8(toString({0}))"
     as_float = "toFloat64({0})"
     nulls = "countIf({0} IS NULL)"
     matches = "match({0}, {1})"
-    shortened = "substringUTF8({0}, 1, 200)"
+    substring = "substringUTF8({0}, {1}, {2})"
+    to_number = "toFloat64OrNull(toString({0}))"
+    figure = "toFloat64({0})"
+    seconds = "toUnixTimestamp({0})"
+    hour = "toInt64(floor(({0}) / 3600)) % 24"
+    member = "tupleElement({0}, {string})"
+    json = JsonSyntax(
+        from_text="if(isValidJSON(toString({0})), toString({0}), NULL)",
+        from_nested="toJSONString({0})",
+        to_text="{0}",
+        field="if(startsWith(JSONExtractRaw({0}, {path}), '\"'), JSONExtractString({0}, {path}),"
+        " nullIf(nullIf(JSONExtractRaw({0}, {path}), ''), 'null'))",
+        path=arguments,
+    )
     latest = "maxOrNull({0})"  # the plain maximum of no rows is 1970
     fetched_time = "toString(toDateTime64({0}, 6, 'UTC'))"
     utc_text = "toString(parseDateTime64BestEffortOrNull({0}, 6, 'UTC'))"
@@ -63,9 +79,9 @@ class ClickHouse(Engine):
     def defaults(self) -> Defaults:
         return Defaults("default", self.url.database or "default", self.dialect)
 
-    def family(self, type_name: str) -> Family:
+    def bare_type(self, type_name: str) -> str:
         wrapped = _WRAPPER.fullmatch(type_name)
-        return self.family(wrapped[1]) if wrapped else super().family(type_name)
+        return self.bare_type(wrapped[1]) if wrapped else super().bare_type(type_name)
 
     def driver_url(self) -> URL:
         return self.url.set(drivername="clickhousedb")

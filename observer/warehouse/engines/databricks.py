@@ -1,19 +1,39 @@
 """Databricks SQL warehouses, with Unity Catalog."""
 
 import math
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 from observer.model.tables import Defaults, Family
 from observer.warehouse.engines.base import Engine
+from observer.warehouse.engines.documents import JsonSyntax, Quote
+
+
+def _path(keys: Sequence[str], quote: Quote) -> str | None:
+    is_plain = all(key and key != "*" and not {"'", "?"} & set(key) for key in keys)
+    return quote("$" + "".join(f"['{key}']" for key in keys)) if is_plain else None
 
 
 class Databricks(Engine):
     dialect = "databricks"
     extra = "databricks"
+    max_keys = 20  # a query may group by 64 columns
+    grouping_sets = True
+    counts_cheaply = True
 
     as_text = "CAST({0} AS STRING)"
     fetched_time = "CAST({0} AS STRING)"
+    seconds = "HOUR({0}) * 3600"
+    zoned_seconds = "UNIX_SECONDS({0})"
+    member = "{0}.{name}"
+    json = JsonSyntax(
+        from_text="{0}",
+        from_nested="TO_JSON({0})",
+        to_text="{0}",
+        field="GET_JSON_OBJECT({0}, {path})",
+        path=_path,
+    )
     utc_text = "CAST(TRY_CAST({0} AS TIMESTAMP) AS STRING)"
     constants = {
         **Engine.constants,

@@ -1,19 +1,35 @@
 """DuckDB files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from observer.model.tables import Defaults
 from observer.warehouse.engines.base import Engine, Row, Session, ask_each
+from observer.warehouse.engines.documents import JsonSyntax, Quote
+
+
+def _pointer(keys: Sequence[str], quote: Quote) -> str:
+    return quote("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
 
 
 class DuckDB(Engine):
     dialect = "duckdb"
     in_a_file = True
+    counts_cheaply = True
 
     matches = "REGEXP_MATCHES({0}, {1})"
     fetched_time = "CAST({0} AS VARCHAR)"
+    utc_text = "CAST(TRY_CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS VARCHAR)"
+    seconds = "EPOCH_US({0}) // 1000000"
+    hour = "CAST(FLOOR(({0}) / 3600) AS BIGINT) % 24"
+    json = JsonSyntax(
+        from_text="TRY_CAST({0} AS JSON)",
+        from_nested="CAST({0} AS JSON)",
+        to_text="CAST({0} AS VARCHAR)",
+        field="JSON_EXTRACT_STRING({0}, {path})",
+        path=_pointer,
+    )
 
     catalogs_sql = "SELECT database_name FROM duckdb_databases() WHERE NOT internal"
     # These functions report a view as it was created, even if it no longer binds.

@@ -16,8 +16,8 @@ _DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres"}
 _BASE_TYPES = (
     (sa.Boolean, "boolean"),
     (sa.Integer, "integer"),
+    (sa.Float, "float"),
     (sa.Numeric, "numeric"),
-    (sa.Float, "numeric"),
     (sa.String, "text"),
     (sa.DateTime, "timestamp"),
     (sa.Date, "date"),
@@ -32,6 +32,7 @@ class Generic(Engine):
 
     nulls = "COUNT(CASE WHEN {0} IS NULL THEN 1 END)"
     matches = None
+    to_number = None
     system_schemas = frozenset({"information_schema", "pg_catalog", "sys", "system"})
 
     def __init__(self, url: URL, timeout: float) -> None:
@@ -41,7 +42,10 @@ class Generic(Engine):
         self.as_text = self._translate("CAST(x AS VARCHAR(4000))")
         self.as_float = self._translate("CAST(x AS DOUBLE)", "CAST({0} AS DOUBLE PRECISION)")
         self.length = self._translate("LENGTH(x)")
-        self.shortened = self._translate("SUBSTRING(x, 1, 200)")
+        self.substring = (
+            self._translate("SUBSTRING(x, 1, 2)").replace("1", "{1}").replace("2", "{2}")
+        )
+        self.logarithm = self._translate("LN(x)")
         self.utc_text = self._translate(
             "CAST(CAST(x AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS VARCHAR(40))"
         )

@@ -1,8 +1,10 @@
 """MariaDB 10.2 and MySQL 8, and later. Their databases are schemas of the catalog `def`."""
 
 import math
+from copy import copy
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from sqlalchemy.engine import URL
@@ -10,8 +12,9 @@ from sqlalchemy.engine import URL
 from observer.model.errors import WarehouseError
 from observer.model.scans import LoggedQuery
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine, Session
+from observer.warehouse.engines.base import NUMBER, Engine, Session
 from observer.warehouse.engines.digests import as_sql
+from observer.warehouse.engines.documents import JsonSyntax, dotted_path
 
 _OFFSET = "REGEXP_SUBSTR(REPLACE({0}, 'Z', '+00'), '[+-][0-9:]+$')"
 
@@ -26,7 +29,20 @@ class MySQL(Engine):
     as_text = "CAST({0} AS CHAR CHARACTER SET utf8mb4) COLLATE utf8mb4_bin"
     length = "CHAR_LENGTH({0})"
     as_float = "({0} + 0e0)"
-    matches = "{0} REGEXP {1}"
+    matches = "LEFT({0}, 2000) REGEXP {1}"  # MySQL fails a query whose search takes too long
+    to_number = f"CASE WHEN LENGTH({{0}}) < 200 AND {{0}} REGEXP '{NUMBER}' THEN {{0}} + 0e0 END"
+    non_finite = "1 = 0"
+    once = "{0} LIMIT 18446744073709551615"
+    seconds = "TO_SECONDS({0})"
+    hour = "({0}) DIV 3600 % 24"
+    json = JsonSyntax(
+        from_text="CASE WHEN JSON_VALID({0}) THEN {0} END",
+        from_nested="{0}",
+        to_text=as_text,
+        field="JSON_UNQUOTE(NULLIF(CAST(JSON_EXTRACT({0}, {path}) AS CHAR), 'null'))",
+        path=dotted_path,
+    )
+    float_types = "(?!)"  # it stores neither NaN nor infinity
     utc_text = (
         "CAST(CONVERT_TZ(CAST(REGEXP_REPLACE({0}, ' ?(Z|[+-][0-9:]+)$', '') AS DATETIME(6)),"
         f" CONCAT(LEFT({_OFFSET}, 3), ':', RPAD(SUBSTR(REPLACE({_OFFSET}, ':', ''), 4), 2, '0')),"
@@ -53,8 +69,18 @@ class MySQL(Engine):
         FROM performance_schema.events_statements_summary_by_digest
         WHERE last_seen >= {since} AND count_star > sum_errors
           AND digest_text REGEXP '^(SELECT|WITH|INSERT|REPLACE|UPDATE|CREATE|ALTER|DROP|RENAME) '
-          AND digest_text NOT REGEXP 'observer_(bucket|probe)|(information|performance)_schema|@@'
+          AND digest_text NOT REGEXP 'observer_(bucket|probe|rows)'
+          AND digest_text NOT REGEXP '(information|performance)_schema|@@'
     """
+
+    @cached_property
+    def in_any_session(self) -> Engine:
+        """A TIMESTAMP column is shown, and compared, in the session's time zone."""
+        engine = copy(self)
+        zoned = "CONVERT_TZ('{0}', '+00:00', @@time_zone)"
+        engine.constants = {**self.constants, Family.TIMESTAMPTZ: zoned}
+        engine.zoned_seconds = "UNIX_TIMESTAMP({0})"
+        return engine
 
     def defaults(self) -> Defaults:
         return Defaults("def", self.url.database or "", self.dialect)

@@ -11,9 +11,10 @@ from sqlalchemy.engine import URL
 
 from observer.model.errors import WarehouseError
 from observer.model.scans import LoggedQuery
-from observer.model.tables import Defaults
-from observer.warehouse.engines.base import Engine, Session
+from observer.model.tables import Column, Defaults, Family
+from observer.warehouse.engines.base import NUMBER, Engine, Session
 from observer.warehouse.engines.digests import as_sql
+from observer.warehouse.engines.documents import JsonSyntax, arguments
 
 _RELATIONS = """
     pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -29,22 +30,62 @@ _LOG = r"""
     WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
       AND query ~* '\m(select|into|update|create|alter|drop)\M'
 """
+_JSON_DEPTH = 8
+
+
+def _json_from_text() -> str:
+    """A failed cast fails the query, and only version 16 can ask first. So the text is reduced:
+    strings to "", other values to 0, and then, level by level, valid objects and arrays to 0.
+    """
+    digit = "[0-9a-fA-F]"
+    single = f"(?!0000|[dD][89a-fA-F]){digit}{{4}}"
+    code = rf"{single}|[dD][89abAB]{digit}{{2}}\\u[dD][c-fC-F]{digit}{{2}}"
+    value = '(?:0|"")'
+    steps = [
+        (rf'"(?:[^"\\\x01-\x1f]|\\["\\/bfnrt]|\\u(?:{code}))*"', '""'),
+        (r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,3})?|true|false|null", "0"),
+        (r"[ \t\r\n]+", ""),
+        *[(rf'\{{(?:"":{value}(?:,"":{value})*)?\}}|\[(?:{value}(?:,{value})*)?\]', "0")]
+        * _JSON_DEPTH,
+    ]
+    sql = 'CAST({0} AS TEXT) COLLATE "C"'
+    for pattern, replacement in steps:
+        escaped = pattern.replace("{", "{{").replace("}", "}}")
+        sql = f"REGEXP_REPLACE({sql}, '{escaped}', '{replacement}', 'g')"
+    return f"CASE WHEN {sql} = '0' THEN CAST(CAST({{0}} AS TEXT) AS JSONB) END"
 
 
 class Postgres(Engine):
     dialect = "postgres"
     names_catalog = False
     max_aggregates = 1_600
+    groups_as_text = True
 
     # Regular expressions refuse some collations, and "C" is the fastest.
     as_text = 'CAST({0} AS TEXT) COLLATE "C"'
     as_float = "CAST({0} AS DOUBLE PRECISION)"
     # Casting a numeric to a float is slow, and fails beyond 1e308.
-    magnitude = "AVG(CASE WHEN ABS({0}) < 1e100 THEN ABS({0}) END)"
+    size = "ABS({0})"
+    to_number = (
+        f"CASE WHEN LENGTH({{0}}) < 200 AND {as_text} ~ '{NUMBER}'"
+        " THEN CAST({0} AS DOUBLE PRECISION) END"
+    )
+    once = "{0} OFFSET 0"
+    seconds = "DATE_PART('epoch', {0})"
+    hour = "CAST(FLOOR(({0}) / 3600) AS BIGINT) % 24"
+    json: JsonSyntax | None = JsonSyntax(
+        from_text=_json_from_text(),
+        from_nested="TO_JSONB({0})",
+        to_text="CAST({0} AS TEXT)",
+        field="JSONB_EXTRACT_PATH_TEXT({0}, {path})",
+        path=arguments,
+    )
+    families = {"money": Family.NUMBER}
+    float_types = "real|double precision|numeric"
     matches = "{0} ~ {1}"
     code_point = r"\u{0:04X}"
     fetched_time = "CAST({0} AS TEXT)"
-    utc_text = "CAST(CAST({0} AS TIMESTAMPTZ) AS TEXT)"
+    utc_text = "CAST(CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT)"
 
     defaults_sql = "SELECT current_database(), current_schema()"
     # This must not wait for a table that is being reloaded. So it avoids pg_partition_tree, and
@@ -81,12 +122,25 @@ class Postgres(Engine):
           WHERE deptype = 'e' AND classid = CAST('pg_catalog.pg_class' AS regclass)
         )
     """
+    # Only built-in types are known by their names: a user's may be called anything.
     columns_sql = f"""
+        WITH RECURSIVE based(type, base) AS (
+          SELECT oid, oid FROM pg_catalog.pg_type WHERE typtype = 'd'
+          UNION ALL
+          SELECT type, typbasetype FROM based JOIN pg_catalog.pg_type ON oid = base
+          WHERE typtype = 'd'
+        ), domains AS (
+          SELECT type, base FROM based JOIN pg_catalog.pg_type ON oid = base WHERE typtype <> 'd'
+        )
         SELECT n.nspname, c.relname, a.attname, format_type(a.atttypid, a.atttypmod),
-          CASE t.typtype WHEN 'e' THEN 'enum' WHEN 'd' THEN format_type(t.typbasetype, NULL) END
+          CASE WHEN t.typtype = 'e' THEN 'enum' WHEN t.typtype = 'c' THEN 'struct'
+            WHEN t.typnamespace = CAST('pg_catalog' AS regnamespace) THEN format_type(t.oid, NULL)
+            WHEN t.typcategory = 'S' THEN 'text' ELSE 'other'
+          END
         FROM {_RELATIONS}
         JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
-        JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+        LEFT JOIN domains d ON d.type = a.atttypid
+        JOIN pg_catalog.pg_type t ON t.oid = COALESCE(d.base, a.atttypid)
         ORDER BY a.attnum
     """
 
@@ -95,6 +149,11 @@ class Postgres(Engine):
         schema = "public" if not path or "$" in path[2] else path[2] if path[1] else path[2].lower()
         catalog = self.url.database or self.url.query.get("dbname") or self.url.username or ""
         return Defaults(str(catalog), schema, self.dialect)
+
+    def number(self, column: Column) -> str:
+        name = self.quote(column.name)
+        may_be_money = column.family is Family.NUMBER and not column.is_float
+        return f"CAST({name} AS NUMERIC)" if may_be_money else name
 
     def driver_url(self) -> URL:
         return self.url.set(drivername="postgresql+psycopg")

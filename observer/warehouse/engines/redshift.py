@@ -10,7 +10,9 @@ from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 from sqlalchemy.engine import URL, Connection
 
 from observer.model.scans import LoggedQuery
-from observer.warehouse.engines.base import Engine, Session
+from observer.model.tables import Column
+from observer.warehouse.engines.base import NUMBER, Engine, Session
+from observer.warehouse.engines.documents import JsonSyntax, arguments
 from observer.warehouse.engines.postgres import Postgres
 
 # The history keeps only the start of a statement. The whole text comes in numbered pieces.
@@ -37,12 +39,27 @@ registry.register("observer_redshift", __name__, "Unprobed")
 class Redshift(Postgres):
     dialect = "redshift"
     max_aggregates = 1_500
+    groups_as_text = False
+    counts_cheaply = True
 
     as_text = "CAST({0} AS VARCHAR(65535))"
-    magnitude = Engine.magnitude
+    size = Engine.size
+    once = Engine.once
+    to_number = (
+        f"CASE WHEN LENGTH({{0}}) < 200 AND {{0}} ~ '{NUMBER}' THEN CAST({{0}} AS FLOAT8) END"
+    )
+    seconds = "EXTRACT(EPOCH FROM {0})"
+    json = JsonSyntax(
+        from_text="CASE WHEN IS_VALID_JSON({0}) THEN {0} END",
+        from_nested="JSON_SERIALIZE({0})",
+        to_text="{0}",
+        field="NULLIF(JSON_EXTRACT_PATH_TEXT({0}, {path}, TRUE), '')",
+        path=lambda keys, quote: arguments(keys, quote) if len(keys) <= 5 else None,
+    )
+    float_types = Engine.float_types
     matches = "REGEXP_INSTR({0}, {1}, 1, 1, 0, 'p') > 0"
     code_point = r"\x{{{0:04X}}}"
-    shortened = "SUBSTRING({0}, 1, 200)"
+    substring = "SUBSTRING({0}, {1}, {2})"
 
     system_schemas = frozenset(
         {"information_schema", "pg_catalog", "pg_internal", "pg_automv", "pg_auto_copy", "pg_mv"}
@@ -57,6 +74,9 @@ class Redshift(Postgres):
         SELECT table_schema, table_name, column_name, data_type FROM svv_columns
         ORDER BY ordinal_position
     """
+
+    def number(self, column: Column) -> str:
+        return self.quote(column.name)
 
     def driver_url(self) -> URL:
         return self.url.set(drivername="observer_redshift", port=self.url.port or 5439)

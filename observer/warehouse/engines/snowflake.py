@@ -6,15 +6,25 @@ from typing import Any
 
 from observer.model.tables import Defaults, Family
 from observer.warehouse.engines.base import Engine
+from observer.warehouse.engines.documents import JsonSyntax, subscripts
 
 
 class Snowflake(Engine):
     dialect = "snowflake"
     extra = "snowflake"
+    counts_cheaply = True
 
     as_text = "COLLATE(CAST({0} AS VARCHAR), '')"  # regular expressions refuse a collation
     matches = "REGEXP_INSTR({0}, {1}) > 0"  # REGEXP_LIKE would have to match the whole text
     code_point = None
+    seconds = "DATE_PART(EPOCH_SECOND, {0})"
+    json = JsonSyntax(
+        from_text="TRY_PARSE_JSON({0})",
+        from_nested="CAST({0} AS VARIANT)",
+        to_text="TO_JSON({0})",
+        field="CAST({0}{path} AS VARCHAR)",
+        path=subscripts,
+    )
     utc_text = (
         "TO_VARCHAR(CONVERT_TIMEZONE('UTC', TRY_CAST({0} AS TIMESTAMP_TZ)),"
         " 'YYYY-MM-DD HH24:MI:SS.FF6')"

@@ -1,7 +1,8 @@
 """SQLite files. Declared types are only hints there, and dates are text."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,13 +11,25 @@ from sqlalchemy.engine import URL
 
 from observer.model.tables import Defaults, Family
 from observer.warehouse.engines.base import Engine, Row, Session, ask_each, identifier
+from observer.warehouse.engines.documents import JsonSyntax, Quote, dotted_path
 
 _OURS = r"m.name NOT LIKE 'sqlite\_%' ESCAPE '\'"
 _COLUMNS = """
     SELECT 'main', m.name, c.name, c.type FROM sqlite_master m, pragma_table_xinfo(m.name) c
     WHERE m.type = 'table' AND m.rootpage > 0 ORDER BY c.cid
 """
+_VALID_JSON = "CASE WHEN JSON_VALID(CAST({0} AS TEXT)) THEN CAST({0} AS TEXT) END"
 _COLUMNS_OF = "SELECT 'main', {0}, name, type FROM pragma_table_xinfo({0}) WHERE hidden <> 1"
+
+
+def _path(keys: Sequence[str], quote: Quote) -> str | None:
+    """Before version 3.45 a key must be spelled as in the document, which may escape it or not."""
+    is_plain = all(key.isascii() and key.isprintable() and '"' not in key for key in keys)
+    return dotted_path(keys, quote) if is_plain else None
+
+
+def _exp(power: float | None) -> float | None:
+    return None if power is None else math.exp(power)
 
 
 class SQLite(Engine):
@@ -29,7 +42,22 @@ class SQLite(Engine):
     as_text = "CAST({0} AS TEXT)"
     as_float = "CASE WHEN TYPEOF({0}) IN ('integer', 'real') THEN CAST({0} AS REAL) END"
     # As bytes, since the driver refuses to pass on text that is not valid UTF-8.
-    matches = "({0} GLOB '*[^ -~]*' AND CAST({0} AS BLOB) REGEXP {1})"
+    matches = "CAST({0} AS BLOB) REGEXP {1}"
+    damaged = "({0} GLOB '*[^ -~]*' AND {test})"
+    # The comparison turns the text into a number only if all of it is one.
+    to_number = "CASE WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL) END"
+    non_finite = "{0} IN (9e999, -9e999)"  # it stores NaN as null
+    once = "{0} LIMIT -1 OFFSET 0"
+    seconds = "STRFTIME('%s', {0})"
+    hour = "CAST(({0}) / 3600 AS INTEGER) % 24"
+    json = JsonSyntax(
+        from_text=_VALID_JSON,
+        from_nested=_VALID_JSON,
+        to_text="{0}",
+        field="CASE JSON_TYPE({0}, {path}) WHEN 'true' THEN 'true' WHEN 'false' THEN 'false'"
+        " ELSE CAST(JSON_EXTRACT({0}, {path}) AS TEXT) END",
+        path=_path,
+    )
     code_point = r"\u{0:04X}"
     # The date functions want an offset as +02:00, and others also write +02 and +0200.
     utc_text = (
@@ -65,6 +93,8 @@ class SQLite(Engine):
             return bool(data and re.search(pattern, data.decode(encoding, "replace")))
 
         connection.create_function("regexp", 2, regexp, deterministic=True)
+        for name, function in (("ln", math.log), ("exp", _exp)):  # not every build has these
+            connection.create_function(name, 1, function, deterministic=True)
 
     def is_locked(self, error: Exception) -> bool:
         return "is locked" in str(error)

@@ -2,17 +2,39 @@
 
 import json
 import math
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from observer.model.tables import Defaults, Family
 from observer.warehouse.engines.base import Engine
+from observer.warehouse.engines.documents import JsonSyntax, Quote, quoted_key
+
+_NOT_IN_JSON = re.compile(r"\b(time zone|varbinary|uuid|ipaddress|char|time|interval)\s*[(),]")
+
+
+def _path(keys: Sequence[str], quote: Quote) -> str | None:
+    is_plain = all(key.isprintable() for key in keys)
+    return quote("$" + "".join(f"[{quoted_key(key)}]" for key in keys)) if is_plain else None
 
 
 class Trino(Engine):
     dialect = "trino"
     extra = "trino"
     max_aggregates = 500  # queries are compiled to Java methods, whose size is limited
+    max_keys = 20
+    grouping_sets = True
 
+    seconds = "HOUR({0}) * 3600"
+    zoned_seconds = "TO_UNIXTIME({0})"
+    json = JsonSyntax(
+        from_text="TRY(JSON_PARSE(CAST({0} AS VARCHAR)))",
+        from_nested="CAST({0} AS JSON)",
+        to_text="JSON_FORMAT({0})",
+        field="COALESCE(JSON_EXTRACT_SCALAR({0}, {path}),"
+        " NULLIF(JSON_FORMAT(JSON_EXTRACT({0}, {path})), 'null'))",
+        path=_path,
+    )
     utc_text = (
         "CAST(CAST(TRY(FROM_ISO8601_TIMESTAMP(REPLACE({0}, ' ', 'T'))) AT TIME ZONE 'UTC'"
         " AS TIMESTAMP) AS VARCHAR)"
@@ -45,6 +67,9 @@ class Trino(Engine):
     def defaults(self) -> Defaults:
         catalog, _, schema = (self.url.database or "").lower().partition("/")
         return Defaults(catalog, schema or "default", self.dialect)
+
+    def converts(self, type_name: str) -> bool:
+        return not _NOT_IN_JSON.search(type_name)
 
     def connect_args(self) -> dict[str, Any]:
         stated = json.loads(str(self.url.query.get("session_properties", "{}")))

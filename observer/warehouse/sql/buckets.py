@@ -1,16 +1,17 @@
 """The SQL that picks a window's rows, and numbers their buckets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
+from typing import NamedTuple
 
-from observer.model.errors import InputError
 from observer.model.scans import TimestampFormat, Window
 from observer.model.tables import Column, Family, Table
 from observer.warehouse.engines.base import Engine
+from observer.warehouse.sql import hours
+from observer.warehouse.sql.operands import column_of
 from observer.warehouse.timestamps import Scale, format_of, scale_of, zoned
 
 _DAY = timedelta(days=1)
@@ -24,21 +25,30 @@ _LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
 class Buckets:
     """`bounds` and `derived` see the table's columns. The rest see the derived ones too."""
 
+    column: str
     bounds: str
     number: str
+    ends: tuple[str, ...]  # for each bucket, whether a row comes before its end
     newest: tuple[tuple[str, Scale], ...]  # aggregates, of which the latest counts
-    derived: tuple[str, ...] = ()
+    hour: str | None  # of the local day
+    derived: Mapping[str, str] = field(default_factory=dict)  # by alias
     exact_bounds: str | None = None
 
-    def read_newest(self, values: Sequence[Any]) -> datetime | None:
-        found = zip(self.newest, values, strict=False)
-        return max((scale.read(v) for (_, scale), v in found if v is not None), default=None)
+    @property
+    def count(self) -> int:
+        return len(self.ends)
+
+    def inline(self, sql: str) -> str:
+        """In terms of the table's own columns."""
+        for alias, derived in self.derived.items():
+            sql = sql.replace(alias, derived)
+        return sql
 
 
-def column_of(table: Table, name: str) -> Column:
-    if column := table.column(name):
-        return column
-    raise InputError(f"{table.name.schema}.{table.name.table} has no column {name}")
+class _Division(NamedTuple):
+    bounds: str
+    number: str
+    ends: tuple[str, ...]
 
 
 def buckets_of(engine: Engine, table: Table, window: Window) -> Buckets:
@@ -49,7 +59,7 @@ def buckets_of(engine: Engine, table: Table, window: Window) -> Buckets:
     return _buckets(engine, column, form, edges, window.zone)
 
 
-@lru_cache(maxsize=64)  # the tables of one cycle mostly share their edges
+@lru_cache(maxsize=256)  # the tables of one cycle mostly share their edges
 def _buckets(
     engine: Engine,
     column: Column,
@@ -59,44 +69,50 @@ def _buckets(
 ) -> Buckets:
     name = engine.quote(column.name)
     if form == "iso":
-        return _text_buckets(engine, name, edges, zone)
+        return _text_buckets(engine, column, edges, zone)
     scale = scale_of(engine, column.family, form, zone)
-    bounds, number = _divide(engine, name, scale, edges)
     latest = engine.latest.format(name)
     newest = latest if form else engine.fetched_time.format(latest)
-    return Buckets(bounds, number, ((newest, scale),))
+    hour = hours.of_column(engine, column, scale, edges, zone)
+    return Buckets(column.name, *_divide(engine, name, scale, edges), ((newest, scale),), hour)
 
 
-def _text_buckets(engine: Engine, name: str, edges: Sequence[datetime], zone: tzinfo) -> Buckets:
+def _text_buckets(
+    engine: Engine, column: Column, edges: Sequence[datetime], zone: tzinfo
+) -> Buckets:
     """ISO text may have a T or a space, and an offset or none, even within one column.
 
     Only its date sorts reliably. That bounds the bare column, and a normal form does the rest.
     """
+    name = engine.quote(column.name)
     has_offset = f"{name} LIKE '%Z' OR {name} LIKE '%:%+%' OR {name} LIKE '%:%-%'"
     in_utc, on_the_wall = (scale_of(engine, Family.TEXT, "iso", z) for z in (UTC, zone))
-    utc_bounds, utc_number = _divide(engine, "observer_utc", in_utc, edges)
-    wall_bounds, wall_number = _divide(engine, "observer_wall", on_the_wall, edges)
+    utc = _divide(engine, "observer_utc", in_utc, edges)
+    wall = _divide(engine, "observer_wall", on_the_wall, edges)
     return Buckets(
+        column=column.name,
         bounds=_between(
             name, [f"'{(edges[0] - _DAY).date()}'", f"'{(edges[-1] + 2 * _DAY).date()}'"]
         ),
-        derived=(
-            f"CASE WHEN {has_offset} THEN {engine.utc_text.format(name)} END AS observer_utc",
-            f"CASE WHEN NOT ({has_offset}) THEN REPLACE({name}, 'T', ' ') END AS observer_wall",
-        ),
-        exact_bounds=f"{utc_bounds} OR {wall_bounds}",
-        number=f"CASE WHEN observer_wall IS NULL THEN {utc_number} ELSE {wall_number} END",
+        derived={
+            "observer_utc": f"CASE WHEN {has_offset} THEN {engine.utc_text.format(name)} END",
+            "observer_wall": f"CASE WHEN NOT ({has_offset}) THEN REPLACE({name}, 'T', ' ') END",
+        },
+        exact_bounds=f"{utc.bounds} OR {wall.bounds}",
+        number=f"CASE WHEN observer_wall IS NULL THEN {utc.number} ELSE {wall.number} END",
+        ends=tuple(map("{} OR {}".format, utc.ends, wall.ends)),
+        hour=hours.of_text(engine, "observer_utc", "observer_wall", in_utc, edges, zone),
         newest=(("MAX(observer_utc)", in_utc), ("MAX(observer_wall)", on_the_wall)),
     )
 
 
-def _divide(engine: Engine, name: str, scale: Scale, edges: Sequence[datetime]) -> tuple[str, str]:
-    """The condition for being in the window, and the number of the bucket."""
+def _divide(engine: Engine, name: str, scale: Scale, edges: Sequence[datetime]) -> _Division:
     # Wall clocks run backwards when daylight saving ends, and edges must not.
     positions = list(accumulate(map(scale.position, edges), max))
     constants = [scale.write(position) for position in positions]
+    ends = tuple(f"{name} < {constant}" for constant in constants[1:])
     if engine.search is None or len(edges) <= _SHORT_LADDER:
-        return _between(name, constants), _ladder(name, constants)
+        return _Division(_between(name, constants), _ladder(name, constants), ends)
     if isinstance(positions[0], int):
         value, numbers = engine.as_float.format(name), positions
     else:
@@ -104,7 +120,7 @@ def _divide(engine: Engine, name: str, scale: Scale, edges: Sequence[datetime]) 
         numbers = [int(zoned(position, UTC).timestamp()) for position in positions]
     starts = {number: bucket for bucket, number in enumerate(numbers[:-1])}
     found = engine.search.format(value, edges=list(starts), buckets=list(starts.values()))
-    return _between(name, constants), found
+    return _Division(_between(name, constants), found, ends)
 
 
 def _between(name: str, constants: Sequence[str]) -> str:

@@ -1,0 +1,93 @@
+"""The small queries that are asked beside a scan."""
+
+from datetime import UTC, datetime
+
+from observer.model.scans import Scan, Window
+from observer.model.tables import Column, Family, Table
+from observer.warehouse.engines.base import Engine
+from observer.warehouse.sql.aggregates import count
+from observer.warehouse.sql.buckets import buckets_of
+from observer.warehouse.sql.operands import column_of, column_operand
+from observer.warehouse.sql.source import Source, filtered
+
+UNDATED = -1  # in place of a bucket's number
+LONGEST_DOCUMENT = 20_000  # characters
+_FIRST_REAL_YEAR = datetime(1971, 1, 1, tzinfo=UTC)
+_NUMERIC = {Family.INTEGER, Family.NUMBER}
+
+
+def newest_query(engine: Engine, table: Table, window: Window, where: str | None) -> str:
+    selected = ", ".join(sql for sql, _ in buckets_of(engine, table, window).newest)
+    rows = Source(engine, Scan(table, (), window, where)).sql()
+    return f"SELECT {selected} AS observer_probe\nFROM ({rows}) observer_rows"
+
+
+def count_query(engine: Engine, table: Table, limit: int) -> str:
+    rows = engine.limited("1 AS observer_probe", filtered(engine, table, None, None), limit)
+    return f"SELECT COUNT(*) FROM ({rows}) observer_rows"
+
+
+def sample_query(engine: Engine, table: Table, column: Column) -> str:
+    name = engine.quote(column.name)
+    filled = f"{engine.as_text.format(name)} NOT IN ('', '0')"
+    rows = filtered(engine, table, None, None, filled)
+    return engine.limited(f"{name} AS observer_probe", rows, 1)
+
+
+def recount_query(engine: Engine, table: Table, window: Window, where: str | None) -> str:
+    """Its rows are: bucket or UNDATED, and row count."""
+    dated = Source(engine, Scan(table, (), window, where)).sql()
+    undated = filtered(engine, table, None, where, is_undated(engine, table, window))
+    return (
+        f"SELECT observer_bucket, COUNT(*) FROM ({dated}) observer_rows GROUP BY observer_bucket\n"
+        f"UNION ALL SELECT {UNDATED}, COUNT(*) FROM {undated}"
+    )
+
+
+def is_undated(engine: Engine, table: Table, window: Window) -> str:
+    """On the bare column, so that an index or the partitions answer it."""
+    name = engine.quote(column_of(table, window.column).name)
+    scale = buckets_of(engine, table, window).newest[0][1]
+    return f"({name} IS NULL OR {name} < {scale.write(scale.position(_FIRST_REAL_YEAR))})"
+
+
+def documents_query(engine: Engine, scan: Scan, column: Column, limit: int) -> str | None:
+    """Its rows are JSON texts. None if the engine cannot write the column as JSON."""
+    source = Source(engine, scan)
+    operand = source.operand(column.name)
+    if not operand or not operand.text:
+        return None
+    fits = f"{engine.length.format(operand.text)} <= {LONGEST_DOCUMENT}"
+    rows = f"({source.sql()}) observer_rows WHERE {operand.value} IS NOT NULL AND {fits}"
+    return engine.limited(f"{operand.text} AS observer_probe", rows, limit)
+
+
+def orphans_query(
+    engine: Engine, scan: Scan, column: Column, parent: Table, parent_column: Column
+) -> str:
+    """Its rows are: bucket, rows that have a key, and those of them that have no parent."""
+    source = Source(engine, scan)
+    source.operand(column.name)
+    ours, theirs = join_keys(engine, column, parent_column)
+    parents = filtered(engine, parent, None, None, f"{theirs} IS NOT NULL")
+    # ClickHouse fills an unmatched row with zeros, where others have nulls.
+    unmatched = count("COALESCE(observer_found, 0) = 0")
+    return f"""SELECT observer_bucket, COUNT(*), {unmatched}
+FROM ({source.sql()}) observer_rows
+LEFT JOIN (
+  SELECT DISTINCT {theirs} AS observer_key, 1 AS observer_found FROM {parents}
+) observer_parents ON {ours} = observer_key
+WHERE {ours} IS NOT NULL
+GROUP BY observer_bucket"""
+
+
+def join_keys(engine: Engine, one: Column, other: Column) -> tuple[str, str]:
+    """Columns of unlike types are compared as text."""
+    first, second = column_operand(engine, one), column_operand(engine, other)
+    families = {one.family, other.family}
+    is_alike = families <= _NUMERIC or (
+        len(families) == 1 and (one.family is not Family.OTHER or one.type == other.type)
+    )
+    if is_alike or not first.text or not second.text:
+        return first.value, second.value
+    return first.text, second.text
