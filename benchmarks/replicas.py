@@ -33,7 +33,7 @@ class Result:
     faults: int
     incidents: int
     messages: dict[str, int]  # for each fault
-    unrecorded: set[str]  # the faults whose message was still owed at the kill
+    unrecorded: set[str]  # the faults whose message was still undelivered at the kill
     seconds: float  # from the kill to the last message
 
 
@@ -58,7 +58,7 @@ def kill_one_of_two(server, folder, count):
             killed, before = time.monotonic(), len(checked_at(store))
             with store.read() as db:
                 holders = {row.holder for row in db.execute(leases.leases.select())} - {None}
-                owed = {row.channel.lstrip("#") for row in db.execute(outbox.outbox.select())}
+                undelivered = {row.room.lstrip("#") for row in db.execute(outbox.outbox.select())}
         eventually(lambda: len(checked_at(store)) == count, 180)
         eventually(lambda: all(alerts(slack, table) for table in spoilt))
         eventually(lambda: not json.loads(survivor.get("/api/v1/incidents"))["undelivered"])
@@ -70,7 +70,7 @@ def kill_one_of_two(server, folder, count):
             faults=len(spoilt),
             incidents=len(survivor.incidents()),
             messages={table: len(alerts(slack, table)) for table in spoilt},
-            unrecorded=owed,
+            unrecorded=undelivered,
             seconds=slack.messages[-1].at - killed,
         )
 

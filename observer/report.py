@@ -1,65 +1,15 @@
-"""The JSON that commands print and the API serves. Its fields are public."""
+"""The JSON that commands print, the API serves and webhooks carry. Its fields are public."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from observer.findings import load_findings
 from observer.model.catalog import Catalog
 from observer.model.claims import Unresolved
-from observer.model.findings import Anomaly, Notice, OperationalError
+from observer.model.findings import Anomaly, OperationalError
 from observer.model.incidents import Affected, Incident
-from observer.model.wording import plural
-from observer.runtime import Runtime
-from observer.store import incidents as stored_incidents
-from observer.store.errors import all_errors
-from observer.store.outbox import Backlog, undelivered
 
 Json = dict[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class Standing:
-    """How things stand, as the store has it."""
-
-    catalog: Catalog
-    incidents: Sequence[Incident]
-    notices: Sequence[Notice]
-    errors: Sequence[OperationalError]
-    backlog: Backlog
-
-    def to_json(self) -> Json:
-        catalog = self.catalog
-        return {
-            "incidents": [incident_json(incident, catalog) for incident in self.incidents],
-            "notices": [
-                asset_json(notice.asset, catalog) | {"job": notice.job, "summary": notice.summary}
-                for notice in self.notices
-            ],
-            "errors": errors_json(self.errors, catalog),
-            "undelivered": self.backlog.count,
-        }
-
-
-def standing(runtime: Runtime, include_resolved: bool = False) -> Standing:
-    metadata = runtime.metadata()
-    with runtime.store.read() as db:
-        incidents = (
-            stored_incidents.recent(db) if include_resolved else stored_incidents.unresolved(db)
-        )
-        notices = load_findings(db, metadata).notices
-        errors, backlog = all_errors(db), undelivered(db)
-    if backlog.count and backlog.error:
-        message = (
-            f"{plural(backlog.count, 'undelivered Slack message')}, to be retried: {backlog.error}"
-        )
-        errors.append(OperationalError(None, message))
-    return Standing(metadata.catalog, incidents, notices, errors, backlog)
-
-
-def incidents_report(runtime: Runtime, include_resolved: bool = False) -> Json:
-    return standing(runtime, include_resolved).to_json()
 
 
 def incident_json(incident: Incident, catalog: Catalog) -> Json:

@@ -23,7 +23,7 @@ from observer.model.wording import plural
 
 if TYPE_CHECKING:
     from observer.cycle.run import Scope
-    from observer.report import Standing
+    from observer.incidents.standing import Standing
     from observer.runtime import Runtime
 
 
@@ -39,7 +39,7 @@ def check(
     fail_on: Annotated[
         Severity, typer.Option(case_sensitive=False, help="The least severity that exits with 1.")
     ] = Severity.LOW,
-    no_notify: Annotated[bool, typer.Option("--no-notify", help="Send nothing to Slack.")] = False,
+    no_notify: Annotated[bool, typer.Option("--no-notify", help="Send no alert.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the SQL; scan nothing.")
     ] = False,
@@ -51,7 +51,7 @@ def check(
     Example, to gate a pipeline: observer check mart.revenue --fail-on high
     """
     from observer.cycle.run import Scope
-    from observer.report import standing
+    from observer.incidents.standing import standing
 
     with open_runtime(config) as runtime:
         now, scope = _moment(runtime, at), Scope(names=assets or ())

@@ -92,8 +92,8 @@ def _listed_afresh(runtime: "Runtime", offline: bool = False) -> "Metadata":
 
 
 def deliver(runtime: "Runtime") -> "DrainResult | None":
-    """What cannot be sent in time stays in the outbox. None if Slack is not set up."""
-    if not runtime.settings.slack.enabled:
+    """What cannot be sent in time stays in the outbox. None if no channel is set up."""
+    if not runtime.settings.active_channels:
         return None
     from observer.notify.dispatch.sender import Sender
 

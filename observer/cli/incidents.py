@@ -43,7 +43,7 @@ def incidents(
     Example: observer incidents 7
     """
     from observer.cli import display
-    from observer.report import standing
+    from observer.incidents.standing import standing
     from observer.store.incidents import get, survivor
 
     with open_runtime(config) as runtime:
@@ -64,7 +64,7 @@ def incidents(
         display.show_notices(result.notices, result.catalog)
         display.show_errors(result.errors, result.catalog)
         if result.backlog.count and not result.backlog.error:
-            display.console().print(f"Undelivered Slack messages: {result.backlog.count}")
+            display.console().print(f"Undelivered messages: {result.backlog.count}")
     if any(incident.needs_attention() for incident in result.incidents):
         raise typer.Exit(ExitStatus.FINDINGS)
 
@@ -192,7 +192,7 @@ def _act(
         else:
             print(f"Incident {incident.id} is {incident.status}.")
         if (delivery := deliver(runtime)) and delivery.error:
-            warn(f"Slack has not been told yet, and will be later: {delivery.error}")
+            warn(f"not every channel has been told yet: {delivery.error}")
 
 
 def _user() -> str:

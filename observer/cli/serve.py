@@ -54,7 +54,7 @@ def demo(
     """
     from observer.cli import display
     from observer.demo import story
-    from observer.report import standing
+    from observer.incidents.standing import standing
     from observer.runtime import Runtime
 
     console = display.console()

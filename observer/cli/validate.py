@@ -1,4 +1,4 @@
-"""`observer validate`: is the configuration right for this warehouse and this Slack?"""
+"""`observer validate`: is the configuration right for this warehouse and these channels?"""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -18,29 +18,29 @@ if TYPE_CHECKING:
 
 def validate(
     send_test: Annotated[
-        bool, typer.Option("--send-test", help="Post a test message to every channel.")
+        bool, typer.Option("--send-test", help="Send a test to every channel.")
     ] = False,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Check the configuration against the warehouse and Slack, scanning and sending nothing.
+    """Check the configuration against the warehouse and channels. It scans and sends nothing.
 
     Example: observer validate --send-test
     """
     from observer.cli import display
     from observer.cycle.preview import preview
-    from observer.notify.channels.slack.probe import check_slack
+    from observer.notify.probe import check_channels
     from observer.report import errors_json
 
     with open_runtime(config) as runtime:
         _, errors = preview(runtime, datetime.now(UTC))
         metadata = runtime.metadata()
-    slack = check_slack(runtime.settings, send_test)
-    errors += [OperationalError(None, each.text) for each in slack if not each.ok]
+    channels = list(check_channels(runtime.settings, send_test, datetime.now(UTC)))
+    errors += [OperationalError(None, each.text) for each in channels if not each.ok]
     passed = _summary(metadata, errors)
-    passed += [each.text for each in slack if each.ok and not each.is_warning]
+    passed += [each.text for each in channels if each.ok and not each.is_warning]
     warnings = [] if errors else list(_warnings(metadata))  # in an outage, no name matches
-    warnings += [each.text for each in slack if each.ok and each.is_warning]
+    warnings += [each.text for each in channels if each.ok and each.is_warning]
     if as_json:
         listed = errors_json(errors, metadata.catalog)
         print_json({"passed": passed, "warnings": warnings, "errors": listed})

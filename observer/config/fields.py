@@ -15,6 +15,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    SecretStr,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
@@ -121,3 +122,7 @@ Rate = Annotated[float, Field(ge=0, le=1), BeforeValidator(_percentage)]
 RelativePath = Annotated[Path, AfterValidator(_anchor)]
 Sensitivity = Annotated[Literal["low", "medium", "high"], AnyCase]
 SeverityField = Annotated[Severity, AnyCase]
+# `${TOKEN:-}` leaves an empty string, which means "not set".
+_BlankIsNone = BeforeValidator(lambda value: value or None)
+Secret = Annotated[SecretStr | None, _BlankIsNone]
+Text = Annotated[str | None, _BlankIsNone]

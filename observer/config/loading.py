@@ -69,6 +69,7 @@ def load_settings(path: Path, environment: Mapping[str, str] = os.environ) -> Se
     main = _read(path, Settings, environment)
     files: list[_File[Included]] = [main, *_included(main, environment, {path.resolve()})]
     _check_connections(main, files)
+    _check_channels(main, files)
     owners: dict[str, OwnerSettings] = {}
     for file in files:
         for name, owner in file.content.owners.items():
@@ -144,6 +145,19 @@ def _included(
 def _entries(file: _File[Included], key: str) -> Iterator[Entry]:
     for number, entry in enumerate(getattr(file.content, key)):
         yield entry.model_copy(update={"source": file.place(key, number)})
+
+
+def _check_channels(main: _File[Settings], files: Sequence[_File[Included]]) -> None:
+    known = main.content.channels
+    lists = [(main.content.notify, main.place("notify"))]
+    for file in files:
+        owners = file.content.owners.items()
+        lists += [(owner.notify, file.place("owners", name, "notify")) for name, owner in owners]
+    for names, place in lists:
+        for name in names:
+            if name not in known:
+                hint = did_you_mean(name, known) or "; add it to `channels`"
+                raise InputError(f"{place}: there is no channel {name}{hint}")
 
 
 def _check_connections(main: _File[Settings], files: Sequence[_File[Included]]) -> None:

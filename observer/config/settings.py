@@ -9,21 +9,28 @@ from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
-    SecretStr,
     field_validator,
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
 
+from observer.config.channels import (
+    SLACK,
+    ChannelName,
+    ChannelSettings,
+    NamedChannel,
+    SlackSettings,
+)
 from observer.config.fields import (
     Duration,
     Name,
     Names,
     ScheduleField,
+    Secret,
     Section,
     SeverityField,
+    Text,
     Zone,
 )
 from observer.config.lineage import LineageSource
@@ -31,11 +38,6 @@ from observer.config.monitors import Entry, JobSettings, TableSettings
 from observer.config.schedule import Schedule
 from observer.config.urls import DatabaseUrl, secrets_in
 from observer.model.incidents import Severity
-
-# `${TOKEN:-}` leaves an empty string, which means "not set".
-_BlankIsNone = BeforeValidator(lambda value: value or None)
-Secret = Annotated[SecretStr | None, _BlankIsNone]
-Text = Annotated[str | None, _BlankIsNone]
 
 
 def _connection_name(name: str) -> str:
@@ -61,6 +63,8 @@ class ConnectionSettings(Section):
 class OwnerSettings(Section):
     slack: Text = None
     """The channel."""
+    notify: Names = ()
+    """Names from `channels`."""
     mention: Names = ()
     """Slack user or group ids."""
     assets: Names = ()
@@ -74,24 +78,6 @@ class ExposureSettings(Entry):
     url: Text = None
     depends_on: Names = ()
     """Tables or columns."""
-
-
-class SlackSettings(Section):
-    token: Secret = None
-    webhook: Secret = None
-    app_token: Secret = None
-    """For buttons, through Socket Mode."""
-    channel: Text = None
-    """For incidents that no team with a channel owns."""
-    base_url: str = "https://slack.com/api/"
-    reminder: Duration | None = None
-    """How often to remind of an incident that nobody has acknowledged."""
-    digest: ScheduleField = Schedule(cron="0 9 * * *")
-    """When the notices are sent."""
-
-    @property
-    def enabled(self) -> bool:
-        return bool(self.token or self.webhook)
 
 
 class EvidenceSettings(Section):
@@ -165,6 +151,9 @@ class Settings(Included):
     """A country, such as DE, or a part of one, such as DE-BY."""
     lineage: tuple[LineageSource, ...] = ()
     slack: SlackSettings = SlackSettings()
+    channels: dict[ChannelName, NamedChannel] = {}
+    notify: Names = ()
+    """The channels that hear of every incident."""
     evidence: EvidenceSettings = EvidenceSettings()
     server: ServerSettings = ServerSettings()
     files: SkipJsonSchema[tuple[Path, ...]] = Field((), exclude=True, alias="_files")
@@ -172,12 +161,18 @@ class Settings(Included):
 
     @property
     def secrets(self) -> set[str]:
-        slack, server = self.slack, self.server
-        tokens = [slack.token, slack.webhook, slack.app_token]
+        server, channels = self.server, (self.slack, *self.channels.values())
+        tokens = [secret for channel in channels for secret in channel.secrets]
         tokens += [server.token, server.ingest_token, server.read_token]
         urls = self.store, *(connection.url for connection in self.connections.values())
         passwords = {secret for url in urls for secret in secrets_in(url).values()}
-        return passwords | {token.get_secret_value() for token in tokens if token}
+        return passwords | {token.get_secret_value().strip() for token in tokens if token}
+
+    @property
+    def active_channels(self) -> dict[str, ChannelSettings]:
+        """Those that are set up, by name, Slack among them."""
+        named: dict[str, ChannelSettings] = {SLACK: self.slack, **self.channels}
+        return {name: channel for name, channel in named.items() if channel.enabled}
 
     def connection_of(self, named: str | None) -> str:
         """`connection:` may be left out when there is only one."""

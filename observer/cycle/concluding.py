@@ -1,4 +1,4 @@
-"""From all open anomalies to incidents, and the messages that those owe."""
+"""From all open anomalies to incidents, and the messages about those."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -32,8 +32,9 @@ class DeliveryLoop:
 
     def use(self, runtime: Runtime) -> None:
         before, self._runtime = self._runtime, runtime
-        if runtime.settings.slack != before.settings.slack:
+        if runtime.settings.active_channels != before.settings.active_channels:
             self._sender.use(runtime.settings)
+        if runtime.settings.slack != before.settings.slack:
             self._buttons.close()
             self._buttons = Buttons(runtime.settings, self._act)
             self._buttons.start()

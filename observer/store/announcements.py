@@ -7,21 +7,23 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
+from observer.model.incidents import Status
+from observer.model.messages import Destination
 from observer.store.schema import Document, metadata, upsert
 
 
-class Role(StrEnum):
+class AnnouncementRole(StrEnum):
     LEAD = "lead"  # the whole story, for the owners of the root cause
     NOTICE = "notice"  # the short form, for a team downstream
-    FORMER = "former"  # points to a newer lead
+    FORMER = "former"  # the incident has a newer lead, or is no longer this channel's
 
 
 @dataclass(frozen=True, slots=True)
 class Announcement:
     incident: int
     number: int  # among those of its incident
-    role: Role
-    channel: str
+    role: AnnouncementRole
+    to: Destination
     owners: tuple[str, ...]
     post: str
     made_at: datetime
@@ -29,6 +31,15 @@ class Announcement:
     storm: str | None = None  # the first page of the summary that holds it
     reminded_at: datetime | None = None
     closed_at: datetime | None = None  # when the resolution was dealt with
+    status: Status | None = None  # as last told to a channel that keeps a state
+
+    @property
+    def query_post(self) -> str:
+        return f"{self.post}:query"
+
+    @property
+    def posts(self) -> set[str]:
+        return {self.post, self.query_post, self.storm or self.post}
 
 
 announcements = sa.Table(

@@ -1,19 +1,34 @@
-"""Messages that are owed to Slack, and where the delivered ones can be found again."""
+"""Undelivered messages, and where the delivered ones can be found again."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any
+from enum import StrEnum
+from typing import TypeAlias
 
 import sqlalchemy as sa
 
+from observer.model.messages import Destination, Message, StateChange
 from observer.store.schema import Document, Moment, metadata, upsert
+
+Receipt: TypeAlias = dict[str, str]  # where a post is, in terms that only its channel reads
+
+
+class Hold(StrEnum):
+    """What a lasting refusal holds back, until the channel's settings change."""
+
+    MESSAGE = "message"
+    CHANNEL = "channel"
+
 
 outbox = sa.Table(
     "observer_outbox",
     metadata,
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("channel", sa.Text, nullable=False),
-    sa.Column("payload", Document(dict[str, Any]), nullable=False),
+    sa.Column("room", sa.Text, nullable=False),
+    sa.Column("message", Document(Message), nullable=False),
+    sa.Column("change", Document(StateChange)),
     sa.Column("queued_at", Moment, nullable=False),
     sa.Column("is_edit", sa.Boolean, nullable=False),
     sa.Column("post", sa.Text, index=True),
@@ -21,6 +36,8 @@ outbox = sa.Table(
     sa.Column("link_to", sa.Text),
     sa.Column("error", sa.Text),
     sa.Column("not_before", Moment),
+    sa.Column("hold", sa.Text),
+    sa.Column("tried_with", sa.Text),
 )
 
 posts = sa.Table(
@@ -30,25 +47,37 @@ posts = sa.Table(
     sa.Column("shown", sa.Text, nullable=False),
     sa.Column("shown_ageless", sa.Text, nullable=False),
     sa.Column("shown_at", Moment, nullable=False),
-    sa.Column("channel_id", sa.Text),
-    sa.Column("ts", sa.Text),
-    sa.Column("detour", sa.Text),
+    sa.Column("receipt", Document(Receipt)),
 )
 
 
 @dataclass(frozen=True, slots=True)
 class OutboxEntry:
-    """One call that is owed. `post`, `under` and `link_to` are keys of posts."""
+    """One call that has yet to be made. `post`, `under` and `link_to` are keys of posts."""
 
-    channel: str  # empty: the default channel, or the webhook
-    payload: dict[str, Any]
+    channel: str
+    room: str
+    message: Message
     queued_at: datetime
     is_edit: bool = False
     post: str | None = None  # the post that this creates or edits
     under: str | None = None  # the post that this replies to
     link_to: str | None = None
-    not_before: datetime | None = None  # as Slack asked
+    change: StateChange | None = None
+    not_before: datetime | None = None  # as the channel asked
     id: int = 0
+
+    @property
+    def to(self) -> Destination:
+        return Destination(self.channel, self.room)
+
+
+@dataclass(frozen=True, slots=True)
+class FailedAttempt:
+    error: str
+    tried_with: str  # a fingerprint of the channel's settings
+    not_before: datetime | None = None
+    hold: Hold | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,43 +90,39 @@ class Shown:
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
-    channel_id: str
-    ts: str
-    detour: str | None = None  # why it is not in the channel that it was meant for
-
-
-@dataclass(frozen=True, slots=True)
 class Backlog:
     count: int
     oldest: datetime | None
     error: str | None
 
 
-def add(db: sa.Connection, letter: OutboxEntry) -> None:
+_ENTRY = [outbox.c[field.name] for field in fields(OutboxEntry)]
+_IS_PASSED_OVER = outbox.c.hold.is_not_distinct_from(Hold.MESSAGE)
+
+
+def add(db: sa.Connection, entry: OutboxEntry) -> None:
     """An edit replaces the edits of the same post that are still waiting."""
-    row = {name: value for name, value in asdict(letter).items() if name != "id"}
+    row = {column.name: getattr(entry, column.name) for column in _ENTRY if column.name != "id"}
     added = db.scalar(outbox.insert().values(row).returning(outbox.c.id))
-    if letter.is_edit:
+    if entry.is_edit:
         # Deleting last keeps SQLite from reusing the id of an edit that is being sent.
-        same_post = outbox.c.is_edit & (outbox.c.post == letter.post)
+        same_post = outbox.c.is_edit & (outbox.c.post == entry.post)
         db.execute(outbox.delete().where(same_post & (outbox.c.id < added)))
 
 
-def next_letters(db: sa.Connection) -> list[OutboxEntry]:
-    """Each channel's oldest post and oldest edit, less those that need a post not yet made."""
+def next_entries(db: sa.Connection) -> list[OutboxEntry]:
+    """Each room's oldest post and oldest edit, less those that need a post not yet made."""
     other = outbox.alias()
     needed = (other.c.post == outbox.c.link_to) | (
         outbox.c.is_edit & (other.c.post == outbox.c.post)
     )
     oldest = (
         sa.select(sa.func.min(outbox.c.id))
-        .where(~sa.exists().where(~other.c.is_edit & needed))
-        .group_by(outbox.c.channel, outbox.c.is_edit)
+        .where(~_IS_PASSED_OVER, ~sa.exists().where(~other.c.is_edit & needed))
+        .group_by(outbox.c.channel, outbox.c.room, outbox.c.is_edit)
     )
-    columns = (column for column in outbox.c if column.name != "error")
-    rows = db.execute(sa.select(*columns).where(outbox.c.id.in_(oldest)).order_by(outbox.c.id))
-    return [OutboxEntry(**row._asdict()) for row in rows]
+    query = sa.select(*_ENTRY).where(outbox.c.id.in_(oldest), outbox.c.hold.is_(None))
+    return [OutboxEntry(*row) for row in db.execute(query.order_by(outbox.c.id))]
 
 
 def is_waiting(db: sa.Connection, key: str) -> bool:
@@ -106,21 +131,38 @@ def is_waiting(db: sa.Connection, key: str) -> bool:
     return bool(db.scalar(sa.select(sa.exists().where(about & ~outbox.c.is_edit))))
 
 
-def delivered(db: sa.Connection, letter: OutboxEntry, address: Address | None) -> None:
-    db.execute(outbox.delete().where(outbox.c.id == letter.id))
-    if letter.post and address:
-        db.execute(posts.update().where(posts.c.key == letter.post).values(asdict(address)))
+def delivered(db: sa.Connection, entry: OutboxEntry, receipt: Receipt | None) -> None:
+    """The messages that the channel refused before it are given up, or they would come late."""
+    overtaken = _IS_PASSED_OVER & (outbox.c.channel == entry.channel)
+    db.execute(outbox.delete().where((outbox.c.id == entry.id) | overtaken))
+    if entry.post and receipt:
+        db.execute(posts.update().where(posts.c.key == entry.post).values(receipt=receipt))
 
 
-def failed(db: sa.Connection, letter: OutboxEntry, error: str, not_before: datetime | None) -> None:
-    change = outbox.update().values(error=error, not_before=not_before)
-    db.execute(change.where(outbox.c.id == letter.id))
+def failed(db: sa.Connection, entry: OutboxEntry, attempt: FailedAttempt) -> None:
+    values = {field.name: getattr(attempt, field.name) for field in fields(attempt)}
+    db.execute(outbox.update().where(outbox.c.id == entry.id).values(values))
 
 
-def undelivered(db: sa.Connection) -> Backlog:
-    count, oldest = db.execute(sa.select(sa.func.count(), sa.func.min(outbox.c.queued_at))).one()
-    errors = sa.select(outbox.c.error).where(outbox.c.error.is_not(None))
+def release(db: sa.Connection, channel: str, settings: str) -> None:
+    """What was refused under other settings than those with this fingerprint is due at once."""
+    outdated = (outbox.c.channel == channel) & (outbox.c.tried_with != settings)
+    db.execute(outbox.update().where(outdated).values(hold=None, not_before=None))
+
+
+def undelivered(db: sa.Connection, channel: str | None = None) -> Backlog:
+    own = outbox.c.channel == channel if channel else sa.true()
+    totals = sa.select(sa.func.count(outbox.c.id), sa.func.min(outbox.c.queued_at))
+    count, oldest = db.execute(totals.where(own)).one()
+    errors = sa.select(outbox.c.error).where(own, outbox.c.error.is_not(None))
     return Backlog(count, oldest, db.scalar(errors.order_by(outbox.c.id).limit(1)))
+
+
+def drop_orphans(db: sa.Connection, channels: Collection[str], before: datetime) -> None:
+    """Gives up on old messages for any channel but these."""
+    db.execute(
+        outbox.delete().where(outbox.c.channel.not_in(channels), outbox.c.queued_at < before)
+    )
 
 
 def shown(db: sa.Connection, key: str) -> Shown | None:
@@ -134,11 +176,11 @@ def set_shown(db: sa.Connection, key: str, now: Shown) -> None:
     upsert(db, posts, [row])
 
 
-def address_of(db: sa.Connection, key: str | None) -> Address | None:
-    """None for a post that is not yet made, or that went through a webhook."""
-    query = sa.select(posts.c.channel_id, posts.c.ts, posts.c.detour)
-    row = db.execute(query.where(posts.c.key == key, posts.c.ts.is_not(None))).first()
-    return Address(*row) if row else None
+def receipt_of(db: sa.Connection, key: str | None) -> Receipt | None:
+    """None for a post that is not yet made, or whose channel does not say where it is."""
+    query = sa.select(posts.c.receipt).where(posts.c.key == key)
+    found: Receipt | None = db.scalar(query) if key else None
+    return found
 
 
 def forget(db: sa.Connection, keys: set[str]) -> None:

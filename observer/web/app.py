@@ -10,9 +10,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
+from observer.incidents.standing import incidents_report
 from observer.model.errors import InputError, ObserverError
 from observer.questions.impact import impact_report
-from observer.report import incidents_report
 from observer.runtime import Runtime
 from observer.web.access import Guard
 from observer.web.bodies import Answer, read_json

@@ -7,6 +7,7 @@ from datetime import datetime
 from importlib.metadata import version
 from itertools import chain
 
+import sqlalchemy as sa
 from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
@@ -52,7 +53,7 @@ class Metrics:
                 [
                     *samples.incident_families(metadata, incidents.unresolved(db)),
                     samples.error_family(metadata, errors.all_errors(db)),
-                    *_outbox_families(outbox.undelivered(db)),
+                    *_outbox_families(db, runtime.settings.active_channels),
                     *_query_families(runtime),
                 ]
             )
@@ -107,8 +108,14 @@ def _watch_families(runtime: Runtime) -> Iterator[Metric]:
     )
 
 
-def _outbox_families(backlog: outbox.Backlog) -> Iterator[Metric]:
-    yield single("undelivered_messages", "Messages that wait for Slack.", backlog.count)
+def _outbox_families(db: sa.Connection, channels: Iterable[str]) -> Iterator[Metric]:
+    backlog = outbox.undelivered(db)
+    yield single("undelivered_messages", "Messages that wait for any channel.", backlog.count)
+    yield family(
+        "channel_undelivered_messages",
+        "Messages that wait for one channel.",
+        (({"channel": name}, outbox.undelivered(db, name).count) for name in channels),
+    )
     yield single(
         "oldest_undelivered_timestamp_seconds", "When the oldest was written.", backlog.oldest
     )

@@ -7,7 +7,7 @@ import pytest
 
 from observer.config.settings import Settings
 from observer.cycle.run import run_cycle
-from observer.report import incidents_report
+from observer.incidents.standing import incidents_report
 from observer.runtime import Runtime
 from tests.checks.simulation import at
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from observer.config.loading import load_settings
 from observer.cycle.run import run_cycle
 from observer.incidents import actions
+from observer.incidents.standing import incidents_report
 from observer.lineage.intake import ingest_events
 from observer.notify.dispatch.sender import Sender
-from observer.report import incidents_report
 from observer.runtime import Runtime
 from tests.support.fake_slack import FakeSlack
 

@@ -7,8 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from observer.cycle.run import run_cycle
+from observer.incidents.standing import incidents_report
 from observer.notify.dispatch.sender import Sender
-from observer.report import incidents_report
 from observer.store.schema import metadata
 from observer.store.tables import load_record
 from observer.store.upgrade import MIGRATIONS
@@ -54,5 +54,5 @@ def test_an_old_store_opens_whole_and_carries_on(dump, tmp_path):
             (3, "open"),
         ]
         assert (report["errors"], report["undelivered"]) == ([], 0)
-        (owed,) = slack.top_level()
-        assert "export" in owed.text
+        (unsent,) = slack.top_level()
+        assert "export" in unsent.text

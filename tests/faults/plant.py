@@ -10,7 +10,7 @@ import psycopg
 from observer.config.settings import Settings
 from observer.config.urls import parse_url
 from observer.cycle.run import Scope, run_cycle
-from observer.report import incidents_report
+from observer.incidents.standing import incidents_report
 from observer.runtime import Runtime
 from observer.store.database import Store
 from observer.store.tables import all_states

@@ -12,6 +12,7 @@ import pytest
 from observer.store import incidents, outbox
 from tests.faults.plant import NEVER, Plant, alerts, metric, own_channels, statuses, store_of
 from tests.support.forking import QuickSite
+from tests.support.receivers import FakePagerDuty, MailServer, WebhookReceiver
 from tests.support.site import eventually
 
 pytestmark = pytest.mark.slow
@@ -20,11 +21,24 @@ KILLS = 50
 CYCLES = 2_000
 
 
-def test_fifty_kills_lose_no_incident_and_no_message(tmp_path, slack):
+@pytest.fixture
+def receivers():
+    with FakePagerDuty() as pager, WebhookReceiver() as hook, MailServer() as mail:
+        yield pager, hook, mail
+
+
+def test_fifty_kills_lose_no_incident_and_no_message(tmp_path, slack, receivers):
     """Each life of the daemon has a new fault to find, and is killed a little after some step."""
     chance, tables = random.Random(8), [f"t{number:02}" for number in range(KILLS)]
     plant = Plant(tmp_path / "plant.db", "idle_one", "idle_two")
     site = QuickSite(tmp_path, **plant.settings(slack, schedule=NEVER), **own_channels(tables))
+    pager, hook, mail = receivers
+    owners = {
+        t: site.settings["owners"][t] | {"notify": [f"page_{t}", f"mail_{t}"]} for t in tables
+    }
+    channels = {f"page_{t}": pager.settings(t) for t in tables}
+    channels |= {f"mail_{t}": mail.settings(t) for t in tables} | {"hook": hook.settings()}
+    site.configure(owners=owners, channels=channels, notify=["hook"])
     slack.slow(0.05)  # widens the one window in which a kill may repeat a message
     steps = [
         lambda: True,
@@ -32,7 +46,7 @@ def test_fifty_kills_lose_no_incident_and_no_message(tmp_path, slack):
         lambda: site.log.count(" opened: "),
         lambda: len(slack.calls),
     ]
-    lives_owed, reached = Counter(), Counter()
+    lives_undelivered, reached = Counter(), Counter()
     (tmp_path / "daemon.log").touch()
     for life, table in enumerate(tables):
         plant.add(table)
@@ -48,11 +62,13 @@ def test_fifty_kills_lose_no_incident_and_no_message(tmp_path, slack):
             daemon.kill()
         assert daemon.wait(30) == -signal.SIGKILL, site.log
         with store_of(site) as store, store.read() as db:
-            owed = [
-                row.channel[1:] for row in db.execute(outbox.outbox.select()) if not row.is_edit
+            undelivered = [
+                row.room[1:]
+                for row in db.execute(outbox.outbox.select())
+                if row.channel == "slack" and row.post and not row.is_edit and not row.under
             ]
             opened = {each.diagnosis.root.asset[-3:] for each in incidents.unresolved(db)}
-        lives_owed.update(set(owed))
+        lives_undelivered.update(set(undelivered))
         is_sent = table in opened and alerts(slack, table)
         reached["sent" if is_sent else "opened" if table in opened else "nothing"] += 1
 
@@ -64,8 +80,14 @@ def test_fifty_kills_lose_no_incident_and_no_message(tmp_path, slack):
     assert len(reached) == 3, reached
     for table in tables:
         # Once a message is recorded as delivered, it never goes out again.
-        assert len(alerts(slack, table)) <= 1 + lives_owed[table]
+        assert len(alerts(slack, table)) <= 1 + lives_undelivered[table]
     assert sum(len(alerts(slack, table)) for table in tables) == len(slack.top_level())
+    assert sorted(pager.states().values()) == ["triggered"] * KILLS
+    assert {key for key, _ in pager.states()} == {pager.key(table) for table in tables}
+    assert {each["To"] for each in mail.messages} == {f"{table}@example.com" for table in tables}
+    # A request that a kill made go out twice has the same id both times.
+    opened = {each.id: each.body for each in hook.events if each.body["type"] == "incident.opened"}
+    assert sorted(body["data"]["id"] for body in opened.values()) == list(range(1, KILLS + 1))
     with closing(sqlite3.connect(tmp_path / "state.db")) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert db.execute("SELECT count(*) FROM observer_incidents").fetchall() == [(KILLS,)]

@@ -11,7 +11,7 @@ def test_messages_wait_in_order_for_slack_and_go_out_soon_after_a_restart(site, 
         plant.spoil("orders")
         eventually(lambda: metric(site, "undelivered_messages") == 2)
         assert metric(site, "oldest_undelivered_timestamp_seconds")
-        eventually(lambda: "stays owed" in site.log)
+        eventually(lambda: "is undelivered" in site.log)
     report = site.json("incidents", status=None)
     assert report["undelivered"] == 2
     assert "Slack cannot be reached" in report["errors"][0]["message"]

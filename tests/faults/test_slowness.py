@@ -8,7 +8,7 @@ import pytest
 
 from observer.cycle import executor as executor
 from observer.cycle.run import Scope
-from observer.report import incidents_report
+from observer.incidents.standing import incidents_report
 from observer.store import leases
 from observer.system.threads import in_background
 from observer.warehouse.connection import Warehouse

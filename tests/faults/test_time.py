@@ -178,15 +178,15 @@ def test_a_running_daemon_goes_on_when_its_clock_steps(tmp_path, plant, slack):
 
 
 def test_reminders_mutes_and_the_digest_do_not_wait_for_a_table(tmp_path, plant, slack):
-    def owed_at(now):
-        """What Slack is owed, after a daemon has done what was due."""
+    def sent_at(now):
+        """The messages for Slack, after a daemon has done what was due."""
         assert not agenda(runtime, now - MINUTE).conclusion
         assert agenda(runtime, now).conclusion
         cycle(runtime, now, NO_TABLES)
         assert not agenda(runtime, now).conclusion
-        return take_letters()
+        return take_messages()
 
-    def take_letters():
+    def take_messages():
         with runtime.store.write() as db:
             return db.execute(outbox.outbox.delete()).rowcount
 
@@ -195,12 +195,12 @@ def test_reminders_mutes_and_the_digest_do_not_wait_for_a_table(tmp_path, plant,
     plant.spoil("orders")
     with in_process(tmp_path, settings) as runtime:
         cycle(runtime, NOON)
-        assert take_letters() == 1
-        assert owed_at(NOON + HOUR) == 1  # the digest of tables without an owner
-        assert owed_at(NOON + 2 * HOUR) == 1
+        assert take_messages() == 1
+        assert sent_at(NOON + HOUR) == 1  # the digest of tables without an owner
+        assert sent_at(NOON + 2 * HOUR) == 1
         actions.mute(runtime, 1, 5 * HOUR, NOON + 2 * HOUR, "oncall")
-        take_letters()
-        assert owed_at(NOON + 7 * HOUR)
+        take_messages()
+        assert sent_at(NOON + 7 * HOUR)
 
 
 def test_a_run_dated_in_the_future_is_reviewed_then_and_not_all_the_while(tmp_path, plant):

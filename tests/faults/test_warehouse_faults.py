@@ -7,7 +7,7 @@ import pytest
 from observer.cycle.agenda import SECOND_TRY, agenda
 from observer.cycle.run import EVERYTHING, Scope
 from observer.incidents import actions
-from observer.notify.dispatch.sender import Sender, Timing
+from observer.notify.dispatch.sender import Sender, SenderTiming
 from tests.faults.plant import (
     NOON,
     Plant,
@@ -24,7 +24,7 @@ HOUR = timedelta(hours=1)
 
 
 def deliver(runtime):
-    Sender(runtime.store, runtime.settings, Timing(pace=0)).drain(partial(datetime.now, UTC))
+    Sender(runtime.store, runtime.settings, SenderTiming(pace=0)).drain(partial(datetime.now, UTC))
 
 
 @pytest.mark.parametrize("fault", ["stopped", "frozen"])

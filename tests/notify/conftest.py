@@ -3,12 +3,13 @@ from datetime import timedelta
 import pytest
 
 from observer.notify.dispatch.announce import announce
-from observer.notify.dispatch.sender import Sender, Timing
+from observer.notify.dispatch.sender import Sender, SenderTiming
 from observer.store import incidents, outbox
 from tests.notify import examples
 from tests.support.fake_slack import FakeSlack
+from tests.support.receivers import FakePagerDuty, MailServer, WebhookReceiver
 
-QUICK = Timing(pace=0, first_retry=0.02, longest_retry=0.1, grace=0.1)
+QUICK = SenderTiming(pace=0, first_retry=0.02, longest_retry=0.1, grace=0.1)
 
 
 class Office:
@@ -19,7 +20,8 @@ class Office:
         self.configure()
 
     def configure(self, slack=None, **more):
-        self.settings = examples.settings(slack or self.slack.settings(), **more)
+        """`slack={}` turns Slack off."""
+        self.settings = examples.settings(self.slack.settings() if slack is None else slack, **more)
 
     def wait(self, **length):
         self.now += timedelta(**length)
@@ -59,6 +61,24 @@ class Office:
 def slack():
     with FakeSlack(rate=None) as fake:
         yield fake
+
+
+@pytest.fixture
+def pager():
+    with FakePagerDuty() as fake:
+        yield fake
+
+
+@pytest.fixture
+def hook():
+    with WebhookReceiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def mail():
+    with MailServer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from observer.incidents import lifecycle
+from observer.model.findings import Kind
 from observer.model.incidents import News, Severity
 from observer.store import announcements, outbox
 from tests.notify.conftest import Office
@@ -113,7 +114,9 @@ def test_a_rolled_back_transaction_owes_nothing(office, slack, monkeypatch):
 def test_a_ticking_age_is_refreshed_only_now_and_then(office, slack):
     for hours in range(18, 31):
         age = f"{hours}h 5m" if hours < 24 else f"1d {hours - 24}h".removesuffix(" 0h")
-        office.cycle(incident(summary=f"no rows for {age}"))
+        office.cycle(
+            incident(root=anomaly("feed.rides", f"no rows for {age}", kind=Kind.FRESHNESS))
+        )
         office.wait(hours=1)
     (parent,) = slack.messages
     assert len(parent.versions) == 3 and "1d 6h" in parent.shown

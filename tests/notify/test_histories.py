@@ -55,7 +55,7 @@ def test_in_the_end_slack_shows_each_incident_as_it_is(office, slack, seed, tabl
     office.cycle()
     with office.store.read() as db:
         stored, told = incidents.recent(db), announcements.load(db)
-    announced = {a.incident for a in told if a.role is announcements.Role.LEAD}
+    announced = {a.incident for a in told if a.role is announcements.AnnouncementRole.LEAD}
     assert announced >= {each.id for each in stored if each.status is not Status.RESOLVED}
     assert tables < 120 or any(a.storm for a in told)
     assert len(slack.top_level()) == len({a.storm or a.post for a in told})

@@ -1,12 +1,12 @@
 import pytest
 
-from observer.notify.channels.slack.probe import check_slack
-from tests.notify.examples import settings
+from observer.notify.probe import check_channels
+from tests.notify.examples import START, settings
 from tests.support.fake_slack import APP_TOKEN
 
 
 def failures(configured, send_test=False):
-    return [check.text for check in check_slack(configured, send_test) if not check.ok]
+    return [check.text for check in check_channels(configured, send_test, START) if not check.ok]
 
 
 def test_it_sends_nothing_unless_asked(slack):
@@ -48,5 +48,7 @@ def test_no_slack_is_a_failure_only_when_a_test_is_asked_for():
 
 
 def test_a_name_given_as_a_mention_is_pointed_out(slack):
-    checks = check_slack(settings(slack.settings(), {"docks": {"mention": "@oncall"}}), False)
+    checks = check_channels(
+        settings(slack.settings(), {"docks": {"mention": "@oncall"}}), False, START
+    )
     assert any("@oncall" in check.text and "notifies nobody" in check.text for check in checks)

@@ -8,7 +8,7 @@ import pytest
 
 from observer.model.errors import StoreError
 from observer.model.incidents import News
-from observer.notify.dispatch.sender import Timing
+from observer.notify.dispatch.sender import SenderTiming
 from observer.store import outbox
 from tests.notify.conftest import QUICK, Office
 from tests.notify.examples import START, after, incident
@@ -37,7 +37,7 @@ def roots(slack, channel=None):
 def test_a_failure_is_visible_and_messages_wait_in_order(office, slack, error, status, reported):
     slack.fail(error, status=status)
     office.queue(*numbered(3))
-    result = office.drain(office.sender(Timing(first_retry=60)))
+    result = office.drain(office.sender(SenderTiming(first_retry=60)))
     assert (result.sent, result.waiting, result.error) == (0, 3, reported)
     assert office.backlog() == outbox.Backlog(3, START, reported)
     assert len(slack.calls) == 1  # slack-sdk did not resend by itself
@@ -103,7 +103,7 @@ def test_pacing_keeps_within_the_rate_of_a_channel(store):
     with FakeSlack(rate=10) as slack:
         office = Office(store, slack)
         office.queue(*numbered(8))
-        assert office.drain(office.sender(Timing(pace=0.1))).sent == 8
+        assert office.drain(office.sender(SenderTiming(pace=0.1))).sent == 8
         assert [call.error for call in slack.calls] == [None] * 8
 
 
@@ -139,7 +139,7 @@ def test_a_slow_answer_is_waited_for_and_nothing_repeats(office, slack):
     assert roots(slack) == ["feed.t1", "feed.t2"]
 
 
-def test_an_answer_that_never_comes_leaves_the_message_owed(office, slack):
+def test_an_answer_that_never_comes_leaves_the_message_undelivered(office, slack):
     slack.slow(600)
     office.queue(incident())
     result = office.drain(office.sender(replace(QUICK, timeout=1)))
@@ -184,6 +184,24 @@ def test_a_store_that_fails_after_slack_accepted_repeats_nothing(office, slack, 
     assert office.drain(sender).waiting == 0 and len(slack.messages) == 1
 
 
+@pytest.mark.parametrize("refusal", ["no_permission", "ekm_access_denied", "messages_tab_disabled"])
+def test_a_channel_that_will_never_take_a_message_is_passed_over(office, slack, refusal):
+    slack.fail(refusal, channel="#docks")
+    office.cycle(incident())
+    (message,) = slack.top_level("#data-alerts")
+    assert "Meant for #docks" in message.text and refusal in message.text
+
+
+@pytest.mark.parametrize(
+    ("given", "room"),
+    [("CGBHFNVUK",) * 2, ("C012AB3CD",) * 2, ("DATA", "#data"), ("#COMPLAINTS", "#complaints")],
+)
+def test_an_id_is_sent_as_it_is_and_a_name_in_one_spelling(office, slack, given, room):
+    office.configure(owners={"docks": {"slack": given}})
+    office.cycle(incident())
+    assert slack.calls[0].body["channel"] == room
+
+
 def test_an_unknown_channel_falls_back_to_the_default_and_says_so(office, slack):
     slack.channels = {"#data-alerts"}
     office.cycle(opened := incident())
@@ -195,7 +213,7 @@ def test_an_unknown_channel_falls_back_to_the_default_and_says_so(office, slack)
 
 
 @pytest.mark.parametrize("default", ["#nowhere", None])
-def test_with_no_channel_to_fall_back_on_it_stays_owed(office, slack, default):
+def test_with_no_channel_to_fall_back_on_it_stays_undelivered(office, slack, default):
     slack.channels = {"#data-alerts"}
     office.configure(slack.settings(channel=default))
     office.queue(incident(1, owners=()), incident(2))

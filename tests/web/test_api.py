@@ -15,7 +15,7 @@ from openlineage.client.transport.http import (
 
 from observer.config.settings import ServerSettings
 from observer.daemon.server import serving
-from observer.report import incidents_report
+from observer.incidents.standing import incidents_report
 from observer.store.jobs import runs_of
 from observer.web import bodies
 from tests.support.web import NOW, TOKENS, Site, anomaly, event

@@ -4,11 +4,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from observer.model.messages import Line, Message, Name, NameList, Span, Team
 from observer.model.wording import and_more
-from observer.notify.content.message import Line, Message, Name, Names, Span, Team
-
-MOST_NAMES = 12
-_NO_CONTROLS = dict.fromkeys((*range(32), *range(127, 160)), " ")  # data must not steer the screen
+from observer.notify.channels.plain import MOST_NAMES, NO_CONTROLS
 
 
 def render(message: Message) -> RenderableType:
@@ -33,7 +31,7 @@ def _span(span: Span) -> Text:
             return _plain(span.text, "cyan")
         case Team():
             return _plain(f"@{span.name}", "magenta")
-        case Names():
+        case NameList():
             shown = Text(", ").join(map(_span, span.names[:MOST_NAMES]))
             return shown.append(and_more(len(span.names) - MOST_NAMES))
         case _:
@@ -41,4 +39,5 @@ def _span(span: Span) -> Text:
 
 
 def _plain(text: str, style: str = "") -> Text:
-    return Text(text.translate(_NO_CONTROLS), style)
+    """Data must not steer the screen."""
+    return Text(text.translate(NO_CONTROLS), style)

@@ -2,24 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.durations import format_duration
+from observer.model.findings import Aspect, Kind
 from observer.model.incidents import Affected, Diagnosis, Event, Incident, News, Severity, Status
-from observer.model.wording import day_and_month, plural
-from observer.notify.content.message import (
+from observer.model.messages import (
     Action,
     Button,
     Line,
     Message,
     Name,
-    Names,
+    NameList,
     Row,
     Team,
     joined,
 )
+from observer.model.wording import day_and_month, plural
 
 MUTE_FOR = timedelta(hours=4)
 MOST_EVIDENCE = 5
@@ -90,14 +92,12 @@ def downstream_message(
     )
 
 
-def moved_message(
-    incident: Incident, channel: str, settings: Settings, catalog: Catalog
-) -> Message:
-    """What becomes of a message once the incident has a newer one, in `channel`."""
+def moved_message(incident: Incident, room: str, settings: Settings, catalog: Catalog) -> Message:
+    """What becomes of a message once the incident is another owner's, perhaps in another room."""
     owners = teams(incident.diagnosis.owners, settings, mention=False) or ("no owner",)
     rows = (
         Row("Status", _status(incident, settings)),
-        Row("Moved", (("Now with ", *owners, f" in {channel}" if channel else ""),)),
+        Row("Moved", (("Now with ", *owners, f" in {room}" if room else ""),)),
     )
     return Message(
         mark(incident) if incident.status is Status.RESOLVED else "🔀",
@@ -135,6 +135,20 @@ def reminder_message(
     )
 
 
+def query_message(incident: Incident, query: str) -> Message:
+    footer = f"Incident {incident.id}", "The observer never runs this itself"
+    return Message("🔎", ("To see the rows",), footer=footer, query=query)
+
+
+def ageless(incident: Incident) -> Incident:
+    """Without the wording that changes as time passes, such as how long a table has been stale."""
+    diagnosis = incident.diagnosis
+    root = diagnosis.root
+    if root.kind is not Kind.FRESHNESS and root.aspect not in (Aspect.OVERRUNNING, Aspect.MISSED):
+        return incident
+    return replace(incident, diagnosis=replace(diagnosis, root=replace(root, summary="")))
+
+
 def mark(incident: Incident) -> str:
     if incident.merged_into:
         return _NEWS_MARKS[News.MERGED]
@@ -151,15 +165,15 @@ def teams(owners: Iterable[str], settings: Settings, *, mention: bool) -> Line:
     return joined(Team(name, known[name].mention if name in known else ()) for name in owners)
 
 
-def assets_of(owners: Collection[str], diagnosis: Diagnosis, catalog: Catalog) -> Names:
+def assets_of(owners: Collection[str], diagnosis: Diagnosis, catalog: Catalog) -> NameList:
     theirs = (a for a in diagnosis.blast_radius if any(owner in owners for owner in a.owners))
     return listing(theirs, catalog)
 
 
-def listing(affected: Iterable[Affected], catalog: Catalog) -> Names:
+def listing(affected: Iterable[Affected], catalog: Catalog) -> NameList:
     """What people look at comes first, so that it survives when the list is cut."""
     ranked = sorted(affected, key=lambda a: (a.type in ("table", "view"), a.hops, a.asset))
-    return Names(tuple(Name(catalog.display(a.asset), a.url) for a in ranked))
+    return NameList(tuple(Name(catalog.display(a.asset), a.url) for a in ranked))
 
 
 def page_of(incident: Incident, settings: Settings) -> str | None:
@@ -220,7 +234,7 @@ def _affected_by_owner(diagnosis: Diagnosis, catalog: Catalog) -> tuple[Line, ..
     if others := ranked[MOST_OWNER_LINES:]:
         names = sorted({owner for owners, _ in others for owner in owners})
         assets = plural(sum(len(assets) for _, assets in others), "more asset")
-        lines.append((f"{assets} of ", Names(tuple(map(Name, names)))))
+        lines.append((f"{assets} of ", NameList(tuple(map(Name, names)))))
     if unowned:
         lines.append(("No owner: ", listing(unowned, catalog)))
     return tuple(lines)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from observer.config.settings import Settings
 from observer.model.incidents import Event, Incident, News, Status
 from observer.store.announcements import Announcement
 
@@ -43,9 +42,8 @@ def is_flapping(timeline: Sequence[Event], now: datetime) -> bool:
 
 
 def needs_reminder(
-    incident: Incident, announcement: Announcement, settings: Settings, now: datetime
+    incident: Incident, announcement: Announcement, every: timedelta | None, now: datetime
 ) -> bool:
-    every = settings.slack.reminder
     if every is None or incident.status is not Status.OPEN:
         return False
     latest = (event.at for event in incident.timeline[-1:])

@@ -1,4 +1,4 @@
-"""Works out what Slack is owed by comparing the stored incidents with what it has been told.
+"""Works out what to send by comparing the stored incidents with what each channel has been told.
 
 Nothing depends on having seen a change happen, so whatever came about while notifications
 were off is made up for by the next call.
@@ -13,14 +13,14 @@ import sqlalchemy as sa
 
 from observer.config.settings import Settings
 from observer.model.catalog import Catalog
-from observer.model.incidents import Incident, News, Status
-from observer.notify.content import incident as content
+from observer.model.incidents import Incident, Status
 from observer.notify.content import news
-from observer.notify.dispatch.placement import place
-from observer.notify.dispatch.storms import Member, show_storm, tell_storm
+from observer.notify.dispatch.placement import Member, place
+from observer.notify.dispatch.prose import tell_people
+from observer.notify.dispatch.states import status_for, tell_state
 from observer.notify.dispatch.writer import OutboxWriter
 from observer.store import announcements, incidents, outbox
-from observer.store.announcements import Announcement, Role
+from observer.store.announcements import Announcement, AnnouncementRole
 
 KEEP_CLOSED = timedelta(days=7)  # until then, a recurrence finds its thread again
 
@@ -29,23 +29,40 @@ def announce(
     db: sa.Connection, settings: Settings, catalog: Catalog, now: datetime, only: int | None = None
 ) -> None:
     """Call it in the transaction that saved the incidents. `only` limits it to one of them."""
-    if not settings.slack.enabled:
+    channels = settings.active_channels
+    if not channels:
         return
     incidents.lock(db)
     known = announcements.load(db)
     live = _live_incidents(db, known, only)
     placed = place(list(live.values()), known, settings, now)
-    turn = _Turn(OutboxWriter(db, settings, catalog, now), live, known, placed)
-    turn.show()
-    turn.tell()
-    current = [turn.brought_up_to_date(announcement) for announcement in placed]
-    announcements.save(db, set(current) - set(known))
+    writer = OutboxWriter(db, settings, catalog, now)
+    was = {(a.incident, a.number): a.role for a in known}
+    current = {(a.incident, a.number): a for a in placed}
+    for name, channel in channels.items():
+        own = [a for a in placed if a.to.channel == name]
+        groups = _groups(db, own, live)
+        members = [m for group in groups for m in group if m.incident.id in live]
+        forgotten = [m for m in members if _is_forgotten(db, m, settings, now)]
+        if channel.style.keeps_state:
+            for group in groups:
+                tell_state(writer, group, forgotten)
+        else:
+            tell_people(writer, groups, own, was, live.keys(), forgotten)
+        for member in members:
+            told = _brought_up_to_date(writer, member, member in forgotten)
+            current[told.incident, told.number] = told
+    for key, a in current.items():
+        if a.to.channel not in channels and a.incident in live:
+            current[key] = _closed_unheard(a, live[a.incident], now)
+    announcements.save(db, set(current.values()) - set(known))
     if only is None:
-        _prune(db, current, now)
+        _prune(db, list(current.values()), now)
+        outbox.drop_orphans(db, channels, now - KEEP_CLOSED)
 
 
 def reminder_due(db: sa.Connection, settings: Settings, now: datetime) -> bool:
-    if not (settings.slack.enabled and settings.slack.reminder):
+    if not any(channel.reminder for channel in settings.active_channels.values()):
         return False
     live = {incident.id: incident for incident in incidents.unresolved(db)}
     members = (Member(a, live[a.incident]) for a in announcements.load(db) if a.incident in live)
@@ -53,11 +70,12 @@ def reminder_due(db: sa.Connection, settings: Settings, now: datetime) -> bool:
 
 
 def _is_forgotten(db: sa.Connection, member: Member, settings: Settings, now: datetime) -> bool:
-    """Reminders do not pile up behind a message that Slack has yet to take."""
+    """Reminders do not pile up behind a message that the channel has yet to take."""
     announcement, incident = member
+    channel = settings.active_channels.get(announcement.to.channel)
     return (
-        announcement.role is Role.LEAD
-        and news.needs_reminder(incident, announcement, settings, now)
+        announcement.role is AnnouncementRole.LEAD
+        and news.needs_reminder(incident, announcement, channel.reminder if channel else None, now)
         and not outbox.is_waiting(db, announcement.storm or announcement.post)
     )
 
@@ -65,115 +83,44 @@ def _is_forgotten(db: sa.Connection, member: Member, settings: Settings, now: da
 def _live_incidents(
     db: sa.Connection, known: Sequence[Announcement], only: int | None
 ) -> dict[int, Incident]:
-    """The unresolved ones, and those whose resolution Slack has not heard of."""
+    """The unresolved ones, and those whose resolution some channel has not heard of."""
     live = {} if only else {incident.id: incident for incident in incidents.unresolved(db)}
     wanted = {only} if only else {a.incident for a in known if not a.closed_at}
     found = (incidents.get(db, incident_id) for incident_id in sorted(wanted - live.keys()))
     return live | {incident.id: incident for incident in found if incident}
 
 
-class _Turn:
-    """Posts and edits come before replies, since a reply may link to a post."""
+def _groups(
+    db: sa.Connection, placed: Sequence[Announcement], live: Mapping[int, Incident]
+) -> list[list[Member]]:
+    """What shares a message: one live incident, or all of a storm that has one."""
+    wanted = {a.storm or a.post for a in placed if a.incident in live}
+    groups = defaultdict(list)
+    for a in placed:
+        key = a.storm or a.post
+        if key in wanted and (incident := live.get(a.incident) or incidents.get(db, a.incident)):
+            groups[key].append(Member(a, incident))
+    return list(groups.values())
 
-    def __init__(
-        self,
-        writer: OutboxWriter,
-        live: Mapping[int, Incident],
-        known: Sequence[Announcement],
-        placed: Sequence[Announcement],
-    ) -> None:
-        self._writer, self._live = writer, live
-        self._was = {(a.incident, a.number): a.role for a in known}
-        self._leads = {a.incident: a for a in placed if a.role is Role.LEAD}
-        self._singles = [
-            Member(a, live[a.incident]) for a in placed if a.incident in live and not a.storm
-        ]
-        self._storms: dict[str, list[Member]] = defaultdict(list)
-        raging = {a.storm for a in placed if a.incident in live}
-        for a in placed:
-            if a.storm and a.storm in raging:
-                incident = live.get(a.incident) or incidents.get(writer.db, a.incident)
-                self._storms[a.storm] += [Member(a, incident)] if incident else []
-        self._reminded: set[Announcement] = set()
 
-    def show(self) -> None:
-        for announcement, incident in self._singles:
-            self._show_single(announcement, incident)
-        for storm, members in self._storms.items():
-            show_storm(self._writer, storm, members)
+def _brought_up_to_date(writer: OutboxWriter, member: Member, reminded: bool) -> Announcement:
+    (announcement, incident), now = member, writer.now
+    style = writer.style(announcement.to)
+    status = status_for(member, style, now) if style.keeps_state else None
+    is_over = incident.status is Status.RESOLVED and status in (None, Status.RESOLVED)
+    return replace(
+        announcement,
+        told=len(incident.timeline),
+        status=status,
+        reminded_at=now if reminded else announcement.reminded_at,
+        closed_at=(announcement.closed_at or now) if is_over else None,
+    )
 
-    def tell(self) -> None:
-        for member in self._singles:
-            self._tell_single(*member)
-            if self._remind(member):
-                writer, (announcement, incident) = self._writer, member
-                reminder = content.reminder_message(
-                    incident, writer.settings, writer.catalog, writer.now
-                )
-                writer.say(announcement.channel, reminder, under=announcement.post)
-        for storm, members in self._storms.items():
-            new = [member for member in members if self._role_before(member.announcement) is None]
-            if len(new) < len(members):
-                live = [member for member in members if member.incident.id in self._live]
-                forgotten = [member for member in live if self._remind(member)]
-                tell_storm(self._writer, storm, members, live=live, joined=new, forgotten=forgotten)
 
-    def brought_up_to_date(self, announcement: Announcement) -> Announcement:
-        incident, now = self._live.get(announcement.incident), self._writer.now
-        if incident is None:
-            return announcement
-        return replace(
-            announcement,
-            told=len(incident.timeline),
-            reminded_at=now if announcement in self._reminded else announcement.reminded_at,
-            closed_at=now if incident.status is Status.RESOLVED else None,
-        )
-
-    def _show_single(self, announcement: Announcement, incident: Incident) -> None:
-        writer = self._writer
-        successor = self._successor(announcement, incident)
-        if announcement.role is Role.LEAD:
-            message = content.incident_message(incident, writer.settings, writer.catalog)
-        elif announcement.role is Role.NOTICE:
-            owners = announcement.owners
-            message = content.downstream_message(incident, owners, writer.settings, writer.catalog)
-        else:
-            channel = self._leads[incident.id].channel
-            message = content.moved_message(incident, channel, writer.settings, writer.catalog)
-        writer.show(announcement.post, announcement.channel, message, link_to=successor)
-
-    def _tell_single(self, announcement: Announcement, incident: Incident) -> None:
-        writer, role = self._writer, announcement.role
-        link_to = self._successor(announcement, incident)
-        if role is Role.FORMER:
-            if writer.has_threads and self._role_before(announcement) is Role.LEAD:
-                channel = self._leads[incident.id].channel
-                moved = content.moved_message(incident, channel, writer.settings, writer.catalog)
-                writer.say(announcement.channel, moved, under=announcement.post, link_to=link_to)
-            return
-        is_silent = role is Role.NOTICE and writer.has_threads  # edits keep a notice current
-        if not is_silent and (events := news.untold(incident, announcement.told)):
-            is_back = events[-1].news is News.RECURRED
-            last_word = is_back and news.is_flapping(incident.timeline, writer.now)
-            footer = (content.FLAPPING,) if last_word else ()
-            message = content.news_message(incident, events, writer.catalog, footer)
-            writer.say(announcement.channel, message, under=announcement.post, link_to=link_to)
-
-    def _remind(self, member: Member) -> bool:
-        writer = self._writer
-        if _is_forgotten(writer.db, member, writer.settings, writer.now):
-            self._reminded.add(member.announcement)
-        return member.announcement in self._reminded
-
-    def _successor(self, announcement: Announcement, incident: Incident) -> str | None:
-        """The post in which the story goes on."""
-        if not incident.merged_into and announcement.role is not Role.FORMER:
-            return None
-        lead = self._leads.get(incident.merged_into or incident.id)
-        return lead.post if lead else None
-
-    def _role_before(self, announcement: Announcement) -> Role | None:
-        return self._was.get((announcement.incident, announcement.number))
+def _closed_unheard(announcement: Announcement, incident: Incident, now: datetime) -> Announcement:
+    """Its channel is not set up, perhaps only for this one command, so the news waits."""
+    is_old = incident.resolved_at is not None and now - incident.resolved_at >= KEEP_CLOSED
+    return replace(announcement, closed_at=incident.resolved_at if is_old else None)
 
 
 def _prune(db: sa.Connection, current: Sequence[Announcement], now: datetime) -> None:
@@ -182,7 +129,5 @@ def _prune(db: sa.Connection, current: Sequence[Announcement], now: datetime) ->
     storms = {a.storm for a in fresh if a.storm}
     kept = {a.incident for a in fresh} | {a.incident for a in current if a.storm in storms}
     announcements.forget(db, {a.incident for a in current} - kept)
-    in_use = {key for a in current if a.incident in kept for key in (a.post, a.storm)}
-    outbox.forget(
-        db, {key for a in current for key in (a.post, a.storm) if key and key not in in_use}
-    )
+    in_use = {key for a in current if a.incident in kept for key in a.posts}
+    outbox.forget(db, {key for a in current for key in a.posts} - in_use)

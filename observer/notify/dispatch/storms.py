@@ -2,35 +2,42 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from observer.model.incidents import Incident, News, Status
+from observer.model.incidents import News, Status
+from observer.model.messages import Line, Message, Name, NameList, Row
 from observer.model.wording import and_more, plural
 from observer.notify.content import incident as content
-from observer.notify.content.message import Line, Message, Name, Names, Row
 from observer.notify.content.news import untold
+from observer.notify.dispatch.placement import PAGE_SIZE, Member
 from observer.notify.dispatch.writer import OutboxWriter
-from observer.store.announcements import Announcement, Role
+from observer.store.announcements import AnnouncementRole
 
 MOST_MENTIONS = 25
 
 
-class Member(NamedTuple):
-    announcement: Announcement
-    incident: Incident
-
-
 def show_storm(writer: OutboxWriter, storm: str, members: Sequence[Member]) -> None:
     """The first page is in the channel, and the others are in its thread."""
+    to = members[0].announcement.to
+    ageless = _pages(writer, storm, [Member(a, content.ageless(i)) for a, i in members])
+    for key, page in _pages(writer, storm, members).items():
+        writer.show(key, to, page, ageless=ageless[key], under=None if key == storm else storm)
+
+
+def storm_summary(writer: OutboxWriter, members: Sequence[Member]) -> Message:
+    """For a channel that has one message for the storm, and no pages."""
+    return _summary(writer, members, sorted(members, key=_order)[:PAGE_SIZE], "not listed")
+
+
+def _pages(writer: OutboxWriter, storm: str, members: Sequence[Member]) -> dict[str, Message]:
     pages: dict[str, list[Member]] = defaultdict(list)
     for member in sorted(members, key=_order):
         pages[member.announcement.post].append(member)
-    first = pages.pop(storm, [])
-    channel = members[0].announcement.channel
-    writer.show(storm, channel, _summary(writer, members, first))
+    rest = "in the thread" if writer.has_threads(members[0].announcement.to) else "below"
+    messages = {storm: _summary(writer, members, pages.pop(storm, []), rest)}
     for key, page in pages.items():
         rows = (Row("", tuple(_line(writer, member) for member in page)),)
-        writer.show(key, channel, Message("🌩️", ("The storm, continued",), rows), under=storm)
+        messages[key] = Message("🌩️", ("The storm, continued",), rows)
+    return messages
 
 
 def tell_storm(
@@ -52,17 +59,17 @@ def tell_storm(
     for mark, what, some, mention in replies:
         if some:
             roots = tuple(content.root_name(m.incident.diagnosis, writer.catalog) for m in some)
-            title = (f"{len(some):,} {what}: ", Names(roots))
+            title = (f"{len(some):,} {what}: ", NameList(roots))
             rows = _owners(writer, some) if mention else ()
             message = Message(mark, title, rows, (_waiting(members),))
-            writer.say(members[0].announcement.channel, message, under=storm)
+            writer.say(members[0].announcement.to, message, under=storm)
 
 
 def _with_news(members: Sequence[Member], news: News) -> list[Member]:
     return [
         member
         for member in members
-        if member.announcement.role is Role.LEAD
+        if member.announcement.role is AnnouncementRole.LEAD
         and news in [e.news for e in untold(member.incident, member.announcement.told)[-1:]]
     ]
 
@@ -71,14 +78,15 @@ def _order(member: Member) -> tuple[object, ...]:
     return member.announcement.made_at, -member.incident.diagnosis.severity.rank, member.incident.id
 
 
-def _summary(writer: OutboxWriter, members: Sequence[Member], page: Sequence[Member]) -> Message:
+def _summary(
+    writer: OutboxWriter, members: Sequence[Member], page: Sequence[Member], rest: str
+) -> Message:
     lines = [_line(writer, member) for member in page]
     if len(members) > len(page):
-        rest = "in the thread" if writer.has_threads else "below"
         lines.append((f"and {len(members) - len(page):,} more {rest}",))
     lines.append((Name("observer incidents ID"), " shows one in full."))
     is_over = all(member.incident.status is Status.RESOLVED for member in members)
-    where = " upstream" if members[0].announcement.role is Role.NOTICE else ""
+    where = " upstream" if members[0].announcement.role is AnnouncementRole.NOTICE else ""
     began = min(member.announcement.made_at for member in members)
     return Message(
         "✅" if is_over else "🌩️",
@@ -91,7 +99,7 @@ def _summary(writer: OutboxWriter, members: Sequence[Member], page: Sequence[Mem
 
 def _owners(writer: OutboxWriter, members: Sequence[Member]) -> tuple[Row, ...]:
     """Those whose own root causes these are. Teams downstream are never mentioned."""
-    leads = (m.announcement for m in members if m.announcement.role is Role.LEAD)
+    leads = (m.announcement for m in members if m.announcement.role is AnnouncementRole.LEAD)
     owners = sorted({owner for lead in leads for owner in lead.owners})
     mentions = content.teams(owners[:MOST_MENTIONS], writer.settings, mention=True)
     if len(owners) > MOST_MENTIONS:
@@ -108,9 +116,9 @@ def _line(writer: OutboxWriter, member: Member) -> Line:
     )
     if incident.merged_into:
         return *line, f" · merged into {incident.merged_into}"
-    if announcement.role is Role.FORMER:
+    if announcement.role is AnnouncementRole.FORMER:
         return *line, " · moved to a newer message"
-    if announcement.role is Role.NOTICE:
+    if announcement.role is AnnouncementRole.NOTICE:
         affected = content.assets_of(announcement.owners, diagnosis, writer.catalog)
     else:
         owners = content.teams(diagnosis.owners, writer.settings, mention=False)

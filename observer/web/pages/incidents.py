@@ -11,10 +11,10 @@ from starlette.responses import RedirectResponse, Response
 from observer.cycle.run import last_cycle_at
 from observer.diagnose.propagation.effects import places
 from observer.incidents import actions
+from observer.incidents.standing import standing
 from observer.model.durations import parse_duration
 from observer.model.errors import InputError
 from observer.model.incidents import Affected, Incident, Status
-from observer.report import standing
 from observer.runtime import Runtime
 from observer.store import incidents
 from observer.web.access import Right

@@ -5,9 +5,9 @@ CREATE TABLE observer_announcements (
 	announcement TEXT NOT NULL, 
 	CONSTRAINT pk_observer_announcements PRIMARY KEY (incident, number)
 );
-INSERT INTO "observer_announcements" VALUES(2,0,'{"incident":2,"number":0,"role":"lead","channel":"#docks","owners":["docks"],"post":"incident:2:0","made_at":"2025-03-01T06:00:00Z","told":2,"storm":null,"reminded_at":null,"closed_at":null}');
-INSERT INTO "observer_announcements" VALUES(2,1,'{"incident":2,"number":1,"role":"notice","channel":"#billing","owners":["billing"],"post":"incident:2:1","made_at":"2025-03-01T06:00:00Z","told":2,"storm":null,"reminded_at":null,"closed_at":null}');
-INSERT INTO "observer_announcements" VALUES(3,0,'{"incident":3,"number":0,"role":"lead","channel":"#alerts","owners":[],"post":"incident:3:0","made_at":"2025-03-01T07:00:00Z","told":1,"storm":null,"reminded_at":null,"closed_at":null}');
+INSERT INTO "observer_announcements" VALUES(2,0,'{"incident":2,"number":0,"role":"lead","to":{"channel":"slack","room":"#docks"},"owners":["docks"],"post":"incident:2:0","made_at":"2025-03-01T06:00:00Z","told":2,"storm":null,"reminded_at":null,"closed_at":null,"status":null}');
+INSERT INTO "observer_announcements" VALUES(2,1,'{"incident":2,"number":1,"role":"notice","to":{"channel":"slack","room":"#billing"},"owners":["billing"],"post":"incident:2:1","made_at":"2025-03-01T06:00:00Z","told":2,"storm":null,"reminded_at":null,"closed_at":null,"status":null}');
+INSERT INTO "observer_announcements" VALUES(3,0,'{"incident":3,"number":0,"role":"lead","to":{"channel":"slack","room":"#alerts"},"owners":[],"post":"incident:3:0","made_at":"2025-03-01T07:00:00Z","told":1,"storm":null,"reminded_at":null,"closed_at":null,"status":null}');
 CREATE TABLE observer_buckets (
 	asset TEXT NOT NULL, 
 	start BIGINT NOT NULL, 
@@ -74,8 +74,8 @@ INSERT INTO "observer_buckets" VALUES('dwh:main.main.rides',1740355200,X'0000000
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.rides',1740441600,X'0000000000005940000000000000F03F000000000000F87F000000000018E540000000000000F87F000000000000F87F0000000000005940000000000000F87F000000000000F87F000000000000F87F000000000000F87F0000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000',X'');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.rides',1740528000,X'0000000000005940000000000000F03F000000000000F87F000000000018E540000000000000F87F000000000000F87F0000000000005940000000000000F87F000000000018D540000000000000F87F000000000018D5400000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000',X'');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.rides',1740614400,X'0000000000005940000000000000F03F000000000000F87F000000000018E540000000000000F87F000000000000F87F00000000000059400000000000A4EFC0000000000018D5400000000000A4EFC0000000000018D5400000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000',X'');
-INSERT INTO "observer_buckets" VALUES('dwh:main.main.fares',1740700800,X'0000000000005940000000000000F03F000000000000F87F000000000018E5400000000000A4EF40000000000000F87F00000000000059400000000000A4EFC0000000000018D5400000000000A4EFC0000000000018D5400000000000000000C3F5285C8FC2D53F000000000000000000000000000000007B14AE47E17A843F00000000000000000000000000000000',X'0008');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.docks',1740700800,X'0000000000001C40000000000000F03F000000000000F87F000000000000F87F000000000000F87F000000000000F87F00000000000000000000000000000000000000000000F87F000000000000F87F000000000000F87F000000000000F87F000000000000000000000000000000000000000000000000',X'');
+INSERT INTO "observer_buckets" VALUES('dwh:main.main.fares',1740700800,X'0000000000005940000000000000F03F000000000000F87F000000000018E5400000000000A4EF40000000000000F87F00000000000059400000000000A4EFC0000000000018D5400000000000A4EFC0000000000018D5400000000000000000C3F5285C8FC2D53F000000000000000000000000000000007B14AE47E17A843F00000000000000000000000000000000',X'0008');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.rides',1740700800,X'0000000000005940000000000000F03F000000000000F87F000000000018E5400000000000A4EF40000000000000F87F00000000000059400000000000A4EFC0000000000018D5400000000000A4EFC0000000000018D540000000000000000000000000000000000000000000000000C3F5285C8FC2D53F000000000000000000000000000000007B14AE47E17A843F000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000',X'0002');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.docks',1740787200,X'0000000000001C40000000000000F87F000000000000F87F000000000000F87F000000000000F03F000000000000F87F00000000000000000000000000000000000000000000F87F000000000000F87F000000000000F87F000000000000F87F000000000000000000000000000000000000000000000000',X'');
 INSERT INTO "observer_buckets" VALUES('dwh:main.main.fares',1740787200,X'00000000000000000000000000000000000000000000F87F000000000000F87F0000000000A4EF40',X'');
@@ -137,11 +137,11 @@ CREATE TABLE observer_lineage_facts (
 	facts TEXT NOT NULL, 
 	CONSTRAINT pk_observer_lineage_facts PRIMARY KEY (source, "key")
 );
-INSERT INTO "observer_lineage_facts" VALUES('openlineage','f8ad1193869d5d6484e325e4','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[["export",[]]],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"9800ff17dcd03c03476d03ec","review_at":null}');
-INSERT INTO "observer_lineage_facts" VALUES('sql:dwh:models.sql','models.sql','{"derivations":[{"target":"dwh:main.main.fares","inputs":[{"source":"dwh:main.main.rides","columns":[["id","id","value"],["dock","dock","value"],["created_at","created_at","value"]],"optional":false,"filtered":false,"negated":false,"unioned":false,"partial":false,"grouped":false,"named":[],"fields":[],"joins":[]}],"columns":["id","dock","created_at"],"tallies":[],"copies":["created_at","dock","id"],"grouped":false,"dark":null,"sql":"CREATE TABLE fares AS SELECT id, dock, created_at FROM rides","line":1,"origin":"sql","location":"models.sql","seen_at":null,"previous_sql":null,"changed_at":null}],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":["rides","fares"],"basis":"e911f36d956ab49eb569a682","review_at":null}');
+INSERT INTO "observer_lineage_facts" VALUES('openlineage','f8ad1193869d5d6484e325e4','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[["export",[]]],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"2ad1ec9c5a05ce7414fd9106","review_at":null}');
+INSERT INTO "observer_lineage_facts" VALUES('sql:dwh:models.sql','models.sql','{"derivations":[{"target":"dwh:main.main.fares","inputs":[{"source":"dwh:main.main.rides","columns":[["id","id","value"],["created_at","created_at","value"],["dock","dock","value"]],"optional":false,"filtered":false,"negated":false,"unioned":false,"partial":false,"grouped":false,"named":[],"fields":[],"joins":[]}],"columns":["id","dock","created_at"],"tallies":[],"copies":["dock","created_at","id"],"grouped":false,"unresolved":null,"sql":"CREATE TABLE fares AS SELECT id, dock, created_at FROM rides","line":1,"origin":"sql","location":"models.sql","seen_at":null,"previous_sql":null,"changed_at":null}],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":["rides","fares"],"basis":"41c20e3cf477c07bf12dfbcc","review_at":null}');
 INSERT INTO "observer_lineage_facts" VALUES('settings','declared','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
 INSERT INTO "observer_lineage_facts" VALUES('settings','replica','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
-INSERT INTO "observer_lineage_facts" VALUES('settings','exposures','{"derivations":[{"target":"exposure:takings","inputs":[{"source":"dwh:main.main.fares","columns":[["dock",null,"value"]],"optional":false,"filtered":false,"negated":false,"unioned":false,"partial":false,"grouped":false,"named":[],"fields":[],"joins":[]}],"columns":[],"tallies":[],"copies":[],"grouped":false,"dark":null,"sql":null,"line":null,"origin":"declared","location":"observer.yml:11","seen_at":null,"previous_sql":null,"changed_at":null}],"exposures":[{"id":"exposure:takings","name":"takings","type":"dashboard","url":null,"user":null,"last_used":null}],"annotations":[{"asset":"exposure:takings","owners":["billing"],"tags":[],"timestamp":null,"max_age_seconds":null,"keys":[]}],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
+INSERT INTO "observer_lineage_facts" VALUES('settings','exposures','{"derivations":[{"target":"exposure:takings","inputs":[{"source":"dwh:main.main.fares","columns":[["dock",null,"value"]],"optional":false,"filtered":false,"negated":false,"unioned":false,"partial":false,"grouped":false,"named":[],"fields":[],"joins":[]}],"columns":[],"tallies":[],"copies":[],"grouped":false,"unresolved":null,"sql":null,"line":null,"origin":"declared","location":"observer.yml:11","seen_at":null,"previous_sql":null,"changed_at":null}],"exposures":[{"id":"exposure:takings","name":"takings","type":"dashboard","url":null,"user":null,"last_used":null}],"annotations":[{"asset":"exposure:takings","owners":["billing"],"tags":[],"timestamp":null,"max_age_seconds":null,"keys":[]}],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
 INSERT INTO "observer_lineage_facts" VALUES('settings','jobs','{"derivations":[],"exposures":[],"annotations":[],"layouts":[],"job_outputs":[],"job_owners":[],"problems":[],"errors":[],"hidden":false,"existed":false,"names":[],"basis":"","review_at":null}');
 CREATE TABLE observer_lineage_sources (
 	id TEXT NOT NULL, 
@@ -150,12 +150,12 @@ CREATE TABLE observer_lineage_sources (
 	errors TEXT NOT NULL, 
 	CONSTRAINT pk_observer_lineage_sources PRIMARY KEY (id)
 );
-INSERT INTO "observer_lineage_sources" VALUES('sql:dwh:models.sql','3654497daea02146f6c5137c','2025-03-01 07:00:00.000000','[]');
-INSERT INTO "observer_lineage_sources" VALUES('views:dwh','bebd1ecb245f07fd9baac6a6','2025-03-01 07:00:00.000000','[]');
-CREATE TABLE observer_outbox (
+INSERT INTO "observer_lineage_sources" VALUES('sql:dwh:models.sql','175ad65e76098a526f739223','2025-03-01 07:00:00.000000','[]');
+INSERT INTO "observer_lineage_sources" VALUES('views:dwh','4eb169ed9a955a03a6e251e7','2025-03-01 07:00:00.000000','[]');
+CREATE TABLE "observer_outbox" (
 	id INTEGER NOT NULL, 
 	channel TEXT NOT NULL, 
-	payload TEXT NOT NULL, 
+	message TEXT NOT NULL, 
 	queued_at DATETIME NOT NULL, 
 	is_edit BOOLEAN NOT NULL, 
 	post TEXT, 
@@ -163,22 +163,24 @@ CREATE TABLE observer_outbox (
 	link_to TEXT, 
 	error TEXT, 
 	not_before DATETIME, 
+	room TEXT NOT NULL, 
+	change TEXT, 
+	hold TEXT, 
+	tried_with TEXT, 
 	CONSTRAINT pk_observer_outbox PRIMARY KEY (id)
 );
-INSERT INTO "observer_outbox" VALUES(1,'#alerts','{"text":"🟠 export: failed\nRoot cause: job export · no owner\nAffects: Nothing downstream\nIncident 3 · medium severity · since 1 Mar 06:54 UTC","blocks":[{"type":"section","text":{"type":"mrkdwn","text":"🟠 *`export`: failed*","verbatim":true}},{"type":"section","text":{"type":"mrkdwn","text":"*Root cause*  job `export` · no owner\n*Affects*  Nothing downstream","verbatim":true}},{"type":"context","elements":[{"type":"mrkdwn","text":"Incident 3 · medium severity · since 1 Mar 06:54 UTC","verbatim":true}]}]}','2025-03-01 07:00:00.000000',0,'incident:3:0',NULL,NULL,NULL,NULL);
-CREATE TABLE observer_posts (
+INSERT INTO "observer_outbox" VALUES(1,'slack','{"mark":"🟠","title":[{"text":"export","url":null},": ","failed"],"rows":[{"label":"Root cause","lines":[["job ",{"text":"export","url":null}," · ","no owner"]]},{"label":"Affects","lines":[["Nothing downstream"]]}],"footer":["Incident 3","medium severity","since 1 Mar 06:54 UTC"],"remarks":[],"url":null,"buttons":[],"query":null}','2025-03-01 07:00:00.000000',0,'incident:3:0',NULL,NULL,NULL,NULL,'#alerts',NULL,NULL,NULL);
+CREATE TABLE "observer_posts" (
 	"key" TEXT NOT NULL, 
 	shown TEXT NOT NULL, 
 	shown_ageless TEXT NOT NULL, 
 	shown_at DATETIME NOT NULL, 
-	channel_id TEXT, 
-	ts TEXT, 
-	detour TEXT, 
+	receipt TEXT, 
 	CONSTRAINT pk_observer_posts PRIMARY KEY ("key")
 );
-INSERT INTO "observer_posts" VALUES('incident:2:0','63c467d46c2447ae','63c467d46c2447ae','2025-03-01 06:00:00.000000','C00000001','1700000000.000002',NULL);
-INSERT INTO "observer_posts" VALUES('incident:2:1','f7977e274cbeb965','f7977e274cbeb965','2025-03-01 06:00:00.000000','C00000000','1700000000.000001',NULL);
-INSERT INTO "observer_posts" VALUES('incident:3:0','8f987005d51e27c0','8f987005d51e27c0','2025-03-01 07:00:00.000000',NULL,NULL,NULL);
+INSERT INTO "observer_posts" VALUES('incident:2:0','3dcb47c51e9678ce','3dcb47c51e9678ce','2025-03-01 06:00:00.000000','{"channel_id":"C00000000","ts":"1700000000.000001","detour":""}');
+INSERT INTO "observer_posts" VALUES('incident:2:1','b3b0be73f91037e5','b3b0be73f91037e5','2025-03-01 06:00:00.000000','{"channel_id":"C00000001","ts":"1700000000.000002","detour":""}');
+INSERT INTO "observer_posts" VALUES('incident:3:0','bb2288da756be158','bb2288da756be158','2025-03-01 07:00:00.000000',NULL);
 CREATE TABLE observer_runs (
 	job TEXT NOT NULL, 
 	id TEXT NOT NULL, 
@@ -207,19 +209,19 @@ CREATE TABLE observer_state (
 	value TEXT NOT NULL, 
 	CONSTRAINT pk_observer_state PRIMARY KEY ("key")
 );
-INSERT INTO "observer_state" VALUES('lineage.claims','c147639193ea479b99ad47782370c1e4');
-INSERT INTO "observer_state" VALUES('catalog_version','4f171b7d5ea24d4c8343ab55b1576c59');
-INSERT INTO "observer_state" VALUES('lineage.graph','3fc321142208451c9c8b208caeb39e87');
-INSERT INTO "observer_state" VALUES('lineage.resolved','aaea9289a2842e580823dff3');
+INSERT INTO "observer_state" VALUES('lineage.claims','715cc50c033c42eeaff7075ff1457e18');
+INSERT INTO "observer_state" VALUES('catalog_version','f4e54d1705c74c3d9e959c84fe490794');
+INSERT INTO "observer_state" VALUES('lineage.graph','c9432640b5cf47e5b1ceee0b110af026');
+INSERT INTO "observer_state" VALUES('lineage.resolved','82339752d5d5add66245c9a2');
 INSERT INTO "observer_state" VALUES('last_cycle_at','2025-03-01T07:00:00+00:00');
 INSERT INTO "observer_state" VALUES('pruned_at','2025-03-01T07:00:00+00:00');
 INSERT INTO "observer_state" VALUES('jobs_basis','a3167676368d4318a877162e8a2e80623b77593bcdc3b5f194320c585dd3ae6a');
 INSERT INTO "observer_state" VALUES('jobs_outputs','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945');
 INSERT INTO "observer_state" VALUES('last_incident_id','3');
-INSERT INTO "observer_state" VALUES('news_seen','5c0ece432d1e4b07b169be9e55a62be6');
-INSERT INTO "observer_state" VALUES('conclusion','b14d89cb23bf48b3a8a353799ec50fb7');
-INSERT INTO "observer_state" VALUES('news','5c0ece432d1e4b07b169be9e55a62be6');
-INSERT INTO "observer_state" VALUES('slack_digest_at','2025-03-01T06:00:00+00:00');
+INSERT INTO "observer_state" VALUES('news_seen','9cbf7328a94a483caaa3b1f24a404a18');
+INSERT INTO "observer_state" VALUES('conclusion','4c597ea682f54e0ba30f009adbc77be9');
+INSERT INTO "observer_state" VALUES('news','9cbf7328a94a483caaa3b1f24a404a18');
+INSERT INTO "observer_state" VALUES('digest:slack','{"at":"2025-03-01T06:00:00Z","told":[]}');
 CREATE TABLE observer_tables (
 	asset TEXT NOT NULL, 
 	description TEXT NOT NULL, 
@@ -249,7 +251,7 @@ INSERT INTO "observer_watches" VALUES('dwh:main.main.rides',4,'2025-03-01 07:00:
 CREATE INDEX ix_observer_incidents_resolved_at ON observer_incidents (resolved_at);
 CREATE INDEX ix_observer_jobs_review_at ON observer_jobs (review_at);
 CREATE INDEX ix_observer_leases_holder ON observer_leases (holder);
-CREATE INDEX ix_observer_outbox_post ON observer_outbox (post);
 CREATE INDEX ix_observer_runs_job_first_at ON observer_runs (job, first_at);
 CREATE INDEX ix_observer_watches_has_findings ON observer_watches (has_findings);
+CREATE INDEX ix_observer_outbox_post ON observer_outbox (post);
 COMMIT;

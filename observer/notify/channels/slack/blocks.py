@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from observer.notify.channels.slack.mrkdwn import Room, escape, link, web_address, write
-from observer.notify.content.message import Button, Message, joined
+from observer.model.messages import Button, Message, joined
+from observer.notify.channels.slack.mrkdwn import Room, code_block, escape, link, web_address, write
 
 Payload: TypeAlias = dict[str, Any]
 
@@ -15,6 +15,8 @@ MOST_TEXT = 3_400
 MOST_SECTION = 3_000
 MOST_IN_ALL = 11_000
 MOST_BLOCKS = 45
+
+_NO_ROOM_FOR_QUERY = "The query does not fit here. `observer incidents ID` prints it."
 
 _ROOMS = (
     Room(30, 600),
@@ -69,11 +71,15 @@ def _text(message: Message, room: Room) -> Iterator[str]:
         lines = "\n".join(write(line, room) for line in row.lines)
         yield f"{row.label}: {lines}" if row.label else lines
     yield from _small_print(message, room)
+    if message.query:
+        yield code_block(message.query, MOST_TEXT // 2) or _NO_ROOM_FOR_QUERY
 
 
 def _blocks(message: Message, room: Room) -> Iterator[Payload]:
     yield _section(f"{message.mark} *{write(message.title, room)}*")
     yield from map(_section, _packed(_rows(message, room)))
+    if message.query:
+        yield _section(code_block(message.query, MOST_SECTION) or _NO_ROOM_FOR_QUERY)
     yield from map(_context, _small_print(message, room))
     buttons = [_action_button(button) for button in message.buttons]
     url = web_address(message.url)

@@ -11,11 +11,12 @@ from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
-from observer.config.settings import Settings, SlackSettings
+from observer.config.channels import SlackSettings
+from observer.config.settings import Settings
 from observer.model.errors import ObserverError
+from observer.model.messages import Action
 from observer.notify.channels.slack.mrkdwn import escape
-from observer.notify.channels.slack.transport import SILENT, Refusal, Transport, web_client
-from observer.notify.content.message import Action
+from observer.notify.channels.slack.transport import SILENT, SlackError, Transport, web_client
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class Buttons:
         channel, user = ((payload.get(key) or {}).get("id", "") for key in ("channel", "user"))
         try:
             self._transport.whisper(channel, user, f"That did not work: {escape(reason, 500)}")
-        except Refusal as refusal:
+        except SlackError as refusal:
             log.warning("%s", refusal)
 
 
@@ -89,7 +90,7 @@ def _connect(client: SocketModeClient) -> str | None:
     """Says why, if it fails."""
     try:
         client.connect_to_new_endpoint()
-    except Refusal as refusal:
+    except SlackError as refusal:
         return str(refusal)
     except (SlackClientError, OSError) as error:  # its text may hold the socket's secret address
         return type(error).__name__

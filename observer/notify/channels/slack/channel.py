@@ -1,13 +1,14 @@
-"""Gets one letter into Slack, by another way if Slack refuses the usual one."""
+"""Gets one message into Slack, by another way if Slack refuses the usual one."""
 
 import logging
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from observer.config.settings import SlackSettings
-from observer.notify.channels.slack.blocks import Payload, with_note
-from observer.notify.channels.slack.transport import Refusal, Transport
-from observer.notify.dispatch.routing import channel_name
-from observer.store.outbox import Address, OutboxEntry
+from observer.config.channels import SlackSettings
+from observer.notify.channels.base import Outgoing
+from observer.notify.channels.slack.blocks import Payload, render, with_note
+from observer.notify.channels.slack.transport import SlackError, Transport
+from observer.notify.dispatch.routing import room_name
+from observer.store.outbox import Receipt
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,11 @@ BAD_CHANNEL = {
     "channel_not_found",
     "not_in_channel",
     "is_archived",
+    "no_permission",
+    "access_denied",
+    "ekm_access_denied",
+    "messages_tab_disabled",
+    "team_access_not_granted",
     "restricted_action",
     "restricted_action_read_only_channel",
     "restricted_action_thread_only_channel",
@@ -40,70 +46,71 @@ LOST_MESSAGE = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Delivery:
-    """A letter, and the addresses of the posts that it names."""
+class _Address(NamedTuple):
+    """What a receipt from this channel holds."""
 
-    letter: OutboxEntry
-    post: Address | None
-    under: Address | None
-    link_to: Address | None
+    channel_id: str
+    ts: str
+    detour: str = ""  # why it is not in the channel that it was meant for
 
 
 class SlackChannel:
-    def __init__(self, settings: SlackSettings, transport: Transport) -> None:
-        self._transport = transport
+    def __init__(self, settings: SlackSettings, timeout: int) -> None:
+        self._transport = Transport(settings, timeout)
         self._has_token = settings.token is not None
-        self._default = channel_name(settings.channel)
+        self._default = room_name(settings.channel)
 
-    def deliver(self, delivery: Delivery) -> Address | None:
-        """Says where the message now is, if Slack does. A `Refusal` means that it is still owed."""
-        if delivery.letter.is_edit and not (delivery.post and self._has_token):
+    def deliver(self, outgoing: Outgoing) -> Receipt | None:
+        if outgoing.entry.is_edit and not (outgoing.post and self._has_token):
             return None  # its post went through a webhook, or there is only a webhook now
-        payload = delivery.letter.payload
-        if delivery.link_to and self._has_token:
-            payload = with_note(payload, "It continues here", self._link(delivery.link_to))
+        payload = render(outgoing.entry.message)
+        if outgoing.link_to and self._has_token:
+            link = self._link(_Address(**outgoing.link_to))
+            payload = with_note(payload, "It continues here", link)
         try:
-            return self._send(delivery, payload)
-        except Refusal as refusal:
+            address = self._send(outgoing, payload)
+        except SlackError as refusal:
             if refusal.code not in BAD_PAYLOAD or "blocks" not in payload:
                 raise
             log.warning("%s; sending the message as plain text", refusal)
-        return self._send(delivery, {"text": payload["text"]})
+            address = self._send(outgoing, {"text": payload["text"]})
+        return address._asdict() if address else None
 
-    def _send(self, delivery: Delivery, payload: Payload) -> Address | None:
+    def _send(self, outgoing: Outgoing, payload: Payload) -> _Address | None:
         if not self._has_token:
             self._transport.hook(payload)
             return None
         try:
-            if delivery.letter.is_edit and (post := delivery.post):
+            if outgoing.entry.is_edit and outgoing.post:
+                post = _Address(**outgoing.post)
                 self._transport.edit(post.channel_id, post.ts, _explained(payload, post.detour))
                 return post
-            if under := delivery.under:
-                return Address(*self._transport.post(under.channel_id, payload, under.ts))
-        except Refusal as refusal:
+            if outgoing.under:
+                under = _Address(**outgoing.under)
+                return _Address(*self._transport.post(under.channel_id, payload, under.ts))
+        except SlackError as refusal:
             if refusal.code not in LOST_MESSAGE | BAD_CHANNEL:
                 raise
             log.warning("%s; posting the message afresh", refusal)
-        return self._post(delivery.letter.channel or self._default, payload)
+        return self._post(outgoing.entry.room or self._default, payload)
 
-    def _post(self, channel: str, payload: Payload) -> Address:
+    def _post(self, channel: str, payload: Payload) -> _Address:
         if not channel:
-            raise Refusal("channel_not_found", "set `slack.channel`, the default channel")
+            raise SlackError("channel_not_found", "set `slack.channel`, the default channel")
         try:
-            return Address(*self._transport.post(channel, payload))
-        except Refusal as refusal:
+            return _Address(*self._transport.post(channel, payload))
+        except SlackError as refusal:
             if refusal.code not in BAD_CHANNEL or self._default in ("", channel):
                 raise
             detour = f"Meant for {channel}. {refusal}"
         log.warning("%s; using %s instead", detour, self._default)
-        return Address(*self._transport.post(self._default, _explained(payload, detour)), detour)
+        return _Address(*self._transport.post(self._default, _explained(payload, detour)), detour)
 
-    def _link(self, address: Address) -> str:
+    def _link(self, address: _Address) -> str:
         """A link is not worth holding a message back for."""
         try:
             found = self._transport.permalink(address.channel_id, address.ts)
-        except Refusal as refusal:
+        except SlackError as refusal:
             log.warning("%s; making up the link to a message from its id", refusal)
             found = None
         ts = address.ts.replace(".", "")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from html import escape as escape_html
 from urllib.parse import quote
 
+from observer.model.messages import Line, Name, NameList, Span, Team
 from observer.model.wording import and_more
-from observer.notify.content.message import Line, Name, Names, Span, Team
 
 # Slack has no escape for its emphasis marks, but leaves them alone inside code.
 _EMPHASIS = re.compile(r"(?<![^\W_])([*_~])\S(?:.*?\S)??\1(?![^\W_])")
@@ -30,6 +30,12 @@ def escape(text: str, most: int) -> str:
     """At most `most` characters, on one line."""
     safe = escape_html(_UNPRINTABLE.sub(" ", text)[: most + 1].replace("`", "'"), quote=False)
     return safe if len(safe) <= most else re.sub(r"&\w*$", "", safe[: most - 1]) + "…"
+
+
+def code_block(text: str, most: int) -> str | None:
+    """None if Slack cannot show it whole: nothing escapes the end of a block."""
+    block = f"```\n{escape_html(text, quote=False)}\n```"
+    return block if len(block) <= most and "```" not in text else None
 
 
 def web_address(url: str | None) -> str | None:
@@ -61,7 +67,7 @@ def _span(span: Span, room: Room) -> str:
             if not room.styled:
                 return name
             return link(span.url, name) if web_address(span.url) else f"`{name}`"
-        case Names():
+        case NameList():
             shown = ", ".join(_span(name, room) for name in span.names[: room.names])
             return shown + and_more(len(span.names) - room.names)
         case Team():

@@ -1,4 +1,4 @@
-"""Single calls to Slack. Every failure becomes a `Refusal` that holds no secret."""
+"""Single calls to Slack. Every failure becomes a `SlackError` that holds no secret."""
 
 import logging
 import re
@@ -11,12 +11,10 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.webhook import WebhookClient
 
-from observer.config.settings import SlackSettings
-from observer.model.errors import ObserverError
+from observer.config.channels import SlackSettings
+from observer.notify.channels.base import TIMEOUT_SECONDS, DeliveryError
 from observer.notify.channels.slack.blocks import Payload
 
-# Generous, because a call that is given up may still post, and its retry would post again.
-TIMEOUT_SECONDS = 30
 UNREACHABLE = "unreachable"
 
 _AS_WRITTEN = {"parse": "none", "link_names": False}
@@ -31,6 +29,8 @@ _ADVICE = {
     "missing_scope": "give the app the scopes chat:write and chat:write.public",
     "channel_not_found": "check the name, and invite the app if the channel is private",
     "not_in_channel": "invite the app to the channel",
+    "no_permission": "the app may not post there",
+    "messages_tab_disabled": "turn on the Messages tab of the app, or use a channel",
     "is_archived": "the channel is archived",
 }
 
@@ -38,13 +38,12 @@ _ADVICE = {
 SILENT = logging.Logger("slack", logging.CRITICAL + 1)
 
 
-class Refusal(ObserverError):
+class SlackError(DeliveryError):
     def __init__(self, code: str, detail: str = "", retry_after: float | None = None) -> None:
         detail = detail or _ADVICE.get(code, "")
         what = "cannot be reached" if code == UNREACHABLE else f"answered {code}"
-        super().__init__(f"Slack {what}: {detail}" if detail else f"Slack {what}")
+        super().__init__(f"Slack {what}: {detail}" if detail else f"Slack {what}", retry_after)
         self.code = code
-        self.retry_after = retry_after
 
 
 def web_client(settings: SlackSettings, timeout: int = TIMEOUT_SECONDS) -> WebClient:
@@ -98,7 +97,9 @@ class Transport:
             raise _refusal(response.status_code, response.body, response.headers)
         # A mistyped address may be redirected to a web page, which is a success only to HTTP.
         if _NO_SUCCESS.search(response.body):
-            raise Refusal("HTTP 200", "the answer is not that of a webhook that took the message")
+            raise SlackError(
+                "HTTP 200", "the answer is not that of a webhook that took the message"
+            )
 
     def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
         with _refusals():
@@ -118,7 +119,7 @@ def _refusals() -> Iterator[None]:
         code = response.data.get("error") if isinstance(response.data, dict) else ""
         raise _refusal(response.status_code, code, response.headers) from None
     except (OSError, HTTPException, SlackClientError, ValueError) as error:
-        raise Refusal(UNREACHABLE, _reason(error)) from None
+        raise SlackError(UNREACHABLE, _reason(error)) from None
 
 
 def _reason(error: Exception) -> str:
@@ -132,8 +133,8 @@ def _reason(error: Exception) -> str:
     return "the address or the token is malformed"
 
 
-def _refusal(status: int, code: object, headers: Mapping[str, Any]) -> Refusal:
+def _refusal(status: int, code: object, headers: Mapping[str, Any]) -> SlackError:
     if status == 429 or code in ("ratelimited", "rate_limited"):
         asked = str({name.lower(): value for name, value in headers.items()}.get("retry-after"))
-        return Refusal("ratelimited", retry_after=float(asked) if asked.isdecimal() else None)
-    return Refusal(str(code) if _CODE.fullmatch(str(code or "")) else f"HTTP {status}")
+        return SlackError("ratelimited", retry_after=float(asked) if asked.isdecimal() else None)
+    return SlackError(str(code) if _CODE.fullmatch(str(code or "")) else f"HTTP {status}")

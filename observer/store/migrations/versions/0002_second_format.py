@@ -1,6 +1,6 @@
 """The second format of the store. Each subject has a module in `second_format`."""
 
-from observer.store.migrations.second_format import errors, lineage
+from observer.store.migrations.second_format import errors, lineage, messages
 
 revision = "0002"
 down_revision = "0001"
@@ -9,3 +9,4 @@ down_revision = "0001"
 def upgrade() -> None:
     errors.upgrade()
     lineage.upgrade()
+    messages.upgrade()

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+from observer.model.incidents import Severity
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +17,7 @@ class Name:
 
 
 @dataclass(frozen=True, slots=True)
-class Names:
+class NameList:
     """A renderer that is short of room shows the first few, and counts the rest."""
 
     names: tuple[Name, ...]
@@ -27,7 +29,7 @@ class Team:
     mentions: tuple[str, ...] = ()  # ids to notify
 
 
-Span: TypeAlias = str | Name | Names | Team
+Span: TypeAlias = str | Name | NameList | Team
 Line: TypeAlias = tuple[Span, ...]
 
 
@@ -60,6 +62,32 @@ class Message:
     remarks: tuple[str, ...] = ()  # small print, above the footer
     url: str | None = None  # the page that tells more
     buttons: tuple[Button, ...] = ()
+    query: str | None = None  # SQL to paste, so it is shown whole or not at all
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Destination:
+    channel: str  # its name in the configuration
+    room: str = ""  # within it, such as a Slack channel. Empty: its default, or its only one
+
+
+class Transition(StrEnum):
+    OPENED = "opened"
+    UPDATED = "updated"
+    ACKNOWLEDGED = "acknowledged"
+    RESOLVED = "resolved"
+
+
+@dataclass(frozen=True, slots=True)
+class StateChange:
+    """What a program is told, beside the message: about one incident, or about a storm."""
+
+    id: str  # the same for every attempt to deliver it
+    transition: Transition
+    key: str  # the same for every change of its incident or storm
+    severity: Severity
+    source: str  # the table, column or job at fault
+    incident: dict[str, Any] | None = None  # as public JSON. None for a storm
 
 
 def joined(spans: Iterable[Span], separator: str = ", ") -> Line:

@@ -1,0 +1,71 @@
+"""What a format 1 store may hold besides what the frozen one does, on both databases."""
+
+import json
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+
+from observer.config.urls import parse_url
+from observer.notify.dispatch.errors import announce_errors
+from observer.store.database import Store
+from observer.store.errors import all_errors
+from observer.store.upgrade import alembic_config
+from tests.notify.conftest import Office
+from tests.notify.examples import CATALOG
+from tests.support.fake_slack import FakeSlack
+
+THEN = datetime(2026, 3, 10, 5)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def upgraded(request, tmp_path):
+    """Opens a format 1 store that has the given rows, by table."""
+    on_sqlite = request.param == "sqlite"
+    given = "sqlite:///state.db" if on_sqlite else request.getfixturevalue("postgres_url")
+    url = parse_url(given, tmp_path)
+
+    def open_with(**tables):
+        engine = sa.create_engine(url if on_sqlite else url.set(drivername="postgresql+psycopg"))
+        with engine.begin() as db:
+            command.upgrade(alembic_config(db), "0001")
+            for name, rows in tables.items():
+                db.execute(
+                    sa.Table(f"observer_{name}", sa.MetaData(), autoload_with=db).insert(), rows
+                )
+        engine.dispose()
+        return closing(Store(url))
+
+    return open_with
+
+
+def test_an_undelivered_message_is_sent_with_its_mentions_and_its_text_as_text(upgraded):
+    text = "🔴 a.b: 3 &lt; 4\nRoot cause: a.b · docks <!subteam^S01DOCKS>\nWhy: &lt;!here&gt;"
+    entry = {"channel": "#docks", "payload": json.dumps({"text": text}), "queued_at": THEN}
+    with upgraded(outbox=[entry | {"is_edit": False}]) as store, FakeSlack() as slack:
+        assert Office(store, slack).drain().waiting == 0
+        assert [(each.channel, each.text) for each in slack.messages] == [("#docks", text)]
+
+
+def test_an_outage_that_was_announced_ends_in_the_same_thread(upgraded):
+    began, error = "2026-03-10T05:00:00+00:00", {"asset": None, "message": "down"}
+    episode = {"began": began, "channel": "#data-alerts", "spoke_at": began}
+    with FakeSlack() as slack:
+        posted = slack.answer(
+            "chat.postMessage", slack.settings()["token"], {"channel": "#data-alerts", "text": "x"}
+        )[2]
+        post = {"key": f"trouble:{began}", "shown": "", "shown_ageless": "", "shown_at": THEN}
+        with upgraded(
+            state=[{"key": "slack_trouble", "value": json.dumps(episode)}],
+            posts=[post | {"channel_id": posted["channel"], "ts": posted["ts"]}],
+            troubles=[{"scope": "connection dw", "troubles": json.dumps([error])}],
+        ) as store:
+            office = Office(store, slack)
+            with store.write() as db:
+                assert [each.message for each in all_errors(db)] == ["down"]
+                announce_errors(db, [], office.settings, CATALOG, office.now)
+            office.drain()
+    notice, reply = slack.messages
+    assert "recovered after 1h" in notice.text and reply.thread_ts == notice.ts
