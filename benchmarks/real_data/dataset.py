@@ -60,7 +60,7 @@ class Dataset(BaseModel, extra="forbid", frozen=True):
         with connect(path) as db:
             db.execute("CREATE SCHEMA raw")
             for name, file in self.files.items():
-                read_csv(db, file, name)
+                read_csv(db, file.csv(name), name)
             for name, table in self.sources.items():
                 rows = f"FROM ({table.select})"
                 if table.clock:
@@ -76,11 +76,11 @@ def connect(path=":memory:", **options):
     return db
 
 
-def read_csv(db, file, name):
+def read_csv(db, path, name):
     types = ["BIGINT", "DOUBLE", "VARCHAR"]  # dates are parsed in SQL, and YES stays a word
     db.execute(
         f"CREATE TEMP TABLE {name} AS FROM read_csv(?, sample_size = -1, auto_type_candidates = ?)",
-        [str(file.csv(name)), types],
+        [str(path), types],
     )
 
 

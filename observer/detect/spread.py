@@ -1,7 +1,7 @@
 """How far a count may stray from its forecast, learned from the forecast's own errors.
 
 Widths are on the log scale: 0.18 below is a loss of 16%, and 0.69 is a half or a double.
-The constants were fitted to real series and to simulated healthy ones.
+`python -m benchmarks.real_data.volume --fit` fits `FITTED` to real series.
 """
 
 from dataclasses import dataclass
@@ -18,9 +18,7 @@ from observer.detect.trailing import Trailing, known_or
 STRICT = 0.18
 LOOSE = 0.5
 _STRICT_ABOVE = 0.21
-_REGULAR_RANGE = 0.21  # errors that span less than this are small
-_IRREGULAR_RANGE = 0.27
-_MEAN_ERRORS = 4.5  # no band is narrower than this many mean errors, up to LOOSE
+_IRREGULAR = 9 / 7  # times the regular range: from there on a series is held to LOOSE only
 
 _TAIL = 0.02
 _RECENT_POINTS = 14
@@ -36,20 +34,36 @@ _OVER_RECORD = np.log(2)
 # Each measure of error counts relative to a reference, and never as exactly zero.
 _REFERENCE_ERROR = 0.2
 _LEAST_ERROR = 0.02
-_SAME_TIME_POWER = 0.63
-_RECENT_POWER = 0.67
-_SKEW_POWER = 0.57
 
 
 @dataclass(frozen=True)
-class _Side:
-    width: float  # at the reference error
-    power: float  # spikes grow faster with noise than dips do
-    carry: float
+class SpreadConstants:
+    below: float  # the width at the reference error
+    below_power: float
+    below_carry: float
+    above: float
+    above_power: float  # spikes grow faster with noise than dips do
+    above_carry: float
+    same_time_power: float
+    recent_power: float
+    skew_power: float
+    regular_range: float  # errors that span less than this are small
+    mean_errors: float  # no band is narrower than this many mean errors, up to LOOSE
 
 
-_BELOW = _Side(width=0.82, power=1.0, carry=1.0)
-_ABOVE = _Side(width=1.3, power=2.0, carry=2.0)
+FITTED = SpreadConstants(
+    below=0.82,
+    below_power=1.0,
+    below_carry=1.0,
+    above=1.3,
+    above_power=2.0,
+    above_carry=2.0,
+    same_time_power=0.63,
+    recent_power=0.67,
+    skew_power=0.57,
+    regular_range=0.21,
+    mean_errors=4.5,
+)
 
 
 @dataclass(frozen=True)
@@ -79,10 +93,11 @@ def spread(logs: Floats, ahead: Forecast, grid: Grid, first: int) -> Spread:
     low, middle, high, record = past.quantiles(errors + ahead.carry, window, shares, first)
     dispersion = np.sqrt(past.mean(errors**2 * np.exp(ahead.expected), window)[:, first:])
 
-    noise = _relative(same_time) ** _SAME_TIME_POWER * _relative(recent) ** _RECENT_POWER
-    skew = (_relative(high - middle) / _relative(middle - low)) ** _SKEW_POWER
-    matters = np.interp(high - low, [_REGULAR_RANGE, _IRREGULAR_RANGE], [STRICT, LOOSE])
-    matters = np.clip(_MEAN_ERRORS * mean, matters, LOOSE)
+    fit = FITTED
+    noise = _relative(same_time) ** fit.same_time_power * _relative(recent) ** fit.recent_power
+    skew = (_relative(high - middle) / _relative(middle - low)) ** fit.skew_power
+    matters = np.interp((high - low) / fit.regular_range, [1, _IRREGULAR], [STRICT, LOOSE])
+    matters = np.clip(fit.mean_errors * mean, matters, LOOSE)
     carried = np.abs(ahead.carry[:, first:])
     enough = (known.cumsum(axis=1) - known)[:, first:] >= max(6, 0.8 * grid.week)
     doubt = np.where(enough & (seen > 1), 1 + 2 / seen, np.nan)
@@ -90,13 +105,12 @@ def spread(logs: Floats, ahead: Forecast, grid: Grid, first: int) -> Spread:
     # Few rows are noisy on the log scale, but that is no reason to expect a flood of them.
     ceiling = np.where(dispersion < _NEAR_CHANCE, record - middle + _OVER_RECORD, np.inf)
 
-    def width(side: _Side, noise: Floats, least: Floats, most: Floats | float = np.inf) -> Floats:
-        learned = np.minimum(side.width * noise**side.power, most) + side.carry * carried
-        return np.asarray(np.clip(learned, least, _WIDEST) * doubt)
-
+    below = fit.below * (noise / skew) ** fit.below_power + fit.below_carry * carried
+    above = np.minimum(fit.above * (noise * skew) ** fit.above_power, ceiling)
+    above += fit.above_carry * carried
     return Spread(
-        below=width(_BELOW, noise / skew, matters),
-        above=width(_ABOVE, noise * skew, np.maximum(matters, _STRICT_ABOVE), ceiling),
+        below=np.clip(below, matters, _WIDEST) * doubt,
+        above=np.clip(above, np.maximum(matters, _STRICT_ABOVE), _WIDEST) * doubt,
         dispersion=dispersion,
     )
 

@@ -15,10 +15,10 @@ files:
 
 sources:
   raw.flights:
-    clock: scheduled_at
+    clock: departure_at
     select: |
       SELECT left(md5(rownames::VARCHAR), 16) AS flight_id,
-        make_timestamp(year, month, day, hour, minute, 0) AS scheduled_at,
+        make_timestamp(year, month, day, hour, minute, 0) AS departure_at,
         carrier, tailnum, origin, dest, distance::DOUBLE AS distance, dep_delay, arr_delay,
         json_object('number', flight, 'air', json_object('minutes', air_time),
           'status', CASE WHEN dep_time IS NULL THEN 'cancelled'
@@ -37,15 +37,15 @@ sources:
 
 models:
   staging.flights:
-    clock: scheduled_at
+    clock: departure_at
     select: |
-      SELECT flight_id, scheduled_at, carrier, origin, dest, distance * 1.609 AS km, arr_delay,
+      SELECT flight_id, departure_at, carrier, origin, dest, distance * 1.609 AS km, arr_delay,
         report ->> '$.status' AS status, CAST(report ->> '$.air.minutes' AS DOUBLE) AS air_minutes
       FROM raw.flights
   core.flights:
-    clock: scheduled_at
+    clock: departure_at
     select: |
-      SELECT f.flight_id, f.scheduled_at, f.origin, l.name AS airline, p.tzone AS dest_zone,
+      SELECT f.flight_id, f.departure_at, f.origin, l.name AS airline, p.tzone AS dest_zone,
         f.km, f.arr_delay, f.status, f.air_minutes
       FROM staging.flights f
       JOIN raw.airlines l ON l.carrier = f.carrier
@@ -53,12 +53,12 @@ models:
   mart.airline_days:
     clock: day
     select: |
-      SELECT CAST(scheduled_at AS DATE) AS day, airline, count(*) AS flights, sum(km) AS km
+      SELECT CAST(departure_at AS DATE) AS day, airline, count(*) AS flights, sum(km) AS km
       FROM core.flights GROUP BY 1, 2
   mart.jfk_flights:
-    clock: scheduled_at
+    clock: departure_at
     select: |
-      SELECT flight_id, scheduled_at, airline, dest_zone, km, air_minutes
+      SELECT flight_id, departure_at, airline, dest_zone, km, air_minutes
       FROM core.flights WHERE origin = 'JFK'
 
 roles:
