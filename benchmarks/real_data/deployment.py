@@ -15,7 +15,7 @@ from benchmarks.real_data.dataset import connect
 from observer.config.loading import load_settings
 from observer.cycle.run import run_cycle
 from observer.incidents.actions import resolve
-from observer.report import incidents_report
+from observer.incidents.standing import incidents_report
 from observer.runtime import Runtime
 
 _CHECK_HOUR = 6

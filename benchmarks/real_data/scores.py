@@ -39,6 +39,8 @@ def print_healthy(runs):
         false = sum(len(run.incidents) for run in some)
         theirs = 1000 * sum(run.three_sigma for run in some) / days
         print(f"{label:20}{days:11,}{false:8}{1000 * false / days:11.1f}{theirs:13.1f}")
+    if errors := sum(len(run.errors) for run in runs.values()):
+        print(f"observer reported {errors} errors of its own, so some tables may be unchecked")
 
 
 def print_faults(by_dataset):

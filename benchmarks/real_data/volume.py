@@ -14,7 +14,8 @@ from observer.detect import spread
 from observer.detect.calendar import DAY, Calendar
 from observer.detect.counts import judge_counts
 
-FAULTS = {"missing": 0, "trickle": 0.1, "half": 0.5, "double": 2}  # factors on one bucket
+# Factors on one bucket. Without the mild ones, a fit would put its edges just short of half.
+FAULTS = {"missing": 0, "trickle": 0.1, "half": 0.5, "dip": 0.65, "rise": 1.5, "double": 2}
 _WARM_UP = 28 * DAY
 _FEWEST_ROWS = 10  # a fault needs rows to lose
 _STEPS = (1.25, 1.1)  # by which a constant is multiplied or divided, in one round each
