@@ -1,13 +1,15 @@
 """The JSON that commands print, the API serves and webhooks carry. Its fields are public."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
 from observer.model.catalog import Catalog
 from observer.model.claims import Unresolved
 from observer.model.findings import Anomaly, OperationalError
-from observer.model.incidents import Affected, Incident
+from observer.model.incidents import Affected, Incident, SilenceGroup
+from observer.model.reliability import Reliability, Scorecard
 
 Json = dict[str, Any]
 
@@ -23,11 +25,41 @@ def incident_json(incident: Incident, catalog: Catalog) -> Json:
         "resolved_at": time_json(incident.resolved_at),
         "muted_until": time_json(incident.muted_until),
         "merged_into": incident.merged_into,
+        "resolution": incident.resolution and incident.resolution.value,
         "root_cause": _anomaly_json(diagnosis.root, catalog)
         | {"owners": list(diagnosis.owners), "evidence": list(diagnosis.evidence)},
         "runner_up": asset_json(runner_up, catalog) if runner_up else None,
         "symptoms": [_anomaly_json(symptom, catalog) for symptom in diagnosis.symptoms],
         "blast_radius": [affected_json(each, catalog) for each in diagnosis.blast_radius],
+        "timeline": [
+            {"at": time_json(e.at), "type": e.news.value, "text": e.in_full, "actor": e.actor}
+            for e in incident.history
+        ],
+    }
+
+
+def silence_json(silence: SilenceGroup, catalog: Catalog) -> Json:
+    terms, assets = silence.terms, silence.assets
+    return {
+        "id": terms.id,
+        "asset": silence.name(catalog),
+        "asset_id": assets[0] if len(assets) == 1 else None,
+        "assets": [catalog.display(asset) for asset in assets],
+        "start": time_json(terms.start),
+        "end": time_json(terms.end),
+        "reason": terms.reason,
+        "actor": terms.actor,
+    }
+
+
+def reliability_json(found: Reliability, catalog: Catalog) -> Json:
+    return {
+        "since": time_json(found.since),
+        "until": time_json(found.until),
+        "total": _scorecard_json(found.total),
+        "owners": [{"owner": k} | _scorecard_json(card) for k, card in found.owners.items()],
+        "tables": [asset_json(k, catalog) | _scorecard_json(c) for k, c in found.tables.items()],
+        "noisiest": [asdict(check) | {"owners": list(check.owners)} for check in found.noisiest],
     }
 
 
@@ -64,6 +96,15 @@ def asset_json(asset: str | None, catalog: Catalog) -> Json:
 
 def time_json(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+
+
+def _scorecard_json(card: Scorecard) -> Json:
+    times = {"acknowledge": card.time_to_acknowledge, "resolve": card.time_to_resolve}
+    return {
+        "healthy_share": card.healthy_share,
+        "incidents": card.incidents,
+        "noise_share": card.noise_share,
+    } | {f"seconds_to_{k}": None if t is None else t.total_seconds() for k, t in times.items()}
 
 
 def _anomaly_json(anomaly: Anomaly, catalog: Catalog) -> Json:

@@ -131,6 +131,7 @@ def _failed(job: _Job, ended: Sequence[Run]) -> _Outcome:
         Aspect.FAILED,
         summary,
         began(failures[0]),
+        observed=len(failures),
         sound_at=_finished(ended[passed[-1]]) if passed else None,
         evidence=tuple(text.strip()[:_ERROR_LENGTH] for text in line),
     )

@@ -12,13 +12,13 @@ from observer.cli.common import (
     ExitStatus,
     deliver,
     open_runtime,
-    parse_time,
     print_json,
     warn,
 )
+from observer.model.durations import parse_time
 from observer.model.errors import InputError
 from observer.model.findings import OperationalError
-from observer.model.incidents import Incident, Severity
+from observer.model.incidents import Severity
 from observer.model.wording import plural
 
 if TYPE_CHECKING:
@@ -52,13 +52,17 @@ def check(
     """
     from observer.cycle.run import Scope
     from observer.incidents.standing import standing
+    from observer.store.cycles import record_replay
 
     with open_runtime(config) as runtime:
         now, scope = _moment(runtime, at), Scope(names=assets or ())
         if dry_run:
             raise typer.Exit(_print_plan(runtime, now, scope, as_json))
         _run(runtime, now, scope, notify=not (at or no_notify), quiet=as_json)
-        result = standing(runtime)
+        if at:
+            with runtime.store.write() as db:
+                record_replay(db)
+        result = standing(runtime, now=now)
         within = scope.assets(runtime.metadata()) if assets else None
         if as_json:
             print_json(result.to_json())
@@ -66,7 +70,7 @@ def check(
             _show(runtime, result, within)
     if any(_concerns(error, within) for error in result.errors):
         raise typer.Exit(ExitStatus.FAILED)
-    if any(each.needs_attention(fail_on) and _touches(each, within) for each in result.incidents):
+    if _fails(result, within, fail_on):
         raise typer.Exit(ExitStatus.FINDINGS)
 
 
@@ -96,11 +100,11 @@ def _run(runtime: "Runtime", now: datetime, scope: "Scope", notify: bool, quiet:
         deliver(runtime)
 
 
-def _touches(incident: Incident, within: Collection[str] | None) -> bool:
-    diagnosis = incident.diagnosis
-    assets = {diagnosis.root.asset, *diagnosis.root.outputs}
-    assets.update(each.asset for each in diagnosis.blast_radius)
-    return within is None or not assets.isdisjoint(within)
+def _fails(result: "Standing", within: Collection[str] | None, least: Severity) -> bool:
+    """As a gate for named assets it goes by the data, so that a mute releases no pipeline."""
+    if within is None:
+        return any(incident.needs_attention(least) for incident in result.incidents)
+    return any(f.touches(within) and f.severity.rank >= least.rank for f in result.faults)
 
 
 def _concerns(error: OperationalError, within: Collection[str] | None) -> bool:
@@ -114,9 +118,15 @@ def _concerns(error: OperationalError, within: Collection[str] | None) -> bool:
 def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None) -> None:
     from observer.cli import display
 
-    shown = [incident for incident in result.incidents if _touches(incident, within)]
+    faults = [fault for fault in result.faults if within is None or fault.touches(within)]
+    shown = [f.incident for f in faults if f.incident and not f.incident.resolved_at]
+    silences = [
+        s for s in result.silences if within is None or not set(within).isdisjoint(s.assets)
+    ]
     errors = [error for error in result.errors if _concerns(error, within)]
     display.show_alerts(shown, runtime.settings, result.catalog)
+    display.show_unalerted(faults, result.catalog)
+    display.show_silences(silences, runtime.settings, result.catalog)
     notices = [notice for notice in result.notices if within is None or notice.asset in within]
     display.show_notices(notices, result.catalog)
     display.show_errors(errors, result.catalog)
@@ -124,7 +134,12 @@ def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None
     if errors:
         return
     if tables or shown:
-        outcome = plural(len(shown), "incident") if shown else "all is well"
+        counts = {
+            "incident": len(shown),
+            "unalerted fault": len(faults) - len(shown),
+            "silence": len(silences),
+        }
+        outcome = ", ".join(plural(n, noun) for noun, n in counts.items() if n) or "all is well"
         display.console().print(f"Checked {plural(tables, 'table')}: {outcome}.")
     else:
         warn(f"no table is monitored{'' if within is None else ' there'}; name some under `tables`")

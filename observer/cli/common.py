@@ -1,9 +1,10 @@
 """What all commands share: options, opening the configuration, and exit statuses."""
 
+import getpass
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from enum import IntEnum
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,6 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 from observer import logs
-from observer.model.errors import InputError
 from observer.model.names import Pattern
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from observer.runtime import Runtime
 
 _DELIVERY_SECONDS = 20
-_YEARS = range(1970, 3000)
 
 
 class ExitStatus(IntEnum):
@@ -46,6 +45,7 @@ Server = Annotated[
         "--server", metavar="URL", help="Use a running daemon, with the token in $OBSERVER_TOKEN."
     ),
 ]
+For = Annotated[str, typer.Option("--for", metavar="LENGTH", help="Such as 30m, 2h or 3d.")]
 Offline = Annotated[
     bool, typer.Option("--offline", help="Contact no warehouse: use files and what is stored.")
 ]
@@ -101,15 +101,16 @@ def deliver(runtime: "Runtime") -> "DrainResult | None":
     return sender.drain(partial(datetime.now, UTC), patience=_DELIVERY_SECONDS)
 
 
-def parse_time(text: str, zone: tzinfo) -> datetime:
-    """A time without an offset is in the configured zone."""
+def deliver_or_warn(runtime: "Runtime") -> None:
+    if (delivery := deliver(runtime)) and delivery.error:
+        warn(f"not every channel has been told yet: {delivery.error}")
+
+
+def user_name() -> str:
     try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError as error:
-        raise InputError(f"{text!r} is not a time; write it like 2025-09-18T02:00:00Z") from error
-    if moment.year not in _YEARS:
-        raise InputError(f"{text!r} is not in the years {_YEARS[0]} to {_YEARS[-1]}")
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "the command line"
 
 
 def print_json(report: dict[str, Any]) -> None:

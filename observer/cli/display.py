@@ -12,11 +12,14 @@ from rich.text import Text
 
 from observer.cli.common import complain
 from observer.config.settings import Settings
+from observer.incidents.faults import Fault
 from observer.model.catalog import Catalog
 from observer.model.findings import Notice, OperationalError
-from observer.model.incidents import Incident, Severity
+from observer.model.incidents import Incident, Severity, SilenceGroup
+from observer.notify.channels.plain import plain_line
 from observer.notify.channels.terminal import render
 from observer.notify.content.incident import incident_message
+from observer.notify.content.notes import silence_line
 
 _COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "blue"}
 _WIDE = 110
@@ -63,9 +66,9 @@ def show_incident(incident: Incident, settings: Settings, catalog: Catalog) -> N
         columns, owners = columns_text(item.columns, item.assumed), owners_text(item.owners)
         affected.add_row(catalog.display(item.asset), item.type, columns, owners)
     timeline = plain_table("Timeline", "")
-    for event in incident.timeline:
+    for event in incident.history:
         by = f" (by {event.actor})" if event.actor else ""
-        timeline.add_row(local_time(event.at, settings), event.text + by)
+        timeline.add_row(local_time(event.at, settings), event.in_full + by)
     for table in (symptoms, affected, timeline):
         if table.row_count:
             console().print("", table)
@@ -90,6 +93,24 @@ def show_list(incidents: Sequence[Incident], settings: Settings, catalog: Catalo
         )
         table.add_row(*cells[: len(headings)])
     out.print(table if incidents else "No incidents.")
+
+
+def show_unalerted(faults: Sequence[Fault], catalog: Catalog) -> None:
+    """The faults that no unresolved incident stands for."""
+    for fault in faults:
+        incident, what = fault.incident, ": ".join(catalog.headline(fault.root))
+        if incident is None:
+            console().print(f"not alerted: {what}", style="yellow", soft_wrap=True)
+        elif incident.resolved_at:
+            advice = f"If that is fine, run `observer resolve {incident.id} --expected`"
+            text = f"resolved, but still in the data: {what}. {advice}"
+            console().print(text, style="yellow", soft_wrap=True)
+
+
+def show_silences(silences: Sequence[SilenceGroup], settings: Settings, catalog: Catalog) -> None:
+    for silence in silences:
+        text = plain_line(silence_line(silence, settings, catalog))
+        console().print(f"silence: {text}", style="yellow", soft_wrap=True)
 
 
 def show_notices(notices: Sequence[Notice], catalog: Catalog) -> None:

@@ -19,6 +19,8 @@ from observer.cli import (
     lineage,
     runs,
     serve,
+    silences,
+    status,
     trace,
     validate,
 )
@@ -28,14 +30,17 @@ from observer.model.errors import ObserverError
 
 _COMMANDS = {
     "Set up": (serve.demo, init.init, validate.validate, backtest.backtest, init.schema),
-    "Monitor": (serve.run, check.check, runs.ingest, runs.track),
+    "Monitor": (serve.run, check.check, status.status, status.report, runs.ingest, runs.track),
     "Respond": (
         incidents.incidents,
         incidents.ack,
         incidents.mute,
         incidents.resolve,
-        incidents.silence,
-        incidents.relearn,
+        incidents.reopen,
+        silences.silence,
+        silences.silences,
+        silences.unsilence,
+        silences.relearn,
     ),
     "Explore": (lineage.lineage, impact.impact, trace.trace, lineage.owners),
 }
@@ -69,13 +74,13 @@ def _observer(
 def main() -> NoReturn:
     # Imports and graphs make many objects that last, and each collection would walk them again.
     gc.set_threshold(50_000, 5, 2)
-    status = run_command()
+    code = run_command()
     logging.shutdown()
     with suppress(BrokenPipeError):  # the reader has seen enough, as `head` does
         sys.stdout.flush()
     # Python's own exit would wait for a thread stuck on a hung warehouse, or abort under one that
     # is inside DuckDB. The store is safe as it is.
-    os._exit(status)
+    os._exit(code)
 
 
 def run_command() -> int:

@@ -30,6 +30,12 @@ class Remote:
         request = Request(self._url + route, gzip.compress(json.dumps(body).encode(), 1))
         request.add_header("Content-Type", "application/json")
         request.add_header("Content-Encoding", "gzip")
+        return self._send(request, timeout)
+
+    def get(self, route: str) -> Any:
+        return self._send(Request(self._url + route), _TIMEOUT_SECONDS)
+
+    def _send(self, request: Request, timeout: float) -> Any:
         if self._token:
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:

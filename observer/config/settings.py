@@ -70,6 +70,8 @@ class OwnerSettings(Section):
     assets: Names = ()
     jobs: Names = ()
     min_severity: SeverityField = Severity.LOW
+    weekly_summary: bool = False
+    """On Monday mornings, to the team's Slack channel and its Apprise channels."""
 
 
 class ExposureSettings(Entry):

@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 
 from observer.config.monitors import TableSettings
 from observer.config.schedule import Schedule
+from observer.incidents.announcing import announcement_due
 from observer.metadata.snapshot import Metadata
-from observer.notify.dispatch.announce import reminder_due
-from observer.notify.dispatch.digest import digest_due
 from observer.runtime import Runtime
 from observer.store import incidents, jobs, leases
 from observer.store.conclusions import has_unseen_news
@@ -35,8 +34,7 @@ def agenda(runtime: Runtime, now: datetime) -> Agenda:
             # While tables are held, the cycle that holds them is alive, and will conclude.
             (has_unseen_news(db) and not any(attempt.held for attempt in attempts.values()))
             or jobs.review_due(db, now)
-            or digest_due(db, settings, now)
-            or reminder_due(db, settings, now)
+            or announcement_due(db, settings, now)
             or any(i.muted_until and i.muted_until <= now for i in incidents.unresolved(db))
         )
     due = {metadata.tables[a].name.connection for a in due_tables(metadata, attempts, now)}

@@ -9,19 +9,16 @@ import sqlalchemy as sa
 from observer.cycle.timeouts import BriefInspector
 from observer.diagnose.investigate import investigate
 from observer.findings import load_findings
+from observer.incidents.announcing import announce_all
 from observer.incidents.lifecycle import MEMORY, track
+from observer.incidents.silences import recent_silences
 from observer.metadata.snapshot import Metadata
-from observer.model.findings import Notice, Silence
 from observer.model.incidents import Change, Diagnosis, Incident, Status
 from observer.model.names import table_name
-from observer.notify.dispatch.announce import announce
-from observer.notify.dispatch.digest import announce_digest, digest_due
-from observer.notify.dispatch.errors import announce_errors
 from observer.runtime import Runtime
 from observer.store import incidents
 from observer.store.conclusions import latest_news, record_conclusion
 from observer.store.errors import all_errors, clear_errors, connection_scope, replace_errors
-from observer.store.silences import all_silences
 
 _CONFIGURATION = "configuration"
 _UNLISTED = "It has since been dropped, or may no longer be read. If that is fine, resolve this."
@@ -49,12 +46,8 @@ def conclude(
             _record_errors(db, metadata)
         record_conclusion(db, news)
         if notify:
-            _announce(db, metadata, findings.notices, now)
+            announce_all(db, metadata, findings.notices, now)
     return changes
-
-
-def recent_silences(db: sa.Connection, now: datetime) -> list[Silence]:
-    return [silence for silence in all_silences(db) if silence.end > now - MEMORY]
 
 
 def _out_of_sight(
@@ -80,21 +73,3 @@ def _record_errors(db: sa.Connection, metadata: Metadata) -> None:
     clear_errors(db, lambda scope: scope not in current)
     outages = all_errors(db, map(connection_scope, connections))
     replace_errors(db, {_CONFIGURATION: metadata.configuration_errors(outages)})
-
-
-def _announce(
-    db: sa.Connection, metadata: Metadata, notices: Sequence[Notice], now: datetime
-) -> None:
-    settings, catalog, ownership = metadata.settings, metadata.catalog, metadata.ownership
-
-    def owners_of(notice: Notice) -> Sequence[str]:
-        if notice.job:
-            return ownership.of_job(notice.job, metadata.job_outputs.get(notice.job, ()))
-        return ownership.of_asset(str(notice.asset))
-
-    announce(db, settings, catalog, now)
-    announce_errors(db, all_errors(db), settings, catalog, now)
-    if digest_due(db, settings, now):
-        unowned = [asset for asset in metadata.monitored if not ownership.of_asset(asset)]
-        unowned.sort(key=lambda asset: -len(metadata.graph.readers(asset)))
-        announce_digest(db, notices, unowned, owners_of, settings, catalog, now)

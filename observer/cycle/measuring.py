@@ -9,14 +9,13 @@ from datetime import datetime, timedelta
 from observer.checks.tables import assess, assess_missing, plan_scan
 from observer.metadata.snapshot import Metadata
 from observer.model.errors import UnreachableError, WarehouseError
-from observer.model.findings import Notice, Silence
+from observer.model.findings import SKIPPED, Notice, Silence
 from observer.model.scans import Scan
 from observer.model.states import History, TableState
 from observer.runtime import Runtime
 from observer.series.subject import Subject
 from observer.store.tables import Revision, load_record
 
-SKIPPED = "skipped"  # the topic of the notice that says why a table was not scanned
 _DIMENSION_ROWS = 20_000
 _SNAPSHOT_INTERVAL = timedelta(days=1)
 

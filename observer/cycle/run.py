@@ -17,13 +17,12 @@ from observer.metadata.snapshot import Metadata
 from observer.model.incidents import Change
 from observer.runtime import Runtime
 from observer.store import leases
+from observer.store.cycles import last_cycle, record_cycle
 from observer.store.errors import record_outages
 from observer.store.lineage import claims_version
 from observer.store.retention import prune_daily
 from observer.store.silences import all_silences
-from observer.store.state import get_moment, set_value
 
-_LAST_CYCLE = "last_cycle_at"
 _LONGEST_CYCLE = timedelta(hours=1)
 
 
@@ -89,7 +88,7 @@ def tables_to_measure(view: View, scope: Scope) -> list[str]:
 
 def last_cycle_at(runtime: Runtime) -> datetime | None:
     with runtime.store.read() as db:
-        return get_moment(db, _LAST_CYCLE)
+        return last_cycle(db)
 
 
 def _claims(runtime: Runtime) -> str:
@@ -101,8 +100,8 @@ def _advance(runtime: Runtime, now: datetime) -> datetime:
     """The time to conclude at. A cycle that began later may have concluded first."""
     runtime.raise_if_retired()
     with runtime.store.write() as db:
-        last = get_moment(db, _LAST_CYCLE)
+        last = last_cycle(db)
         moment = last if last and now < last < now + _LONGEST_CYCLE else now
-        set_value(db, _LAST_CYCLE, moment.isoformat())
+        record_cycle(db, moment)
         prune_daily(db, moment)
     return moment

@@ -6,8 +6,8 @@ from functools import partial
 
 from observer.daemon.journal import Journal
 from observer.incidents import actions
+from observer.model.messages import Action
 from observer.notify.channels.slack.buttons import Buttons
-from observer.notify.content.incident import MUTE_FOR
 from observer.notify.dispatch.sender import Sender
 from observer.runtime import Runtime
 
@@ -52,11 +52,5 @@ class DeliveryLoop:
             except Exception as error:  # noqa: BLE001 - or every alert would wait for ever
                 self._journal.failed("delivery", error)
 
-    def _act(self, action: str, incident_id: int, actor: str) -> None:
-        runtime, now = self._runtime, datetime.now(UTC)
-        if action == "acknowledge":
-            actions.acknowledge(runtime, incident_id, now, actor)
-        elif action == "mute":
-            actions.mute(runtime, incident_id, MUTE_FOR, now, actor)
-        else:
-            actions.resolve(runtime, incident_id, now, actor, expected=action == "expected")
+    def _act(self, action: Action, incident_id: int, actor: str) -> None:
+        actions.perform(self._runtime, action, incident_id, datetime.now(UTC), actor)

@@ -10,15 +10,23 @@ import sqlalchemy as sa
 from observer.checks.amend import accept, forget
 from observer.checks.jobs import accept_job
 from observer.incidents import lifecycle
-from observer.model.catalog import EXPOSURE_PREFIX
-from observer.model.errors import InputError
-from observer.model.findings import Anomaly, Silence
-from observer.model.incidents import Incident
+from observer.model.errors import ConflictError, InputError
+from observer.model.findings import Anomaly
+from observer.model.incidents import Incident, Resolution, Status
+from observer.model.messages import Action
+from observer.notify.content.incident import MUTE_FOR
 from observer.notify.dispatch.announce import announce
 from observer.runtime import Runtime
 from observer.store import incidents, jobs, leases
 from observer.store import tables as stored_tables
-from observer.store.silences import add_silences
+from observer.store.cycles import present
+from observer.store.silences import all_silences
+
+_RESOLUTIONS = {
+    Action.RESOLVE: Resolution.MANUAL,
+    Action.EXPECTED: Resolution.EXPECTED,
+    Action.NOISE: Resolution.NOISE,
+}
 
 
 def acknowledge(runtime: Runtime, incident_id: int, now: datetime, actor: str) -> Incident:
@@ -34,32 +42,67 @@ def mute(
 
 
 def resolve(
-    runtime: Runtime, incident_id: int, now: datetime, actor: str, expected: bool = False
+    runtime: Runtime,
+    incident_id: int,
+    now: datetime,
+    actor: str,
+    how: Resolution = Resolution.MANUAL,
 ) -> Incident:
-    """`expected` accepts the new level as normal, in the root and in all its symptoms."""
+    """As expected or as noise, it also teaches the checks of the root and of all its symptoms."""
 
     def change(db: sa.Connection, incident: Incident) -> Incident:
-        resolved = lifecycle.resolved(incident, now, actor, expected)
-        if expected:
+        resolved = lifecycle.resolved(incident, now, actor, how)
+        _refuse_if_superseded(db, incident)
+        if how is not Resolution.MANUAL:
             _accept(db, incident.diagnosis.anomalies, now)
         return resolved
 
     return _change(runtime, incident_id, now, change)
 
 
-def silence(
-    runtime: Runtime, names: Sequence[str], start: datetime, length: timedelta, reason: str | None
-) -> list[Silence]:
-    assets = sorted({asset for name in names for asset in _assets(runtime, name)})
-    silences = [Silence(asset, start, start + length, reason) for asset in assets]
-    with runtime.store.write() as db:
-        add_silences(db, silences)
-    return silences
+def reopen(runtime: Runtime, incident_id: int, now: datetime, actor: str) -> Incident:
+    """Takes back an acknowledgement, a mute, or a resolve of any kind."""
+
+    def change(db: sa.Connection, incident: Incident) -> Incident:
+        _refuse_if_superseded(db, incident)
+        for silence in lifecycle.silences_over(incident, all_silences(db), present(db, now)):
+            advice = f"`observer unsilence {silence.id}` ends that"
+            raise ConflictError(f"the table of incident {incident.id} is silenced; {advice}")
+        return lifecycle.reopened(incident, now, actor)
+
+    return _change(runtime, incident_id, now, change)
+
+
+def perform(
+    runtime: Runtime,
+    action: Action,
+    incident_id: int,
+    now: datetime,
+    actor: str,
+    mute_for: timedelta = MUTE_FOR,
+) -> Incident:
+    """What a button does."""
+    match action:
+        case Action.ACKNOWLEDGE:
+            return acknowledge(runtime, incident_id, now, actor)
+        case Action.MUTE:
+            return mute(runtime, incident_id, mute_for, now, actor)
+        case Action.REOPEN:
+            return reopen(runtime, incident_id, now, actor)
+        case _:
+            return resolve(runtime, incident_id, now, actor, _RESOLUTIONS[action])
+
+
+def resolution_of(expected: bool, noise: bool) -> Resolution:
+    if expected and noise:
+        raise InputError("it is either expected, a change that stays, or noise, a false alarm")
+    return Resolution.EXPECTED if expected else Resolution.NOISE if noise else Resolution.MANUAL
 
 
 def relearn(runtime: Runtime, name: str, since: datetime | None, now: datetime) -> list[str]:
     """Forgets the history, and makes the tables due so that the next cycle reads it again."""
-    metadata, named = runtime.metadata(), _assets(runtime, name)
+    metadata = runtime.metadata()
+    named = metadata.catalog.tables_named(name)
     assets = sorted(metadata.watched.keys() & named)  # a glob may match others too
     if not assets:
         metadata.require_watched(named[0])
@@ -72,15 +115,13 @@ def relearn(runtime: Runtime, name: str, since: datetime | None, now: datetime) 
     return assets
 
 
-def _assets(runtime: Runtime, name: str) -> list[str]:
-    catalog = runtime.metadata().catalog
-    named = catalog.expand(name)
-    asset, column = named[0]
-    if column:
-        raise InputError(f"{name} is a column; name its table, {catalog.display(asset)}")
-    if asset.startswith(EXPOSURE_PREFIX):
-        raise InputError(f"{name} is an exposure; name the tables that it reads")
-    return [each.asset for each in named]
+def _refuse_if_superseded(db: sa.Connection, incident: Incident) -> None:
+    """One fault has one incident, so a resolved one is final once a newer one has its fault."""
+    if incident.status is not Status.RESOLVED:
+        return
+    for other in incidents.unresolved(db):
+        if incident.diagnosis.root.key in (each.key for each in other.diagnosis.anomalies):
+            raise ConflictError(f"the fault of incident {incident.id} is now incident {other.id}")
 
 
 def _change(

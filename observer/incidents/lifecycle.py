@@ -7,10 +7,19 @@ from datetime import datetime, timedelta
 from itertools import count
 
 from observer.diagnose.propagation.effects import places
+from observer.incidents.consequences import consequence, undone
 from observer.model.durations import format_duration
-from observer.model.errors import InputError
+from observer.model.errors import ConflictError
 from observer.model.findings import Anomaly, Aspect, Kind, Silence
-from observer.model.incidents import Change, Diagnosis, Event, Incident, News, Status
+from observer.model.incidents import (
+    Change,
+    Diagnosis,
+    Incident,
+    News,
+    Resolution,
+    Status,
+    TimelineEvent,
+)
 from observer.model.names import join_name, table_name
 
 # How long a resolved incident, or a silence that has ended, can still matter.
@@ -20,7 +29,17 @@ _BENEFIT_OF_THE_DOUBT = timedelta(days=1)  # for the fix of whoever resolved an 
 
 # One outage shows as each of these in turn: the run fails, the table is stale, a bucket is short.
 _OUTAGE = (Kind.JOB_FAILURE, Kind.DURATION, Kind.FRESHNESS, Kind.VOLUME)
-_DECIDES_ATTENTION = (News.ACKNOWLEDGED, News.ROOT_MOVED)
+_DECIDES_ATTENTION = (News.ACKNOWLEDGED, News.ROOT_MOVED, News.REOPENED)
+_SAYS_MORE = {
+    (Resolution.MANUAL, Resolution.EXPECTED),
+    (Resolution.MANUAL, Resolution.NOISE),
+    (Resolution.RECOVERED, Resolution.NOISE),
+}
+_RESOLVED_AS = {
+    Resolution.MANUAL: "Resolved",
+    Resolution.EXPECTED: "Resolved as expected",
+    Resolution.NOISE: "Resolved as a false alarm",
+}
 
 
 def track(
@@ -44,7 +63,9 @@ def track(
         last = closed.get(diagnosis.root.key)
         if index in heirs:
             survivor, *others = heirs[index]
-            after[survivor.id] = _continued(survivor, diagnosis, now)
+            after[survivor.id] = _absorbing(
+                _continued(survivor, diagnosis, now), survivor, others, now
+            )
             after |= {other.id: _merged(other, survivor, now) for other in others}
         elif last and _was_dismissed(last, diagnosis.root, now):
             continue
@@ -74,15 +95,44 @@ def muted(incident: Incident, until: datetime, now: datetime, actor: str) -> Inc
     return _told(quiet, now, News.MUTED, f"Muted for {format_duration(until - now)}", actor)
 
 
-def resolved(incident: Incident, now: datetime, actor: str, expected: bool = False) -> Incident:
-    ended = replace(_unresolved(incident), status=Status.RESOLVED, resolved_at=now)
-    text = "Resolved as expected: the new level is normal" if expected else "Resolved"
-    return _told(ended, now, News.RESOLVED, text, actor)
+def resolved(
+    incident: Incident, now: datetime, actor: str, how: Resolution = Resolution.MANUAL
+) -> Incident:
+    """A resolved one can be resolved again, in a way that says more."""
+    if (incident.resolution, how) not in _SAYS_MORE:
+        _unresolved(incident)
+    ended = replace(incident, status=Status.RESOLVED, resolved_at=incident.resolved_at or now)
+    detail = consequence(incident.diagnosis.root, how)
+    return _told(ended, now, News.RESOLVED, _RESOLVED_AS[how], actor, resolution=how, detail=detail)
+
+
+def reopened(incident: Incident, now: datetime, actor: str) -> Incident:
+    if incident.status is Status.OPEN:
+        return incident
+    is_open = replace(incident, status=Status.OPEN, resolved_at=None, muted_until=None)
+    return _told(is_open, now, News.REOPENED, "Reopened", actor, detail=undone(incident))
+
+
+def unsilenced(incident: Incident, left: Sequence[Silence], now: datetime, actor: str) -> Incident:
+    """Cuts the mute that a silence brought down to the silences `left`. A person's mute stays."""
+    mute = incident.latest(News.MUTED)
+    if incident.status is not Status.MUTED or (mute and mute.actor):
+        return incident
+    if left:
+        return replace(incident, muted_until=max(each.end for each in left))
+    awake = replace(incident, status=_awake(incident), muted_until=None)
+    return _told(awake, now, News.UNMUTED, "Its silence was ended", actor)
+
+
+def silences_over(incident: Incident, silences: Sequence[Silence], now: datetime) -> list[Silence]:
+    assets = places(incident.diagnosis.root)
+    return [each for each in silences if each.asset in assets and each.start <= now < each.end]
 
 
 def _unresolved(incident: Incident) -> Incident:
     if incident.status is Status.RESOLVED:
-        raise InputError(f"incident {incident.id} is already resolved")
+        advice = f"`observer reopen {incident.id}` takes that back"
+        raise ConflictError(f"incident {incident.id} is already resolved; {advice}")
     return incident
 
 
@@ -154,6 +204,25 @@ def _widening(old: Diagnosis, new: Diagnosis) -> str:
     return ". ".join(news)
 
 
+def _absorbing(
+    incident: Incident, before: Incident, others: Sequence[Incident], now: datetime
+) -> Incident:
+    """The survivor of a merge takes over the others' timelines, and whoever was working on one."""
+    for other in others:
+        theirs = (replace(e, merged_from=e.merged_from or other.id) for e in other.timeline)
+        incident = replace(incident, timeline=(*incident.timeline, *theirs))
+        taken = other.latest(News.ACKNOWLEDGED) if _awake(other) is Status.ACKNOWLEDGED else None
+        told = {*before.diagnosis.owners, *other.diagnosis.owners}
+        is_known = told.issuperset(incident.diagnosis.owners)  # a new owner has yet to see it
+        if taken and is_known and incident.status is Status.OPEN:
+            incident = replace(incident, status=Status.ACKNOWLEDGED)
+            detail = f"carried over from incident {other.id}"
+            incident = _told(
+                incident, now, News.ACKNOWLEDGED, taken.text, taken.actor, detail=detail
+            )
+    return incident
+
+
 def _merged(incident: Incident, survivor: Incident, now: datetime) -> Incident:
     ended = replace(incident, status=Status.RESOLVED, resolved_at=now, merged_into=survivor.id)
     return _told(ended, now, News.MERGED, f"It has the same cause as incident {survivor.id}")
@@ -161,12 +230,13 @@ def _merged(incident: Incident, survivor: Incident, now: datetime) -> Incident:
 
 def _unseen(incident: Incident, silences: Sequence[Silence], now: datetime) -> Incident:
     """No diagnosis continues it. Under a silence, that does not mean that it is over."""
-    assets = places(incident.diagnosis.root)
-    ends = [each.end for each in silences if each.asset in assets and each.start <= now < each.end]
+    ends = [each.end for each in silences_over(incident, silences, now)]
     if not ends:
         ended = replace(incident, status=Status.RESOLVED, resolved_at=now)
         lasted = format_duration(now - incident.opened_at)
-        return _told(ended, now, News.RESOLVED, f"Recovered after {lasted}")
+        return _told(
+            ended, now, News.RESOLVED, f"Recovered after {lasted}", resolution=Resolution.RECOVERED
+        )
     if incident.muted_until and incident.muted_until >= max(ends):
         return incident
     quiet = replace(incident, status=Status.MUTED, muted_until=max(ends))
@@ -175,13 +245,13 @@ def _unseen(incident: Incident, silences: Sequence[Silence], now: datetime) -> I
 
 def _was_dismissed(incident: Incident, root: Anomaly, now: datetime) -> bool:
     """Someone resolved it, and nothing has gone wrong since that they did not know of."""
-    if not incident.resolved_at or not incident.timeline or incident.timeline[-1].actor is None:
+    if not incident.resolved_at or incident.resolution is Resolution.RECOVERED:
         return False
     seen = (a for a in incident.diagnosis.anomalies if (a.key, a.bad_at) == (root.key, root.bad_at))
     if (known := next(seen, None)) is None or now >= incident.resolved_at + _BENEFIT_OF_THE_DOUBT:
         return False
     if root.aspect is Aspect.FAILED:
-        return root.summary == known.summary  # which counts the failures
+        return (root.observed or 1) <= (known.observed or 1)  # the failures in a row
     return root.kind is Kind.FRESHNESS or not root.bucket or root.bucket[0] < incident.resolved_at
 
 
@@ -204,14 +274,22 @@ def _revived(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Inciden
 
 def _awake(incident: Incident) -> Status:
     """The status apart from a mute: an acknowledgement lasts until the root moves."""
-    deciding = (e.news for e in incident.timeline[::-1] if e.news in _DECIDES_ATTENTION)
-    return Status.ACKNOWLEDGED if next(deciding, None) is News.ACKNOWLEDGED else Status.OPEN
+    deciding = incident.latest(*_DECIDES_ATTENTION)
+    return Status.ACKNOWLEDGED if deciding and deciding.news is News.ACKNOWLEDGED else Status.OPEN
 
 
 def _told(
-    incident: Incident, now: datetime, news: News, text: str, actor: str | None = None
+    incident: Incident,
+    now: datetime,
+    news: News,
+    text: str,
+    actor: str | None = None,
+    *,
+    resolution: Resolution | None = None,
+    detail: str = "",
 ) -> Incident:
-    return replace(incident, timeline=(*incident.timeline, Event(now, news, text, actor)))
+    event = TimelineEvent(now, news, text, actor, resolution, detail)
+    return replace(incident, timeline=(*incident.timeline, event))
 
 
 def _headline(root: Anomaly) -> str:

@@ -127,6 +127,16 @@ class Catalog:
             raise InputError(f"no table matches {text}")
         return [Reference(asset) for asset in matched]
 
+    def tables_named(self, text: str) -> list[str]:
+        """As `expand`, where a column or an exposure would be a mistake."""
+        named = self.expand(text)
+        asset, column = named[0]
+        if column:
+            raise InputError(f"{text} is a column; name its table, {self.display(asset)}")
+        if asset.startswith(EXPOSURE_PREFIX):
+            raise InputError(f"{text} is an exposure; name the tables that it reads")
+        return sorted(each.asset for each in named)
+
     def _columns(self, pattern: Pattern) -> list[Reference]:
         *table, wanted = pattern.parts
         return [

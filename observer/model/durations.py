@@ -1,7 +1,7 @@
-"""Lengths of time as people write and read them."""
+"""Times and lengths of time as people write and read them."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from observer.model.errors import InputError
 
@@ -14,6 +14,7 @@ _UNITS = {
 }
 _SECONDS = {word: seconds for seconds, words in _UNITS.values() for word in words.split()}
 _TERM = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)[\s,]*")
+_YEARS = range(1970, 3000)
 _LONGEST = timedelta(days=36_500)
 
 
@@ -27,6 +28,22 @@ def parse_duration(text: str) -> timedelta:
     if not 0 < round(seconds, 6) <= _LONGEST.total_seconds():
         raise InputError(f"{text!r} must be more than zero and at most 100 years")
     return timedelta(seconds=seconds)
+
+
+def parse_time(text: str, zone: tzinfo) -> datetime:
+    """A time without an offset is in the configured zone."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError as error:
+        raise InputError(f"{text!r} is not a time; write it like 2025-09-18T02:00:00Z") from error
+    if moment.year not in _YEARS:
+        raise InputError(f"{text!r} is not in the years {_YEARS[0]} to {_YEARS[-1]}")
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+
+def parse_since(text: str, zone: tzinfo) -> datetime | timedelta:
+    """A time, which starts with its year, or how far to go back."""
+    return parse_time(text, zone) if re.match(r"\s*\d{4}-", text) else parse_duration(text)
 
 
 def format_duration(length: timedelta | float) -> str:

@@ -9,6 +9,14 @@ class InputError(ObserverError):
     """A file, name or value that the user gave cannot be used."""
 
 
+class NotFoundError(InputError):
+    """There is no incident or silence with the given id."""
+
+
+class ConflictError(InputError):
+    """An action does not fit the state that its incident is in."""
+
+
 class WarehouseError(ObserverError):
     """A query failed."""
 

@@ -66,6 +66,9 @@ class Anomaly:
         return f"{subject}|{self.kind}|{self.aspect}|{self.column or ''}"
 
 
+SKIPPED = "skipped"  # the topic of the notice that says why a table was not scanned
+
+
 @dataclass(frozen=True, slots=True)
 class Notice:
     """Worth knowing and not worth a page: drift, an added column, a skipped scan."""
@@ -94,3 +97,6 @@ class Silence:
     start: datetime
     end: datetime
     reason: str | None = None
+    id: int = 0  # shared by all the assets that one name or glob matched
+    pattern: str | None = None  # that name or glob
+    actor: str | None = None

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from observer.model.findings import Anomaly
+from observer.model.catalog import Catalog
+from observer.model.findings import Anomaly, Silence
+from observer.model.wording import and_more
 
 
 class Severity(StrEnum):
@@ -34,14 +36,31 @@ class News(StrEnum):
     UNMUTED = "unmuted"
     RESOLVED = "resolved"
     RECURRED = "recurred"  # it came back soon after it had resolved
+    REOPENED = "reopened"  # someone took back an acknowledgement, a mute or a resolve
+
+
+class Resolution(StrEnum):
+    RECOVERED = "recovered"  # a check no longer found the fault
+    MANUAL = "manual"  # someone closed it, which says nothing about the data
+    EXPECTED = "expected"
+    NOISE = "noise"
+    MERGED = "merged"
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class TimelineEvent:
     at: datetime
     news: News
     text: str
     actor: str | None = None
+    resolution: Resolution | None = None
+    detail: str = ""  # what follows from it
+    merged_from: int | None = None  # it happened to that incident, which is now part of this one
+
+    @property
+    def in_full(self) -> str:
+        origin = f"Incident {self.merged_from}: " if self.merged_from else ""
+        return origin + ": ".join(filter(None, (self.text, self.detail)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +103,12 @@ class Diagnosis:
     def anomalies(self) -> tuple[Anomaly, ...]:
         return (self.root, *self.symptoms)
 
+    @property
+    def assets(self) -> set[str]:
+        """Where the fault is, and all that it reaches."""
+        seen = (asset for each in self.anomalies for asset in (each.asset, *each.outputs))
+        return {*filter(None, seen), *(each.asset for each in self.blast_radius)}
+
 
 @dataclass(frozen=True, slots=True)
 class Incident:
@@ -91,10 +116,31 @@ class Incident:
     status: Status
     opened_at: datetime
     diagnosis: Diagnosis
-    timeline: tuple[Event, ...] = ()
+    timeline: tuple[TimelineEvent, ...] = ()
     resolved_at: datetime | None = None
     muted_until: datetime | None = None
     merged_into: int | None = None
+
+    @property
+    def own_events(self) -> tuple[TimelineEvent, ...]:
+        return tuple(event for event in self.timeline if event.merged_from is None)
+
+    @property
+    def history(self) -> list[TimelineEvent]:
+        """By time. The timeline is in the order of recording, which a merge makes another."""
+        is_merged = len(self.own_events) < len(self.timeline)
+        return sorted(self.timeline, key=lambda event: event.at if is_merged else self.opened_at)
+
+    @property
+    def resolution(self) -> Resolution | None:
+        if self.status is not Status.RESOLVED:
+            return None
+        last = self.latest(News.RESOLVED)
+        how = last.resolution if last else None
+        return Resolution.MERGED if self.merged_into else how or Resolution.RECOVERED
+
+    def latest(self, *news: News) -> TimelineEvent | None:
+        return next((event for event in reversed(self.own_events) if event.news in news), None)
 
     def needs_attention(self, least: Severity = Severity.LOW) -> bool:
         quiet = self.status in (Status.MUTED, Status.RESOLVED)
@@ -109,5 +155,17 @@ class Change:
     after: Incident
 
     @property
-    def events(self) -> tuple[Event, ...]:
+    def events(self) -> tuple[TimelineEvent, ...]:
         return self.after.timeline[len(self.before.timeline) if self.before else 0 :]
+
+
+@dataclass(frozen=True, slots=True)
+class SilenceGroup:
+    """A silence as people know it: under one id, for all the tables that a name matched."""
+
+    terms: Silence
+    assets: tuple[str, ...]
+
+    def name(self, catalog: Catalog) -> str:
+        first, others = catalog.display(self.assets[0]), len(self.assets) - 1
+        return self.terms.pattern if others and self.terms.pattern else first + and_more(others)

@@ -44,6 +44,8 @@ class Action(StrEnum):
     MUTE = "mute"
     RESOLVE = "resolve"
     EXPECTED = "expected"
+    NOISE = "noise"
+    REOPEN = "reopen"
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from observer.model.errors import InputError
+from observer.model.errors import NotFoundError
 from observer.model.incidents import Incident
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
@@ -53,7 +53,7 @@ def survivor(db: sa.Connection, incident_id: int) -> Incident:
     """The incident with that id, or the one that it was merged into."""
     incident = get(db, incident_id)
     if incident is None:
-        raise InputError(f"there is no incident {incident_id}; `observer incidents` lists them")
+        raise NotFoundError(f"there is no incident {incident_id}; `observer incidents` lists them")
     return survivor(db, incident.merged_into) if incident.merged_into else incident
 
 

@@ -39,11 +39,13 @@ async def read_body(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-async def read_json(request: Request) -> Any:
+async def read_json(request: Request, if_empty: Any = None) -> Any:
     encoding = request.headers.get("content-encoding", "").strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise HTTPException(415, "the only Content-Encoding that is understood is gzip")
     body = await read_body(request, MAX_BODY_BYTES)
+    if not body and if_empty is not None:
+        return if_empty
     if len(body) <= _QUICK_BYTES:
         return _decode(body, "gzip" in encoding)
     return await run_in_threadpool(_decode, body, "gzip" in encoding)

@@ -2,8 +2,8 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import chain
 
@@ -12,6 +12,9 @@ from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from observer.incidents.silences import list_silences
+from observer.metadata.snapshot import Metadata
+from observer.model.incidents import SilenceGroup
 from observer.model.states import JobState, TableState
 from observer.runtime import Runtime
 from observer.store import errors as errors
@@ -47,13 +50,14 @@ class Metrics:
 
     def refresh_incidents(self, runtime: Runtime) -> None:
         """Reads what changes between cycles. Cheap enough to call every few seconds."""
-        metadata = runtime.metadata()
+        metadata, now = runtime.metadata(), datetime.now(UTC)
         with self._incidents_turn, runtime.store.read() as db:
             self._incidents = _text(
                 [
                     *samples.incident_families(metadata, incidents.unresolved(db)),
                     samples.error_family(metadata, errors.all_errors(db)),
                     *_outbox_families(db, runtime.settings.active_channels),
+                    *_silence_families(metadata, list_silences(db, now), now),
                     *_query_families(runtime),
                 ]
             )
@@ -118,6 +122,26 @@ def _outbox_families(db: sa.Connection, channels: Iterable[str]) -> Iterator[Met
     )
     yield single(
         "oldest_undelivered_timestamp_seconds", "When the oldest was written.", backlog.oldest
+    )
+
+
+def _silence_families(
+    metadata: Metadata, silences: Sequence[SilenceGroup], now: datetime
+) -> Iterator[Metric]:
+    in_force = [each for each in silences if each.terms.start <= now]
+    quiet = metadata.graph.downstream(asset for each in in_force for asset in each.assets)
+    yield single(
+        "silenced_tables",
+        "Monitored tables under a silence.",
+        len(quiet & metadata.monitored.keys()),
+    )
+    yield family(
+        "silence_end_timestamp_seconds",
+        "When a silence that is in force ends.",
+        (
+            ({"silence": str(each.terms.id), "asset": each.name(metadata.catalog)}, each.terms.end)
+            for each in in_force
+        ),
     )
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from observer.config.loading import load_settings
 from observer.cycle.run import run_cycle
-from observer.incidents import actions
+from observer.incidents import actions, silences
 from observer.incidents.standing import incidents_report
 from observer.lineage.intake import ingest_events
 from observer.notify.dispatch.sender import Sender
@@ -51,7 +51,7 @@ def freeze(folder):
             run_cycle(runtime, NOW - 24 * days_ago * HOUR, notify=False)
         run_cycle(runtime, NOW)
         actions.acknowledge(runtime, 2, NOW, "oncall")
-        actions.silence(runtime, ["docks"], NOW, 6 * HOUR, "reload")
+        silences.silence(runtime, ["docks"], NOW, 6 * HOUR, "reload")
         Sender(runtime.store, runtime.settings).drain(lambda: datetime.now(UTC), patience=20)
         report_run(runtime, "FAIL", NOW + HOUR)
         run_cycle(runtime, NOW + HOUR)

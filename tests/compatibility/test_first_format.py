@@ -10,13 +10,17 @@ from alembic import command
 
 from observer.config.urls import parse_url
 from observer.notify.dispatch.errors import announce_errors
+from observer.store import incidents
 from observer.store.database import Store
 from observer.store.errors import all_errors
+from observer.store.silences import all_silences, take_id
 from observer.store.upgrade import alembic_config
+from tests.compatibility.freeze import HERE
 from tests.notify.conftest import Office
 from tests.notify.examples import CATALOG
 from tests.support.fake_slack import FakeSlack
 
+FROZEN = (HERE / "stores/0001.sql").read_text().splitlines()
 THEN = datetime(2026, 3, 10, 5)
 
 
@@ -69,3 +73,29 @@ def test_an_outage_that_was_announced_ends_in_the_same_thread(upgraded):
             office.drain()
     notice, reply = slack.messages
     assert "recovered after 1h" in notice.text and reply.thread_ts == notice.ts
+
+
+def test_the_rows_of_one_silence_share_an_id_and_the_next_gets_another(upgraded):
+    terms = {"start": THEN, "end": datetime(2026, 5, 1), "reason": None}
+    rows = [terms | {"asset": "a"}, terms | {"asset": "b"}, terms | {"asset": "c", "reason": "x"}]
+    with upgraded(silences=rows) as store, store.write() as db:
+        ids = {each.asset: each.id for each in all_silences(db)}
+        assert ids["a"] == ids["b"] != ids["c"] and take_id(db) == 3
+
+
+def test_a_timeline_says_how_it_was_resolved(upgraded):
+    row = next(line for line in FROZEN if line.startswith('INSERT INTO "observer_incidents"'))
+    stored = json.loads(row[row.index("{") : row.rindex("}") + 1])
+    endings = [
+        ("Recovered after 1d", None),
+        ("Resolved", "sam"),
+        ("Resolved as expected: the new level is normal", "sam"),
+    ]
+    rows = []
+    for number, (text, actor) in enumerate(endings, start=1):
+        stored["timeline"][-1] |= {"text": text, "actor": actor}
+        rows.append({"id": number, "resolved_at": THEN, "incident": json.dumps(stored)})
+    with upgraded(incidents=rows) as store, store.read() as db:
+        found = incidents.recent(db)[::-1]
+    assert [each.resolution for each in found] == ["recovered", "manual", "expected"]
+    assert [each.timeline[-1].in_full for each in found] == [text for text, _ in endings]

@@ -4,8 +4,8 @@ import pytest
 
 from observer.incidents import lifecycle
 from observer.model.errors import InputError
-from observer.model.findings import Silence
-from observer.model.incidents import Status
+from observer.model.findings import Aspect, Kind, Silence
+from observer.model.incidents import Resolution, Status
 from observer.model.jobs import Run, RunState
 from tests.diagnose.world import DAY, HOUR, NOW, World, asset, job, label, nulls, rows, stale
 
@@ -15,9 +15,9 @@ OWNERS = {"ingest": {"assets": ["trips"]}, "bi": {"assets": ["a", "b", "c"]}}
 class Timeline:
     """`trips` feeds `a` and `c`, and `a` feeds `b`."""
 
-    def __init__(self, **options):
+    def __init__(self, owners=OWNERS, **options):
         models = {"a": "SELECT * FROM trips", "b": "SELECT * FROM a", "c": "SELECT * FROM trips"}
-        self.world = World(**models, **options, config={"owners": OWNERS})
+        self.world = World(**models, **options, config={"owners": owners})
         self.incidents, self.silences = {}, []
 
     def at(self, hours, *anomalies, due=None):
@@ -34,7 +34,12 @@ class Timeline:
             previous, diagnoses, now, len(self.incidents) + 1, self.silences
         )
         self.incidents |= {change.after.id: change.after for change in self.changes}
-        return [(c.after.id, event.news) for c in self.changes for event in c.events]
+        return [
+            (c.after.id, event.news)
+            for c in self.changes
+            for event in c.events
+            if not event.merged_from
+        ]
 
     def act(self, action, *arguments):
         self.incidents[1] = action(self.incidents[1], *arguments, "sam")
@@ -221,7 +226,7 @@ class TestResolvedByHand:
         timeline.at(0, job("a"))
         timeline.act(lifecycle.resolved, NOW)
         assert timeline.at(1, job("a")) == []
-        assert timeline.at(2, replace(job("a"), summary="failed twice")) == [(1, "recurred")]
+        assert timeline.at(2, replace(job("a"), observed=2)) == [(1, "recurred")]
 
     def test_nothing_more_can_be_done_to_it(self):
         with pytest.raises(InputError, match="incident 1 is already resolved"):
@@ -244,3 +249,66 @@ def test_a_backfill_upstream_does_not_end_an_older_incident():
     timeline.silences = [Silence(asset("trips"), NOW + HOUR, NOW + DAY)]
     assert timeline.at(2, replace(B, silenced=True)) == []
     assert timeline.incidents[1].status is Status.OPEN
+
+
+class TestMerge:
+    def merged(self, owners):
+        """Someone has acknowledged incident 2, and then it turns out to share its cause with 1."""
+        timeline = Timeline(owners=owners)
+        timeline.world.unmeasurable = {"trips"}
+        timeline.at(0, TRIPS, A, C, due=["a", "c"])
+        timeline.incidents[2] = lifecycle.acknowledged(timeline.incidents[2], NOW + HOUR / 2, "sam")
+        timeline.at(1, replace(TRIPS, bad_at=NOW + HOUR), A, C)
+        return timeline.incidents[1]
+
+    def test_it_keeps_the_acknowledgement_and_the_timeline(self):
+        survivor = self.merged({"bi": {"assets": ["*"]}})
+        assert survivor.status is Status.ACKNOWLEDGED
+        assert [(e.merged_from, e.news, e.actor) for e in survivor.history] == [
+            (None, "opened", None),
+            (2, "opened", None),
+            (2, "acknowledged", "sam"),
+            (None, "root_moved", None),
+            (None, "acknowledged", "sam"),
+        ]
+
+    def test_an_owner_who_has_heard_of_neither_is_still_alerted(self):
+        survivor = self.merged(OWNERS)
+        assert survivor.status is Status.OPEN
+        assert "Incident 2: Acknowledged" in [event.in_full for event in survivor.timeline]
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda timeline: timeline.act(lifecycle.acknowledged, NOW),
+        lambda timeline: timeline.act(lifecycle.muted, NOW + DAY, NOW),
+        lambda timeline: timeline.act(lifecycle.resolved, NOW),
+    ],
+)
+def test_reopening_takes_an_action_back_for_good(act):
+    timeline = Timeline()
+    timeline.at(0, TRIPS)
+    act(timeline)
+    timeline.act(lifecycle.reopened, NOW)
+    assert timeline.at(1, TRIPS) == []
+    timeline.at(2)
+    timeline.at(3, later(TRIPS, 3))
+    assert timeline.incidents[1].status is Status.OPEN
+
+
+@pytest.mark.parametrize(
+    ("root", "said"),
+    [
+        (TRIPS, "the new level is normal"),
+        (stale("trips"), "not stale again until new data"),
+        (job("trips"), "the next failure or missed run alerts"),
+        (replace(TRIPS, kind=Kind.SCHEMA, aspect=Aspect.DROPPED), "the new schema"),
+        (replace(TRIPS, kind=Kind.SCHEMA, aspect=Aspect.DROPPED, column=None), "meant to be gone"),
+    ],
+)
+def test_accepting_says_what_was_accepted(root, said):
+    timeline = Timeline()
+    timeline.at(0, root)
+    accepted = lifecycle.resolved(timeline.incidents[1], NOW, "sam", Resolution.EXPECTED)
+    assert said in accepted.timeline[-1].in_full

@@ -6,7 +6,15 @@ from datetime import UTC, datetime, timedelta
 from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.findings import Anomaly, Aspect, Kind
-from observer.model.incidents import Affected, Diagnosis, Event, Incident, News, Severity, Status
+from observer.model.incidents import (
+    Affected,
+    Diagnosis,
+    Incident,
+    News,
+    Severity,
+    Status,
+    TimelineEvent,
+)
 from observer.model.names import join_name
 from observer.model.tables import Defaults
 
@@ -43,7 +51,9 @@ def affected(name, *owners, hops=1, **more):
 def incident(number=1, root="feed.rides", owners=("docks",), summary=None, **diagnosis):
     root = anomaly(root, summary or "40 rows, usually 900") if isinstance(root, str) else root
     made = Diagnosis(root, **{"severity": Severity.HIGH, "owners": owners} | diagnosis)
-    return Incident(number, Status.OPEN, START, made, (Event(START, News.OPENED, "Opened"),))
+    return Incident(
+        number, Status.OPEN, START, made, (TimelineEvent(START, News.OPENED, "Opened"),)
+    )
 
 
 def full_incident(number=1):
@@ -83,7 +93,7 @@ def after(before, news, at, text="", actor=None, into=None, **diagnosis):
     return replace(
         revised(before, **diagnosis),
         status=status,
-        timeline=(*before.timeline, Event(at, news, text or news.value.title(), actor)),
+        timeline=(*before.timeline, TimelineEvent(at, news, text or news.value.title(), actor)),
         resolved_at=at if status is Status.RESOLVED else None,
         muted_until=at + timedelta(hours=4) if status is Status.MUTED else None,
         merged_into=into,

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from observer.incidents import lifecycle
 from observer.model.findings import Kind
-from observer.model.incidents import News, Severity
+from observer.model.incidents import News, Resolution, Severity
 from observer.store import announcements, outbox
 from tests.notify.conftest import Office
 from tests.notify.examples import OWNERS, affected, after, anomaly, full_incident, incident, revised
@@ -290,7 +290,9 @@ def test_a_fault_that_returns_every_day_is_told_every_day(office, slack):
 
 def test_a_resolution_as_expected_says_so_and_by_whom(office, slack):
     office.cycle(incident())
-    office.cycle(lifecycle.resolved(incident(), office.wait(hours=2), "oncall", expected=True))
+    office.cycle(
+        lifecycle.resolved(incident(), office.wait(hours=2), "oncall", Resolution.EXPECTED)
+    )
     assert ["Resolved as expected by oncall after 2h" in m.shown for m in slack.messages] == [
         True
     ] * 2

@@ -2,8 +2,9 @@ from contextlib import closing
 
 import pytest
 
+from observer.incidents import lifecycle
 from observer.model.errors import InputError
-from observer.model.incidents import News
+from observer.model.incidents import News, Resolution
 from observer.notify.channels.slack.buttons import Action, Buttons
 from tests.notify.examples import incident
 from tests.support.fake_slack import APP_TOKEN
@@ -34,15 +35,34 @@ def test_each_button_acts_on_its_incident(slack, alert, buttons, clicks):
     assert alert.buttons["Open"]["url"] == "https://observer.example/incidents/7"
     for label in alert.buttons:
         slack.click(alert, label, user="night.shift")
-    slack.wait_for(lambda: len(clicks) == 4)
-    assert sorted(clicks) == [(action, 7, "night.shift") for action in sorted(Action)]
+    slack.wait_for(lambda: len(clicks) == 5)
+    offered = sorted(set(Action) - {Action.REOPEN})
+    assert sorted(clicks) == [(action, 7, "night.shift") for action in offered]
 
 
 def test_the_buttons_follow_the_status(office, alert):
     seen = office.happen(incident(7), News.ACKNOWLEDGED, actor="oncall")
-    assert list(alert.buttons) == ["Open", "Mute 4h", "Resolve", "This is expected"]
+    assert list(alert.buttons) == [
+        "Open",
+        "Mute 4h",
+        "Resolve",
+        "This is expected",
+        "False alarm",
+        "Reopen",
+    ]
     office.happen(seen, News.RESOLVED)
     assert not alert.buttons and "/incidents/7|Open>" in alert.shown
+
+
+def test_what_a_person_resolved_can_be_reopened(office, slack, alert):
+    closed = lifecycle.resolved(incident(7), office.wait(hours=1), "sam", Resolution.NOISE)
+    office.cycle(closed)
+    assert list(alert.buttons) == ["Open", "Reopen"]
+    office.cycle(lifecycle.reopened(closed, office.wait(hours=1), "kim"))
+    assert "Acknowledge" in alert.buttons and "Reopen" not in alert.buttons
+    noise, undone = (reply.text for reply in slack.replies(alert))
+    assert "Resolved as a false alarm by sam after 1h: this check now allows" in noise
+    assert "Reopened by kim: it no longer counts as a false alarm" in undone
 
 
 def test_a_click_that_fails_is_explained_to_whoever_clicked(office, slack, alert):

@@ -1,7 +1,10 @@
+from datetime import timedelta
+
 import pytest
 
-from observer.model.findings import Notice
-from observer.notify.dispatch.digest import announce_digest, digest_due
+from observer.model.findings import Notice, Silence
+from observer.model.incidents import SilenceGroup
+from observer.notify.dispatch.digest import DigestItems, announce_digest, digest_due
 from tests.notify.examples import CATALOG, asset
 
 ADDED = Notice(asset("feed.rides"), "added:tip", "has a new column, tip")
@@ -14,10 +17,11 @@ def owners_of(notice):
 
 @pytest.fixture
 def offer(office):
-    def after(notices=(), unowned=(), **length):
+    def after(notices=(), unowned=(), silences=(), **length):
+        items = DigestItems({n: owners_of(n) for n in notices}, unowned, dict(silences))
         now = office.wait(**length)
         with office.store.write() as db:
-            announce_digest(db, notices, unowned, owners_of, office.settings, CATALOG, now)
+            announce_digest(db, items, office.settings, CATALOG, now)
         assert office.drain().waiting == 0
 
     return after
@@ -59,3 +63,12 @@ def test_a_clock_that_was_far_ahead_does_not_end_the_digests(offer, slack):
     offer([ADDED], days=-365)
     offer([ADDED], days=1)
     assert len(slack.messages) == 1
+
+
+def test_a_silence_is_told_every_day_for_as_long_as_it_lasts(office, offer, slack):
+    terms = Silence(asset("feed.rides"), office.now, office.now + timedelta(days=60), id=4)
+    silence = SilenceGroup(terms, (terms.asset,))
+    for _ in range(3):
+        offer(silences={silence: ["docks"]}, days=1)
+    for channel in ("#docks", "#data-alerts"):
+        assert ["observer unsilence 4" in m.text for m in slack.top_level(channel)] == [True, True]

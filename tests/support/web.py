@@ -10,7 +10,7 @@ from observer.diagnose.propagation.blast import Origin, blast_radius
 from observer.diagnose.propagation.effects import Effect, Harm
 from observer.lineage.refresh import refresh_lineage
 from observer.model.findings import Anomaly, Aspect, Kind
-from observer.model.incidents import Diagnosis, Event, Incident, News, Severity, Status
+from observer.model.incidents import Diagnosis, Incident, News, Severity, Status, TimelineEvent
 from observer.model.names import TableName
 from observer.model.states import History, TableState
 from observer.model.tables import Column, Defaults, Family, Table
@@ -101,7 +101,7 @@ class Site:
                 status=Status.RESOLVED if merged_into else Status.OPEN,
                 opened_at=NOW,
                 diagnosis=Diagnosis(root, **fields),
-                timeline=(Event(NOW, News.OPENED, "Opened"),),
+                timeline=(TimelineEvent(NOW, News.OPENED, "Opened"),),
                 resolved_at=NOW if merged_into else None,
                 merged_into=merged_into,
             )

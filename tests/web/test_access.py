@@ -47,7 +47,12 @@ def test_only_the_health_routes_answer_without_a_token(guarded):
     for route in guarded.app.routes:
         path = route.path + "/observer.css" if isinstance(route, Mount) else route.path
         for method in ("GET", "POST"):
-            if guarded.client.request(method, path.format(id=1)).status_code != 401:
+            if (
+                guarded.client.request(
+                    method, path.replace(":path", "").format(id=1, name="a")
+                ).status_code
+                != 401
+            ):
                 answered.add(path)
     assert answered == {"/healthz", "/readyz"}
 

@@ -9,7 +9,16 @@ from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.durations import format_duration
 from observer.model.findings import Aspect, Kind
-from observer.model.incidents import Affected, Diagnosis, Event, Incident, News, Severity, Status
+from observer.model.incidents import (
+    Affected,
+    Diagnosis,
+    Incident,
+    News,
+    Resolution,
+    Severity,
+    Status,
+    TimelineEvent,
+)
 from observer.model.messages import (
     Action,
     Button,
@@ -31,12 +40,19 @@ FLAPPING = "It comes and goes, so its changes are not posted for as long as it d
 
 _SEVERITY_MARKS = {Severity.HIGH: "🔴", Severity.MEDIUM: "🟠", Severity.LOW: "🟡"}
 _STATUS_MARKS = {Status.ACKNOWLEDGED: "👀", Status.MUTED: "🔕", Status.RESOLVED: "✅"}
-_BUTTONS = (
-    ("Acknowledge", Action.ACKNOWLEDGE),
-    (f"Mute {format_duration(MUTE_FOR)}", Action.MUTE),
-    ("Resolve", Action.RESOLVE),
-    ("This is expected", Action.EXPECTED),
-)
+_LABELS = {
+    Action.ACKNOWLEDGE: "Acknowledge",
+    Action.MUTE: f"Mute {format_duration(MUTE_FOR)}",
+    Action.RESOLVE: "Resolve",
+    Action.EXPECTED: "This is expected",
+    Action.NOISE: "False alarm",
+    Action.REOPEN: "Reopen",
+}
+_DONE = {
+    Status.OPEN: Action.REOPEN,
+    Status.ACKNOWLEDGED: Action.ACKNOWLEDGE,
+    Status.MUTED: Action.MUTE,
+}
 _NEWS_MARKS = {
     News.ROOT_MOVED: "🔀",
     News.WIDENED: "📈",
@@ -44,6 +60,7 @@ _NEWS_MARKS = {
     News.ACKNOWLEDGED: "👀",
     News.RESOLVED: "✅",
     News.RECURRED: "🔁",
+    News.REOPENED: "↩️",
 }
 
 
@@ -108,7 +125,10 @@ def moved_message(incident: Incident, room: str, settings: Settings, catalog: Ca
 
 
 def news_message(
-    incident: Incident, events: Sequence[Event], catalog: Catalog, footer: tuple[str, ...] = ()
+    incident: Incident,
+    events: Sequence[TimelineEvent],
+    catalog: Catalog,
+    footer: tuple[str, ...] = (),
 ) -> Message:
     """A reply. It names its incident, because through a webhook it stands alone."""
     *earlier, last = events
@@ -241,7 +261,7 @@ def _affected_by_owner(diagnosis: Diagnosis, catalog: Catalog) -> tuple[Line, ..
 
 
 def _status(incident: Incident, settings: Settings) -> tuple[Line, ...]:
-    latest = {event.news: event for event in incident.timeline}
+    latest = {event.news: event for event in incident.own_events}
     if incident.merged_into:
         text = f"Merged into incident {incident.merged_into}"
     elif incident.status is Status.RESOLVED:
@@ -252,25 +272,23 @@ def _status(incident: Incident, settings: Settings) -> tuple[Line, ...]:
             text += f" until {local_time(incident.muted_until, settings)}"
     elif incident.status is Status.ACKNOWLEDGED:
         text = f"Acknowledged{_by(latest.get(News.ACKNOWLEDGED))}"
-    elif News.RECURRED in latest:
-        text = f"Open again since {local_time(latest[News.RECURRED].at, settings)}"
+    elif again := incident.latest(News.RECURRED, News.REOPENED):
+        text = f"Open again since {local_time(again.at, settings)}"
     else:
         return ()
     return ((text,),)
 
 
-def _by(event: Event | None) -> str:
+def _by(event: TimelineEvent | None) -> str:
     return f" by {event.actor}" if event and event.actor else ""
 
 
-def _told(incident: Incident, event: Event) -> str:
+def _told(incident: Incident, event: TimelineEvent) -> str:
+    detail = f": {event.detail}" if event.detail else ""
     if event.news is not News.RESOLVED:
-        return f"{event.text}{_by(event)}"
+        return f"{event.text}{_by(event)}{detail}"
     lasted = format_duration(event.at - incident.opened_at)
-    if not event.actor:
-        return f"Resolved after {lasted}"
-    what, colon, why = event.text.partition(":")
-    return f"{what}{_by(event)} after {lasted}{colon}{why}"
+    return f"{event.text if event.actor else 'Resolved'}{_by(event)} after {lasted}{detail}"
 
 
 def _footer(incident: Incident, settings: Settings) -> tuple[str, ...]:
@@ -295,7 +313,15 @@ def _remarks(diagnosis: Diagnosis) -> Iterable[str]:
 
 
 def _buttons(incident: Incident) -> tuple[Button, ...]:
-    if incident.status is Status.RESOLVED:
-        return ()
-    done = {Status.ACKNOWLEDGED: Action.ACKNOWLEDGE, Status.MUTED: Action.MUTE}.get(incident.status)
-    return tuple(Button(label, action, incident.id) for label, action in _BUTTONS if action != done)
+    return tuple(Button(_LABELS[action], action, incident.id) for action in offered(incident))
+
+
+def offered(incident: Incident) -> list[Action]:
+    """The actions that are worth a button, as the incident now is."""
+    if incident.resolution in (Resolution.RECOVERED, Resolution.MERGED):
+        return []
+    if incident.resolution is Resolution.MANUAL:  # its fault may well be in the data still
+        return [Action.EXPECTED, Action.NOISE, Action.REOPEN]
+    if incident.resolution:
+        return [Action.REOPEN]
+    return [action for action in Action if action is not _DONE[incident.status]]

@@ -1,7 +1,8 @@
 """What is worth knowing and not worth a page, once a day for each channel."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -10,14 +11,25 @@ from pydantic import BaseModel
 from observer.config.settings import Settings
 from observer.model.catalog import Catalog
 from observer.model.findings import Notice
+from observer.model.incidents import SilenceGroup
 from observer.model.messages import Destination, Line, Message, Name, NameList, Row
 from observer.model.wording import plural
+from observer.notify.content.notes import silence_line
 from observer.notify.dispatch.routing import destination_of, prose_channels
 from observer.notify.dispatch.writer import OutboxWriter, fingerprint
 from observer.store.locks import lock_until_commit
 from observer.store.state import get_value, set_value
 
 MOST_LINES = 25
+
+
+@dataclass(frozen=True, slots=True)
+class DigestItems:
+    """Notices and silences come with their owners."""
+
+    notices: Mapping[Notice, Sequence[str]]
+    unowned: Sequence[str]  # the assets that matter most first
+    silences: Mapping[SilenceGroup, Sequence[str]]
 
 
 class _LastDigest(BaseModel):
@@ -33,14 +45,12 @@ def digest_due(db: sa.Connection, settings: Settings, now: datetime) -> bool:
 
 def announce_digest(
     db: sa.Connection,
-    notices: Sequence[Notice],
-    unowned: Sequence[str],
-    owners_of: Callable[[Notice], Sequence[str]],
+    items: DigestItems,
     settings: Settings,
     catalog: Catalog,
     now: datetime,
 ) -> None:
-    """Sends what no earlier digest has told. `unowned` has the assets that matter most first."""
+    """Sends what no earlier digest has told. Silences are told for as long as they last."""
     lock_until_commit(db, "digest")
     writer = OutboxWriter(db, settings, catalog, now)
     for channel in prose_channels(settings):
@@ -49,8 +59,8 @@ def announce_digest(
         # The first one only starts the schedule: a first run is no time for a digest.
         told = last.told if last else []
         if last and last.at <= now:
-            _send(writer, channel, notices, unowned, owners_of, set(told))
-            told = [*map(_key, notices), *map(fingerprint, unowned)]
+            _send(writer, channel, items, set(told))
+            told = [*map(_key, items.notices), *map(fingerprint, items.unowned)]
         set_value(db, f"digest:{channel}", _LastDigest(at=now, told=told).model_dump_json())
 
 
@@ -67,44 +77,48 @@ def _is_due(channel: str, last: _LastDigest | None, settings: Settings, now: dat
     return prose_channels(settings)[channel].digest.after(earlier, settings.timezone) <= later
 
 
-def _send(
-    writer: OutboxWriter,
-    channel: str,
-    notices: Sequence[Notice],
-    unowned: Sequence[str],
-    owners_of: Callable[[Notice], Sequence[str]],
-    told: set[str],
-) -> None:
-    settings = writer.settings
-    theirs: dict[Destination | None, list[Notice]] = defaultdict(list)
-    for notice in notices:
-        for to in {
-            destination_of(channel, owner, settings) for owner in owners_of(notice) or ("",)
-        }:
-            theirs[to].append(notice)
+def _send(writer: OutboxWriter, channel: str, items: DigestItems, told: set[str]) -> None:
+    settings, catalog = writer.settings, writer.catalog
+
+    def destinations(owners: Sequence[str]) -> set[Destination | None]:
+        return {destination_of(channel, owner, settings) for owner in owners}
+
+    notices: dict[Destination | None, list[Notice]] = defaultdict(list)
+    for notice, owners in items.notices.items():
+        for to in destinations(owners or ("",)):
+            notices[to].append(notice)
+    silences: dict[Destination | None, list[Line]] = defaultdict(list)
+    for silence, owners in items.silences.items():
+        for to in destinations(list({"", *owners})):
+            silences[to].append(silence_line(silence, settings, catalog))
     default = destination_of(channel, None, settings)
-    for to in sorted(filter(None, {*theirs, default})):
-        new = [notice for notice in theirs[to] if _key(notice) not in told]
-        orphans = [a for a in unowned if fingerprint(a) not in told] if to == default else []
-        if new or orphans:
-            writer.say(to, _digest(new, len(theirs[to]) - len(new), orphans, writer.catalog))
+    orphans = [asset for asset in items.unowned if fingerprint(asset) not in told]
+    for to in sorted(filter(None, {*notices, *silences, default})):
+        new = [notice for notice in notices[to] if _key(notice) not in told]
+        unowned = NameList(tuple(Name(catalog.display(asset)) for asset in orphans))
+        rows = (
+            Row("Silenced", _cut(silences[to], "observer silences")),
+            Row("Notices", _cut([_line(notice, catalog) for notice in new], "observer incidents")),
+            Row("No owner", ((unowned,),) if orphans and to == default else ()),
+        )
+        if any(row.lines for row in rows):
+            writer.say(to, _digest(rows, len(notices[to]) - len(new)))
 
 
 def _key(notice: Notice) -> str:
     return fingerprint(f"{notice.asset}|{notice.job}|{notice.topic}")
 
 
-def _digest(new: Sequence[Notice], older: int, unowned: Sequence[str], catalog: Catalog) -> Message:
-    lines = [_line(notice, catalog) for notice in new[:MOST_LINES]]
-    if len(new) > MOST_LINES:
-        lines.append((f"and {len(new) - MOST_LINES:,} more: see ", Name("observer incidents")))
-    rows = [Row("Notices", tuple(lines))] if lines else []
-    if unowned:
-        rows.append(
-            Row("No owner", ((NameList(tuple(Name(catalog.display(a)) for a in unowned)),),))
-        )
+def _digest(rows: Sequence[Row], older: int) -> Message:
     footer = (f"Still standing: {plural(older, 'earlier notice')}",) if older else ()
-    return Message("📋", ("Digest: worth knowing, not urgent",), tuple(rows), footer)
+    filled = tuple(row for row in rows if row.lines)
+    return Message("📋", ("Digest: worth knowing, not urgent",), filled, footer)
+
+
+def _cut(lines: Sequence[Line], command: str) -> tuple[Line, ...]:
+    if len(lines) <= MOST_LINES:
+        return tuple(lines)
+    return *lines[:MOST_LINES], (f"and {len(lines) - MOST_LINES:,} more: see ", Name(command))
 
 
 def _line(notice: Notice, catalog: Catalog) -> Line:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from observer.config.channels import ChannelStyle
-from observer.model.incidents import Incident, News, Status
+from observer.model.incidents import Incident, Resolution, Status
 from observer.model.messages import StateChange, Transition
 from observer.notify.content import incident as content
 from observer.notify.content.news import is_flapping
@@ -76,8 +76,7 @@ def _has_news(member: Member) -> bool:
 def _may_come_back(incident: Incident, now: datetime) -> bool:
     if incident.resolved_at is None or now - incident.resolved_at >= SETTLED:
         return False
-    last = incident.timeline[-1]
-    by_itself = last.news is News.RESOLVED and last.actor is None
+    by_itself = incident.resolution is Resolution.RECOVERED
     return by_itself and is_flapping(incident.timeline, incident.resolved_at)
 
 

@@ -52,7 +52,7 @@ def tell_storm(
     """An edit notifies nobody, so each kind of news gets one reply, however many it concerns."""
     replies = (
         ("🌩️", "more", joined, True),
-        ("🔁", "open again", _with_news(live, News.RECURRED), False),
+        ("🔁", "open again", _with_news(live, News.RECURRED, News.REOPENED), False),
         ("✅", "resolved", _with_news(live, News.RESOLVED), False),
         ("⏰", "not acknowledged", forgotten, True),
     )
@@ -65,12 +65,12 @@ def tell_storm(
             writer.say(members[0].announcement.to, message, under=storm)
 
 
-def _with_news(members: Sequence[Member], news: News) -> list[Member]:
+def _with_news(members: Sequence[Member], *news: News) -> list[Member]:
     return [
         member
         for member in members
         if member.announcement.role is AnnouncementRole.LEAD
-        and news in [e.news for e in untold(member.incident, member.announcement.told)[-1:]]
+        and any(e.news in news for e in untold(member.incident, member.announcement.told)[-1:])
     ]
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,6 +15,7 @@ from observer.incidents.standing import standing
 from observer.model.durations import parse_duration
 from observer.model.errors import InputError
 from observer.model.incidents import Affected, Incident, Status
+from observer.model.messages import Action
 from observer.runtime import Runtime
 from observer.store import incidents
 from observer.web.access import Right
@@ -84,17 +85,11 @@ def one(runtime: Runtime, request: Request) -> Response:
 def act(runtime: Runtime, request: Request, form: Mapping[str, str]) -> Response:
     number, now = _number(request), datetime.now(UTC)
     actor = request.state.user or "someone on the web page"
-    match action := form.get("action"):
-        case "acknowledge":
-            incident = actions.acknowledge(runtime, number, now, actor)
-        case "mute":
-            incident = actions.mute(
-                runtime, number, parse_duration(form.get("for", "")), now, actor
-            )
-        case "resolve" | "expected":
-            incident = actions.resolve(runtime, number, now, actor, expected=action == "expected")
-        case _:
-            raise InputError("`action` must be acknowledge, mute, resolve or expected")
+    if form.get("action") not in tuple(Action):
+        raise InputError(f"`action` must be {' or '.join(Action)}")
+    action = Action(form["action"])
+    length = parse_duration(form.get("for", "")) if action is Action.MUTE else timedelta()
+    incident = actions.perform(runtime, action, number, now, actor, length)
     return _go_to(request, incident.id)
 
 

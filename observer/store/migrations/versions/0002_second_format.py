@@ -1,6 +1,6 @@
 """The second format of the store. Each subject has a module in `second_format`."""
 
-from observer.store.migrations.second_format import errors, lineage, messages
+from observer.store.migrations.second_format import errors, lineage, messages, silences, timelines
 
 revision = "0002"
 down_revision = "0001"
@@ -10,3 +10,5 @@ def upgrade() -> None:
     errors.upgrade()
     lineage.upgrade()
     messages.upgrade()
+    silences.upgrade()
+    timelines.upgrade()
