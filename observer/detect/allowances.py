@@ -60,11 +60,15 @@ def holidays(expected: Floats, usual: Floats, grid: Grid, first: int) -> Edges:
     """A holiday may look like any day of the week, or be quieter than all of them."""
     cells = np.arange(first, grid.size)
     week = usual[:, np.maximum(cells[:, None] - grid.day * np.arange(7), 0)]
-    dip = known_or(usual[:, first:] - np.fmin.reduce(week, axis=-1), 0)
+    quietest = np.fmin.reduce(week, axis=-1)
+    dip = known_or(usual[:, first:] - quietest, 0)
     rise = known_or(np.fmax.reduce(week, axis=-1) - usual[:, first:], 0)
     holiday, near = grid.holiday[first:], np.where(grid.near_holiday[first:], LOOSE, np.nan)
     below = np.maximum(near, grid.half_holiday[first:] * _HOLIDAY_DIP * dip)
     below = np.where(holiday, _HOLIDAY_WIDTH + _HOLIDAY_DIP * dip, below)
+    # Where the quietest day has only a few rows, a holiday may have none.
+    fewest = by_chance(quietest, np.ones(1), 1)[0]
+    below = np.where(holiday, np.fmax(below, expected - fewest), below)
     # A night before a day off is as busy as a weekend's, but a whole day is no busier for it.
     return expected - below, expected + near + holiday * (grid.day > 1) * rise
 
@@ -97,3 +101,8 @@ def monthly_peak(logs: Floats, usual: Floats, grid: Grid) -> Floats:
     recurs = np.fmin.reduce(lifts, axis=1) > STRICT
     np.fmax.at(peaks, (np.arange(len(logs))[:, None], cells), np.where(recurs, height, np.nan))
     return peaks
+
+
+def monthly_dip(logs: Floats, usual: Floats, grid: Grid) -> Floats:
+    """The same for a dip, as where each month's export cuts its last day short. Never to zero."""
+    return -monthly_peak(np.where(logs > 0, -logs, np.nan), -usual, grid)

@@ -69,6 +69,8 @@ def draw_band(
         low, high = _stay_open(logs[judged], skip[judged] & same_level, expected, low, high)
         low, high = _allow_habits(plain, skip, offset, grid, low, high)
     low, high = _allow_calendar(usual, (peaks + offset)[judged], grid, expected, low, high)
+    dips = allowances.monthly_dip(plain, usual, grid) + offset
+    low = np.minimum(low, known_or(dips[judged] - STRICT, low))
     way_back = levels.way_back[judged] + grid.stretch[first:]
     low, high = low + np.minimum(way_back, 0), high + np.maximum(way_back, 0)
 

@@ -1,7 +1,7 @@
 """How far a count may stray from its forecast, learned from the forecast's own errors.
 
 Widths are on the log scale: 0.18 below is a loss of 16%, and 0.69 is a half or a double.
-`python -m benchmarks.real_data.volume --fit` fits `FITTED` to real series.
+`python -m benchmarks.real_data.volume --fit` refits `FITTED` to real series.
 """
 
 from dataclasses import dataclass

@@ -94,6 +94,20 @@ class TestCalendar:
         ends = [index_of(2025, 3, 31), index_of(2025, 4, 30)]
         assert alarms(scaled(daily(), ends, 3)) == ends
 
+    def test_a_month_end_dip_is_quiet_once_seen_but_an_empty_day_never_is(self):
+        ends = [index_of(2025, month, 1) - 1 for month in range(2, 8)]
+        rows = scaled(daily(190), ends, 0.4)
+        assert alarms(rows) == ends[:1]
+        assert alarms(scaled(rows, ends[-1], 0.25)) == [ends[0], ends[-1]]
+        assert alarms(scaled(daily(190), ends, 0)) == ends
+        assert alarms(scaled(daily(), ends[2:4], 0.4)) == ends[2:4]
+
+    def test_a_holiday_may_be_empty_where_weekends_have_only_a_few_rows(self):
+        germany, may_day = Calendar(ZoneInfo("Europe/Berlin"), "DE"), index_of(2025, 5, 1)
+        rows = np.resize([20.0, 20, 20, 20, 20, 7, 6], 120)
+        assert alarms(scaled(rows, may_day, 0), calendar=germany) == []
+        assert alarms(scaled(rows, may_day - 14 - 7, 0), calendar=germany) == [may_day - 21]
+
     def test_a_holiday_may_be_quiet_but_not_empty(self):
         germany, may_day = Calendar(ZoneInfo("Europe/Berlin"), "DE"), index_of(2025, 5, 1)
         rows = scaled(scaled(daily(), may_day, 0.3), may_day + 1, 0.55)  # and its bridge day
