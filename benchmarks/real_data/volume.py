@@ -26,7 +26,7 @@ def main():
     parser = argparse.ArgumentParser(description="Score the volume detector on real count series.")
     parser.add_argument("--fit", action="store_true", help="search for better constants first")
     parser.add_argument(
-        "--price", type=float, default=3, help="points of recall that a false alarm in 1,000 costs"
+        "--price", type=float, default=10, help="points of recall that a false alarm in 1,000 costs"
     )
     parser.add_argument("--held-out", action="store_true", help="add the held-out data set")
     options = parser.parse_args()
