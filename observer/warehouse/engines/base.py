@@ -65,6 +65,7 @@ class Engine:
     max_keys: ClassVar[int] = 60  # groupings in one query
     # For engines that read the table again for each mention of a common table expression.
     grouping_sets: ClassVar[bool] = False
+    spools_rows: ClassVar[bool] = False  # it holds such an expression's rows whole, often on disk
     groups_as_text: ClassVar[bool] = False  # since some of its unusual types have no equality
     table_hides_column: ClassVar[bool] = False  # a column named like its table means the whole row
     counts_cheaply: ClassVar[bool] = False  # it stores columns, and does not bill by the byte
@@ -72,7 +73,6 @@ class Engine:
     # SQL fragments. {0} is a column, except in `constants`, where it is the constant's text.
     as_text = "CAST({0} AS VARCHAR)"
     as_float = "CAST({0} AS DOUBLE)"
-    nulls = "COUNT(*) - COUNT({0})"
     length = "LENGTH({0})"
     is_empty = "TRIM({0}) = ''"
     to_number: str | None = "TRY_CAST({0} AS DOUBLE)"  # from text; null if it is no number

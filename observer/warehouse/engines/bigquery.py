@@ -54,7 +54,6 @@ class BigQuery(Engine):
 
     as_text = "COLLATE(CAST({0} AS STRING), '')"
     as_float = "CAST({0} AS FLOAT64)"
-    nulls = "COUNTIF({0} IS NULL)"
     matches = "REGEXP_CONTAINS({0}, {1})"
     to_number = "SAFE_CAST({0} AS FLOAT64)"
     seconds = "UNIX_SECONDS(CAST({0} AS TIMESTAMP))"

@@ -25,7 +25,6 @@ class ClickHouse(Engine):
     length = "lengthUTF8({0})"
     as_text = "toValidUTF8(toString({0}))"
     as_float = "toFloat64({0})"
-    nulls = "countIf({0} IS NULL)"
     matches = "match({0}, {1})"
     substring = "substringUTF8({0}, {1}, {2})"
     to_number = "toFloat64OrNull(toString({0}))"

@@ -30,7 +30,6 @@ class Generic(Engine):
     names_catalog = False
     max_aggregates = 900
 
-    nulls = "COUNT(CASE WHEN {0} IS NULL THEN 1 END)"
     matches = None
     to_number = None
     system_schemas = frozenset({"information_schema", "pg_catalog", "sys", "system"})

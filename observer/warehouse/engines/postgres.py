@@ -58,7 +58,8 @@ def _json_from_text() -> str:
 class Postgres(Engine):
     dialect = "postgres"
     names_catalog = False
-    max_aggregates = 1_600
+    max_aggregates = 1_400  # of 1,664 columns, and keys and segments take some
+    spools_rows = True
     groups_as_text = True
 
     # Regular expressions refuse some collations, and "C" is the fastest.

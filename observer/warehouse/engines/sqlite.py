@@ -37,6 +37,7 @@ class SQLite(Engine):
     in_a_file = True
     names_catalog = False
     enforces_types = False
+    spools_rows = True
     max_aggregates = 900  # of 2,000 terms, and an aggregate also counts its column
 
     as_text = "CAST({0} AS TEXT)"

@@ -1,6 +1,7 @@
 """The SQL of each statistic that looks at one row at a time. None where there is none."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from observer.model.scans import Metric, Stat
 from observer.model.tables import Family, Table
@@ -12,21 +13,24 @@ from observer.warehouse.sql.patterns import DOCUMENT, PERSONAL, damage_pattern
 NEVER = "1 = 0"
 
 
+class Aggregate(NamedTuple):
+    function: str  # of {0}
+    argument: str  # null, and so small, in the rows that do not count
+
+
 @lru_cache(maxsize=65_536)
-def aggregate(engine: Engine, stat: Stat, operand: Operand) -> str | None:
-    if stat is Stat.NULLS:
-        return engine.nulls.format(operand.value)
+def aggregate(engine: Engine, stat: Stat, operand: Operand) -> Aggregate | None:
     if stat in (Stat.MAGNITUDE, Stat.LEVEL, Stat.LOG_SIZE):
         return _mean_size(engine, stat, operand)
     if not stat.counts_rows:
         figure = _figure(engine, stat, operand)
-        return figure and f"AVG({engine.as_float.format(figure)})"
+        return Aggregate(f"AVG({engine.as_float})", figure) if figure else None
     test = condition(engine, stat, operand)
-    return test and count(test)
+    return count(test) if test else None
 
 
-def count(condition: str) -> str:
-    return f"COUNT(CASE WHEN {condition} THEN 1 END)"
+def count(condition: str) -> Aggregate:
+    return Aggregate("COUNT({0})", f"CASE WHEN {condition} THEN 1 END")
 
 
 def condition(engine: Engine, stat: Stat, operand: Operand) -> str | None:
@@ -67,7 +71,7 @@ def _text_condition(engine: Engine, stat: Stat, text: str) -> str | None:
     return engine.matches.format(engine.shortened.format(text), engine.string(pattern))
 
 
-def _mean_size(engine: Engine, stat: Stat, operand: Operand) -> str | None:
+def _mean_size(engine: Engine, stat: Stat, operand: Operand) -> Aggregate | None:
     if operand.number is None:
         return None
     as_float = engine.as_float.format(operand.number)
@@ -77,8 +81,11 @@ def _mean_size(engine: Engine, stat: Stat, operand: Operand) -> str | None:
     # NaN and infinity fail these comparisons, and sums of what passes cannot overflow.
     if stat is Stat.LOG_SIZE:
         logarithm = engine.logarithm.format(size)
-        return f"EXP(AVG(CASE WHEN {exact} BETWEEN 1e-100 AND 1e100 THEN {logarithm} END))"
-    return f"AVG({size})" if is_whole else f"AVG(CASE WHEN {exact} < 1e100 THEN {exact} END)"
+        usable = f"CASE WHEN {exact} BETWEEN 1e-100 AND 1e100 THEN {logarithm} END"
+        return Aggregate("EXP(AVG({0}))", usable)
+    if is_whole:
+        return Aggregate(f"AVG(ABS({engine.as_float}))", operand.number)
+    return Aggregate("AVG({0})", f"CASE WHEN {exact} < 1e100 THEN {exact} END")
 
 
 def _figure(engine: Engine, stat: Stat, operand: Operand) -> str | None:

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from observer.model.scans import Scan, Window
 from observer.model.tables import Column, Family, Table
 from observer.warehouse.engines.base import Engine
-from observer.warehouse.sql.aggregates import count
 from observer.warehouse.sql.buckets import buckets_of
 from observer.warehouse.sql.operands import column_of, column_operand
 from observer.warehouse.sql.source import Source, filtered
@@ -71,7 +70,7 @@ def orphans_query(
     ours, theirs = join_keys(engine, column, parent_column)
     parents = filtered(engine, parent, None, None, f"{theirs} IS NOT NULL")
     # ClickHouse fills an unmatched row with zeros, where others have nulls.
-    unmatched = count("COALESCE(observer_found, 0) = 0")
+    unmatched = "COUNT(CASE WHEN COALESCE(observer_found, 0) = 0 THEN 1 END)"
     return f"""SELECT observer_bucket, COUNT(*), {unmatched}
 FROM ({source.sql()}) observer_rows
 LEFT JOIN (

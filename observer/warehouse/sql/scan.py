@@ -49,7 +49,7 @@ def scan_queries(engine: Engine, scan: Scan) -> list[ScanQuery]:
         [scan.dimensions],
         fillvalue=(),
     )
-    return [_scan_query(Source(engine, scan), scan, *share) for share in shares]
+    return [_scan_query(engine, scan, *share) for share in shares]
 
 
 def _chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
@@ -57,13 +57,14 @@ def _chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
 
 
 def _scan_query(
-    source: Source,
+    engine: Engine,
     scan: Scan,
     metrics: Sequence[Metric],
     of_keys: Sequence[Sequence[Metric]],
     dimensions: Sequence[Dimension],
 ) -> ScanQuery:
-    engine, parts = source.engine, count(TOTALS + 1)
+    source = Source(engine, scan, narrow=engine.spools_rows and bool(of_keys or dimensions))
+    parts = count(TOTALS + 1)
     totals = _aggregates(source, scan, metrics)
     keyed = {next(parts): (key, some) for some in of_keys if (key := _key(source, some[0]))}
     divided = {next(parts): (d, v) for d in dict.fromkeys(dimensions) if (v := _value(source, d))}
@@ -94,20 +95,23 @@ def _statement(
     width = max([len(totals), *(len(figures) for _, figures, _ in others)])
     newest = [sql for sql, _ in buckets.newest] if buckets else []
 
-    def select(start: str, figures: Sequence[str], end: Sequence[str]) -> str:
+    def select(start: Sequence[str], figures: Sequence[str], end: Sequence[str]) -> str:
+        figures = [*figures, *["0"] * (width - len(figures))]
         if others and engine.figure:
             figures = list(map(engine.figure.format, figures))
-        return f"SELECT {', '.join([start, *figures, *['0'] * (width - len(figures)), *end])}"
+        # Some engines cannot tell two columns apart if they are written alike.
+        named = (f"{sql} AS observer_c{i}" for i, sql in enumerate([*start, *figures, *end]))
+        return f"SELECT {', '.join(named)}"
 
     rows = ROWS if others else f"(\n  {source.sql()}\n) {ROWS}"
     if source.derives:
         rows = f"({engine.once.format(f'SELECT * FROM {rows}')}) observer_derived"
-    start = f"{TOTALS} AS observer_kind, {'observer_bucket' if buckets else 0}, '' AS observer_name"
+    start = [str(TOTALS), "observer_bucket" if buckets else "0", "''"]
     selects = [f"{select(start, totals, newest)}\nFROM {rows}"]
     if buckets:
         selects[0] += "\nGROUP BY observer_bucket"
     for value, figures, rest in others:
-        start = f"observer_part, observer_bucket, {value}"
+        start = ["observer_part", "observer_bucket", value]
         selects.append(f"{select(start, figures, ['NULL'] * len(newest))}\nFROM {rest}")
     shared = f"WITH {ROWS} AS (\n  {source.sql()}\n)\n" if others else ""
     return shared + "\nUNION ALL\n".join(selects)
@@ -119,33 +123,40 @@ def _aggregates(source: Source, scan: Scan, metrics: Iterable[Metric]) -> dict[M
 
 
 def _aggregate(source: Source, scan: Scan, metric: Metric) -> str | None:
-    engine, stat = source.engine, metric.stat
+    stat = metric.stat
     if stat is Stat.HOUR:
         hour = source.hour(metric.columns[0])
-        return hour and aggregates.count(f"{hour} = {int(metric.detail or 0)}")
-    if stat is Stat.MATCHING:
-        inner = None
-        if metric.field is not None:
-            inner = operand_of(engine, source.column(metric.columns[0]), metric.field)
-            if inner is None:
-                return None
-        stated = aggregates.stated_condition(engine, scan.table, metric, inner)
-        return aggregates.count(source.flag(stated))
+        return hour and f"COUNT(CASE WHEN {hour} = {int(metric.detail or 0)} THEN 1 END)"
     if stat is Stat.ROWS:
         return "COUNT(*)"
-    operand = source.operand(metric.columns[0], metric.field)
-    return aggregates.aggregate(engine, stat, operand) if operand else None
+    if stat is Stat.MATCHING:
+        found = _matching(source, scan, metric)
+    else:
+        operand = source.operand(metric.columns[0], metric.field)
+        found = aggregates.aggregate(source.engine, stat, operand) if operand else None
+    return found.function.format(source.term(found.argument)) if found else None
+
+
+def _matching(source: Source, scan: Scan, metric: Metric) -> aggregates.Aggregate | None:
+    field = None
+    if metric.field is not None:
+        field = operand_of(source.engine, source.column(metric.columns[0]), metric.field)
+        if field is None:
+            return None
+    stated = aggregates.stated_condition(source.engine, scan.table, metric, field)
+    return aggregates.count(source.flag(stated))
 
 
 def _key(source: Source, metric: Metric) -> Key | None:
     found = [source.operand(name, metric.field) for name in metric.columns]
-    key = tuple(operand.key for operand in found if operand and operand.key)
+    key = tuple(source.term(operand.key) for operand in found if operand and operand.key)
     return key if len(key) == len(found) else None
 
 
 def _value(source: Source, dimension: Dimension) -> str | None:
     operand = source.operand(*dimension)
-    return segment_value(source.engine, operand) if operand else None
+    value = segment_value(source.engine, operand) if operand else None
+    return value and source.term(value)
 
 
 def _frequencies(source: Source, keyed: Mapping[int, tuple[Key, Sequence[Metric]]]) -> str:

@@ -33,9 +33,13 @@ def filtered(
 
 
 class Source:
-    """Collects what a query needs of each row. `sql` then gives those rows, with their bucket."""
+    """Collects what a query needs of each row. `sql` then gives those rows, with their bucket.
 
-    def __init__(self, engine: Engine, scan: Scan) -> None:
+    Rows that the engine is to hold for several readers are `narrow`: in place of their columns
+    they have only the terms that were asked for, which for a long text are a few flags.
+    """
+
+    def __init__(self, engine: Engine, scan: Scan, narrow: bool = False) -> None:
         self.engine = engine
         self.buckets = buckets_of(engine, scan.table, scan.window) if scan.window else None
         self._scan = scan
@@ -46,6 +50,7 @@ class Source:
         # the stages before it: documents, then their fields, then those as numbers.
         self._stages: tuple[dict[str, str], ...] = ({}, {}, {})
         self._shown: dict[str, None] = {}
+        self._terms: dict[str, str] | None = {} if narrow else None
         self._has_hour = False
         if scan.window:
             self.operand(scan.window.column)
@@ -53,7 +58,7 @@ class Source:
     @property
     def derives(self) -> bool:
         """Whether its rows have values that are too dear to work out for each aggregate."""
-        return self._has_hour or bool(self._shown)
+        return self._terms is None and (self._has_hour or bool(self._shown))
 
     def column(self, name: str) -> Column:
         return self._known.get(name) or column_of(self._scan.table, name)
@@ -81,12 +86,23 @@ class Source:
         """A condition on the table's own columns, as one on these rows."""
         return f"{self._show(0, f'CASE WHEN {condition} THEN 1 ELSE 0 END')} = 1"
 
+    def term(self, sql: str) -> str:
+        """What the readers of these rows write for an expression of their operands."""
+        if self._terms is None:
+            return sql
+        return self._terms.setdefault(sql, f"observer_t{len(self._terms)}")
+
     def sql(self) -> str:
-        buckets = self.buckets
-        selected = [f"{buckets.number if buckets else 0} AS observer_bucket", *self._columns]
-        if buckets and self._has_hour:
-            selected.append(f"{buckets.hour} AS observer_hour")
-        selected += [*self._shown, *(buckets.derived if buckets else ())]
+        buckets, window = self.buckets, self._scan.window
+        selected = [f"{buckets.number if buckets else 0} AS observer_bucket"]
+        if self._terms is None:
+            selected += [*self._columns, *self._shown]
+        else:
+            selected += _aliased(self._terms.items())
+            selected += [self.engine.quote(self.column(window.column).name)] if window else []
+        if buckets:
+            selected += [f"{buckets.hour} AS observer_hour"] if self._has_hour else []
+            selected += buckets.derived
         if self._scan.sample is not None:
             return self.engine.limited(", ".join(selected), self._staged(), self._scan.sample)
         return f"SELECT {', '.join(selected)}\n  FROM {self._staged()}"
