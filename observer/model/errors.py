@@ -25,5 +25,13 @@ class UnreachableError(WarehouseError):
     """The connection itself failed, so its other queries would too."""
 
 
+class QueryTimeoutError(WarehouseError):
+    """A query ran for longer than the connection allows."""
+
+
+class BusyError(WarehouseError):
+    """A writer holds a table, or wants it. The query gave way, and may work later."""
+
+
 class StoreError(ObserverError):
     """The observer's own database cannot be used."""

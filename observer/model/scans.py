@@ -1,7 +1,7 @@
 """What the monitors ask of a warehouse, and what comes back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -86,6 +86,12 @@ class Window:
     edges: tuple[datetime, ...]
     zone: ZoneInfo  # of naive timestamps and dates
     format: TimestampFormat | None = None
+
+    def halves(self) -> tuple["Window", "Window"]:
+        middle = len(self.edges) // 2
+        return replace(self, edges=self.edges[: middle + 1]), replace(
+            self, edges=self.edges[middle:]
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,9 @@
 """Tables as a warehouse's catalog describes them."""
 
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
+from typing import NamedTuple
 
 from observer.model.names import TableName
 
@@ -32,6 +34,18 @@ class Column:
     is_float: bool = False  # it can hold NaN or infinity
 
 
+SHARD_DAY = Column("_shard_date", "DATE", Family.DATE)  # the day in the name of a row's shard
+
+
+class Part(NamedTuple):
+    """A table that holds some of another's rows: a date shard, or a child that inherits."""
+
+    schema: str
+    table: str
+    day: date | None = None  # of a shard
+    lacks: tuple[str, ...] = ()  # columns of the newest shard
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     name: TableName
@@ -39,12 +53,18 @@ class Table:
     is_view: bool = False
     definition: str | None = None  # of a view or a materialized view; empty if unreadable now
     row_estimate: int | None = None
-    partition_column: str | None = None  # set when every query must filter on it
+    partition_column: str | None = None  # every query filters on it, to bound what it reads
     keys: tuple[tuple[str, ...], ...] = ()  # declared unique, and not enforced by the engine
+    parts: tuple[Part, ...] = ()  # shards oldest first
+    change_mark: str | None = None  # differs once its rows have changed; None if unknown
 
     @property
     def id(self) -> str:
         return self.name.id
+
+    @property
+    def is_sharded(self) -> bool:
+        return self.partition_column == SHARD_DAY.name
 
     def column(self, name: str) -> Column | None:
         """The column of that name, in any letter case, an exact match first."""

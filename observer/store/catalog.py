@@ -58,6 +58,14 @@ def save_listing(
     set_value(db, "catalog_version", uuid4().hex)
 
 
+def forget(db: sa.Connection, assets: Iterable[str]) -> None:
+    """For tables that have become parts of another, and so were not dropped."""
+    lock_until_commit(db, "catalog")
+    for asset in assets:
+        db.execute(tables.delete().where(tables.c.asset == asset))
+    set_value(db, "catalog_version", uuid4().hex)
+
+
 def prune(db: sa.Connection, before: datetime) -> None:
     lock_until_commit(db, "catalog")
     if db.execute(tables.delete().where(tables.c.dropped_at < before)).rowcount:

@@ -1,6 +1,7 @@
 """A warehouse, as the rest of the observer sees it."""
 
 import json
+import re
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -8,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from observer.config.settings import ConnectionSettings
+from observer.model.errors import BusyError, UnreachableError, WarehouseError
 from observer.model.scans import (
     LoggedQuery,
     Metric,
@@ -22,13 +24,14 @@ from observer.model.tables import Defaults, Family, Table
 from observer.warehouse import queries
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.engines.registry import engine_for
-from observer.warehouse.listing import read_tables
+from observer.warehouse.listing import Named, read_tables
 from observer.warehouse.readings import read_newest, read_scan
 from observer.warehouse.runner import COMMENT, Runner, Stats, marked
 from observer.warehouse.sql import pasted, probes
 from observer.warehouse.sql.buckets import buckets_of
 from observer.warehouse.sql.operands import column_of
 from observer.warehouse.sql.scan import scan_queries
+from observer.warehouse.sql.shards import shards_in
 from observer.warehouse.timestamps import EPOCH, check_sample, format_of, zoned
 
 
@@ -65,14 +68,26 @@ class Warehouse:
         self._defaults = self._defaults or self._engine.ask_defaults(self._runner)
         return self._defaults
 
-    def tables(self, catalogs: Collection[str] = ()) -> list[Table]:
+    def tables(
+        self, catalogs: Collection[str] = (), is_named: Named = lambda name: False
+    ) -> list[Table]:
         """Those of the default catalog and of `catalogs`. Names may be globs, in any case."""
         with self.batch():
             return [
                 table
                 for catalog in self._catalogs(catalogs)
-                for table in read_tables(self._engine, self._runner, self.name, catalog)
+                for table in read_tables(self._engine, self._runner, self.name, catalog, is_named)
             ]
+
+    def still_has(self, table: Table) -> bool:
+        """For a table that is no longer listed: whether it is only hidden from us, or locked."""
+        try:
+            self._runner.ask(probes.presence_query(self._engine, table))
+        except UnreachableError:
+            raise
+        except WarehouseError as error:
+            return isinstance(error, BusyError) or bool(re.search(self._engine.denied, str(error)))
+        return True
 
     def _catalogs(self, patterns: Collection[str]) -> list[str]:
         default = self.defaults().catalog
@@ -87,6 +102,8 @@ class Warehouse:
 
     def scan(self, scan: Scan) -> list[Reading]:
         """One reading for each bucket, empty ones too."""
+        if halves := self._halves(scan.table, scan.window):
+            return [reading for half in halves for reading in self.scan(replace(scan, window=half))]
         asked = scan_queries(self._engine, scan)
         readings = read_scan(scan, ((query, self._runner.ask(query.sql)) for query in asked))
         is_empty = not any(reading.rows for reading in readings)
@@ -96,10 +113,15 @@ class Warehouse:
 
     def newest(self, table: Table, window: Window, where: str | None = None) -> datetime | None:
         """The latest timestamp between the window's first and last edge."""
+        if halves := self._halves(table, window):
+            return self.newest(table, halves[1], where) or self.newest(table, halves[0], where)
         (row,) = self._runner.ask(probes.newest_query(self._engine, table, window, where))
         return read_newest(buckets_of(self._engine, table, window), row)
 
     def recount(self, table: Table, window: Window, where: str | None = None) -> Recount:
+        if halves := self._halves(table, window):
+            earlier, later = (self.recount(table, half, where) for half in halves)
+            return Recount(earlier.rows + later.rows, later.undated)
         rows = self._runner.ask(probes.recount_query(self._engine, table, window, where))
         found = {int(bucket): int(count) for bucket, count in rows}
         dated = tuple(found.get(bucket, 0) for bucket in range(len(window.edges) - 1))
@@ -196,6 +218,12 @@ class Warehouse:
 
     def close(self) -> None:
         self._runner.driver.release()
+
+    def _halves(self, table: Table, window: Window | None) -> tuple[Window, Window] | None:
+        """Of a window that has more shards than one query can read."""
+        if not window or len(window.edges) < 3 or not table.is_sharded:
+            return None
+        return window.halves() if len(shards_in(table, window)) > self._engine.max_shards else None
 
     def _check_format(self, table: Table, window: Window) -> None:
         column = column_of(table, window.column)

@@ -20,7 +20,7 @@ from sqlalchemy.pool import PoolProxiedConnection
 from observer.model.durations import format_duration
 from observer.model.errors import UnreachableError, WarehouseError
 from observer.warehouse.driver import Driver
-from observer.warehouse.engines.base import Engine, Row, T
+from observer.warehouse.engines.base import Engine, Record, Row, T
 from observer.warehouse.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -74,6 +74,14 @@ class Runner:
         def fetch(_: PoolProxiedConnection, cursor: Any) -> Sequence[Row]:
             self._engine.execute(cursor, marked(sql))
             return list(cursor.fetchall())
+
+        return self._run(fetch)
+
+    def ask_records(self, sql: str) -> list[Record]:
+        def fetch(_: PoolProxiedConnection, cursor: Any) -> list[Record]:
+            self._engine.execute(cursor, marked(sql))
+            names = [column[0].lower() for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
         return self._run(fetch)
 

@@ -66,7 +66,7 @@ class Days:
     zone: tzinfo
 
     def position(self, edge: datetime) -> date:
-        return _first_day(edge, self.zone)
+        return first_day(edge, self.zone)
 
     def write(self, position: date) -> str:
         return self.constant.format(position)
@@ -83,7 +83,7 @@ class DayNumbers:
     zone: tzinfo
 
     def position(self, edge: datetime) -> int:
-        return int(f"{_first_day(edge, self.zone):%Y%m%d}")
+        return int(f"{first_day(edge, self.zone):%Y%m%d}")
 
     def write(self, position: int) -> str:
         return self.constant.format(position)
@@ -107,7 +107,7 @@ class Ticks:
         return EPOCH + self.tick * float(value)
 
 
-def _first_day(edge: datetime, zone: tzinfo) -> date:
+def first_day(edge: datetime, zone: tzinfo) -> date:
     return (edge - timedelta.resolution).astimezone(zone).date() + timedelta(days=1)
 
 

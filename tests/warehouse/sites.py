@@ -78,7 +78,7 @@ class Site:
         return f"{self.quote(self.schema)}.{self.quote(name)}"
 
     def create(self, columns, rows=(), name="t"):
-        """`columns` maps names to keys of TYPES, or to the engine's own types."""
+        """`columns` maps names to keys of TYPES, or to the engine's own. None for a shard."""
         types = [self.types.get(kind, kind) for kind in columns.values()]
         shape = "{} Nullable({})" if self.kind == "clickhouse" else "{} {}"
         listed = ", ".join(map(shape.format, map(self.quote, columns), types))
@@ -89,7 +89,7 @@ class Site:
             values = ", ".join(f"({', '.join(map(self._constant, row))})" for row in rows)
             statements.append(f"INSERT INTO {self.path(name)} VALUES {values}")
         self.execute(*statements)
-        return self.table(name)
+        return next((t for t in self.tables() if t.name.table.lower() == name.lower()), None)
 
     def tables(self, warehouse=None):
         """Those of this site's schema: other tests may have left theirs on the server."""

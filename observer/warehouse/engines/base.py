@@ -1,22 +1,26 @@
 """What most engines have in common. An engine overrides what it does differently."""
 
+import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from sqlalchemy.engine import URL, Inspector
 from sqlglot import exp
 
-from observer.model.errors import UnreachableError, WarehouseError
-from observer.model.names import glob_matches
+from observer.model.errors import BusyError, UnreachableError, WarehouseError
+from observer.model.names import TableName, glob_matches
 from observer.model.scans import LoggedQuery
 from observer.model.tables import Column, Defaults, Family
 from observer.warehouse.engines.documents import JsonSyntax
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 Row = Sequence[Any]
+Record = Mapping[str, Any]  # a row, by the names of its columns in lower case
 
 _TYPE_NAMES = {
     Family.INTEGER: r"u?(tiny|small|medium|big|huge|byte)?int(eger)?\d*|long|short|byte",
@@ -43,12 +47,17 @@ class TableRow(NamedTuple):
     definition: str | None = None
     row_estimate: int | None = None
     partition_column: str | None = None
+    change_mark: str | None = None
+    parent_schema: str | None = None
+    parent: str | None = None  # the table whose queries also read this one's rows
 
 
 class Session(Protocol):
     """How an engine runs queries of its own, within the connection's limits."""
 
     def ask(self, sql: str) -> Sequence[Row]: ...
+
+    def ask_records(self, sql: str) -> list[Record]: ...
 
     def reflect(self, work: Callable[[Inspector], T]) -> T: ...
 
@@ -63,6 +72,7 @@ class Engine:
     enforces_types: ClassVar[bool] = True  # if not, a column may hold anything, and dates are text
     max_aggregates: ClassVar[int] = 1_500  # in one query
     max_keys: ClassVar[int] = 60  # groupings in one query
+    max_shards: ClassVar[int] = 400  # in one query
     # For engines that read the table again for each mention of a common table expression.
     grouping_sets: ClassVar[bool] = False
     spools_rows: ClassVar[bool] = False  # it holds such an expression's rows whole, often on disk
@@ -82,6 +92,7 @@ class Engine:
     figure: str | None = None  # for an engine that cannot unite counts with means
     # A SELECT whose columns are worked out once, and not again wherever they are mentioned.
     once = "{0}"
+    read_again = ""  # asks the engine not to hold the rows of a common table expression
     json: JsonSyntax | None = None
     member = "({0}).{name}"  # of a struct; {string} is the name as a string
     damaged = "{test}"  # may put a cheaper test before the regular expression's
@@ -115,9 +126,14 @@ class Engine:
     tables_sql: ClassVar[str]
     # Schema, table, column, type and, optionally, the type behind a domain; in column order.
     columns_sql: ClassVar[str]
+    # Schema, table, constraint and column, of the unique keys that the engine does not enforce.
+    keys_sql: ClassVar[str | None] = None
     system_schemas: ClassVar[frozenset[str]] = frozenset({"information_schema"})
     log_sql: ClassVar[str | None] = None  # the fields of LoggedQuery, from {since} on
     log_lag: ClassVar[timedelta] = timedelta(0)  # how late a statement may appear there
+
+    # Regular expressions for the messages of errors.
+    denied = "(?i)(permission|access|command) denied|insufficient.p|not enough privileges"
 
     def __init__(self, url: URL, timeout: float) -> None:
         self.url = url
@@ -139,6 +155,9 @@ class Engine:
 
     def quote(self, *parts: str) -> str:
         return ".".join(identifier(part, self.dialect) for part in parts)
+
+    def path(self, name: TableName) -> str:
+        return self.quote(*name[1 if self.names_catalog else 2 :])
 
     def string(self, text: str) -> str:
         return _string(text, self.dialect)
@@ -211,17 +230,28 @@ class Engine:
         return Defaults(catalog or stated.catalog, schema or stated.schema, self.dialect)
 
     def other_catalogs(self, session: Session, patterns: Collection[str]) -> list[str]:
-        rows = session.ask(self.catalogs_sql) if self.catalogs_sql else ()
-        return [name for (name,) in rows if any(glob_matches(p, name) for p in patterns)]
+        names = self.list_catalogs(session)
+        return [name for name in names if any(glob_matches(p, name) for p in patterns)]
+
+    def list_catalogs(self, session: Session) -> Iterable[str]:
+        return [name for (name,) in session.ask(self.catalogs_sql)] if self.catalogs_sql else []
 
     def is_system(self, schema: str) -> bool:
         return schema.lower() in self.system_schemas
 
     def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
         """The rows of `tables_sql` and of `columns_sql`."""
-        parts = {"catalog": self.quote(catalog), "name": self.string(catalog)}
+        parts = self.catalog_parts(catalog)
         tables = session.ask(self.tables_sql.format(**parts))
         return tables, session.ask(self.columns_sql.format(**parts))
+
+    def list_keys(self, session: Session, catalog: str) -> Iterable[Row]:
+        """Keys are a help, so a user who may not read them still gets the tables."""
+        sql = self.keys_sql and self.keys_sql.format(**self.catalog_parts(catalog))
+        return (unless_refused(lambda: session.ask(sql)) or ()) if sql else ()
+
+    def catalog_parts(self, catalog: str) -> dict[str, str]:
+        return {"catalog": self.quote(catalog), "name": self.string(catalog)}
 
     def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
         if not self.log_sql:
@@ -232,18 +262,26 @@ class Engine:
         ]
 
 
+def unless_refused(ask: Callable[[], T]) -> T | None:
+    """For a question that the caller can do without, or can put in another way."""
+    try:
+        return ask()
+    except (UnreachableError, BusyError):
+        raise
+    except WarehouseError as error:
+        log.info("doing without a catalog query: %s", error)
+        return None
+
+
 def ask_each(session: Session, selects: Sequence[str]) -> list[Row]:
     """The rows of those that work, in few queries. For views, any of which may be broken."""
     rows: list[Row] = []
     for start in range(0, len(selects), _UNION_SIZE):
         some = selects[start : start + _UNION_SIZE]
-        try:
-            rows += session.ask(" UNION ALL ".join(some))
-        except UnreachableError:
-            raise
-        except WarehouseError:  # a scan of the broken view reports the reason
-            for select in some if len(some) > 1 else ():
-                rows += ask_each(session, [select])
+        found = unless_refused(partial(session.ask, " UNION ALL ".join(some)))
+        if found is None and len(some) > 1:  # a scan of the broken view reports the reason
+            found = [row for select in some for row in ask_each(session, [select])]
+        rows += found or ()
     return rows
 
 

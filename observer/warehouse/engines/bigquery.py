@@ -9,12 +9,13 @@ from typing import Any
 from observer.model.names import TableName
 from observer.model.scans import LoggedQuery
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine, Row, Session
+from observer.warehouse.engines.base import Engine, Row, Session, TableRow, unless_refused
 from observer.warehouse.engines.documents import JsonSyntax, subscripts
 
+# A row's time of loading, cut to its month or year, is too old to filter on unless it must be.
 _TABLES = """
-    SELECT table_schema, table_name, table_type = 'VIEW',
-      IF(table_type LIKE '%VIEW', ddl, NULL), NULL, IF(demanded, divider, NULL)
+    SELECT table_schema, table_name, table_type = 'VIEW', IF(table_type LIKE '%VIEW', ddl, NULL),
+      NULL, IF(demanded OR NOT REGEXP_CONTAINS(ddl, '_PARTITIONTIME, (MONTH|YEAR)'), divider, NULL)
     FROM {views}.TABLES
     LEFT JOIN (
       SELECT table_schema, table_name, LOWER(option_value) = 'true' AS demanded
@@ -25,9 +26,9 @@ _TABLES = """
       FROM {views}.COLUMNS WHERE is_partitioning_column = 'YES' GROUP BY table_schema, table_name
     ) USING (table_schema, table_name)
 """
-_COLUMNS = """
-    SELECT table_schema, table_name, column_name, data_type FROM {views}.COLUMNS
-    WHERE is_hidden = 'NO' ORDER BY ordinal_position
+_STORAGE = """
+    SELECT table_schema, table_name, total_rows, CAST(storage_last_modified_time AS STRING)
+    FROM {views}.TABLE_STORAGE WHERE NOT deleted AND table_type = 'BASE TABLE'
 """
 # Every SELECT has a destination; those in datasets that start with _ are only cached results.
 _LOG = """
@@ -49,6 +50,7 @@ class BigQuery(Engine):
     stops_queries = False  # its time-out is best effort
     max_aggregates = 1_000  # a query may be 1 MB long
     max_keys = 20
+    max_shards = 100  # each may count four times towards 1,000 tables
     grouping_sets = True
     table_hides_column = True
 
@@ -75,6 +77,15 @@ class BigQuery(Engine):
     families = {"timestamp": Family.TIMESTAMPTZ}
 
     defaults_sql = "SELECT @@project_id, NULL"
+    tables_sql = _TABLES
+    columns_sql = """
+        SELECT table_schema, table_name, column_name, data_type FROM {views}.COLUMNS
+        WHERE is_hidden = 'NO' ORDER BY ordinal_position
+    """
+    keys_sql = """
+        SELECT table_schema, table_name, constraint_name, column_name FROM {views}.KEY_COLUMN_USAGE
+        WHERE position_in_unique_constraint IS NULL ORDER BY ordinal_position
+    """
 
     def defaults(self) -> Defaults:
         return Defaults(self.url.host or "", self.url.database or "", self.dialect)
@@ -90,8 +101,17 @@ class BigQuery(Engine):
         return [pattern for pattern in patterns if not {"*", "?"} & set(pattern)]
 
     def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
-        views = self._views(catalog)
-        return session.ask(_TABLES.format(views=views)), session.ask(_COLUMNS.format(views=views))
+        rows, columns = super().list_tables(session, catalog)
+        stored = unless_refused(lambda: session.ask(_STORAGE.format(views=self._views(catalog))))
+        sizes = {(row[0], row[1]): (row[2], row[3]) for row in stored or ()}
+        tables = []
+        for table in (TableRow(*row) for row in rows):
+            estimate, mark = sizes.get(table[:2], (None, None))
+            tables.append(table._replace(row_estimate=estimate, change_mark=mark))
+        return tables, columns
+
+    def catalog_parts(self, catalog: str) -> dict[str, str]:
+        return {"views": self._views(catalog)}
 
     def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
         project = self.ask_defaults(session).catalog

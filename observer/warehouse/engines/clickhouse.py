@@ -20,6 +20,7 @@ class ClickHouse(Engine):
     stops_queries = False  # its time-out is checked only between blocks
     max_aggregates = 250  # a query may be 256 KB long
     max_keys = 20
+    max_shards = 50
     counts_cheaply = True
 
     length = "lengthUTF8({0})"
@@ -54,12 +55,14 @@ class ClickHouse(Engine):
     families = {"datetime": Family.TIMESTAMPTZ, "datetime64": Family.TIMESTAMPTZ}
 
     system_schemas = frozenset({"information_schema", "system"})
-    # Reading from a queue would consume its messages.
+    # Reading from a queue would consume its messages, and a parameterized view needs arguments.
     tables_sql = """
-        SELECT database, name, engine = 'View', nullIf(as_select, ''), total_rows
+        SELECT database, name, engine = 'View', nullIf(as_select, ''), total_rows, NULL,
+          if(engine LIKE '%MergeTree', toString((uuid, total_rows, total_bytes)), NULL)
         FROM system.tables
         WHERE NOT is_temporary AND NOT startsWith(name, '.inner')
           AND engine NOT IN ('Kafka', 'RabbitMQ', 'NATS', 'S3Queue', 'AzureQueue', 'FileLog')
+          AND NOT (engine = 'View' AND match(as_select, '[{{][A-Za-z0-9_]+:[A-Z][^{{}}]*[}}]'))
     """
     columns_sql = """
         SELECT database, table, name, type FROM system.columns

@@ -1,12 +1,13 @@
 """Databricks SQL warehouses, with Unity Catalog."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine
+from observer.warehouse.engines.base import Engine, Row, Session, TableRow, unless_refused
 from observer.warehouse.engines.documents import JsonSyntax, Quote
 
 
@@ -47,13 +48,20 @@ class Databricks(Engine):
         SELECT catalog_name FROM system.information_schema.catalogs WHERE catalog_name <> 'system'
     """
     tables_sql = """
-        SELECT table_schema, table_name, table_type = 'VIEW', view_definition
+        SELECT table_schema, table_name, table_type = 'VIEW', view_definition, last_altered
         FROM {catalog}.information_schema.tables
         LEFT JOIN {catalog}.information_schema.views USING (table_schema, table_name)
     """
     columns_sql = """
         SELECT table_schema, table_name, column_name, full_data_type
         FROM {catalog}.information_schema.columns ORDER BY ordinal_position
+    """
+    keys_sql = """
+        SELECT k.table_schema, k.table_name, constraint_name, column_name
+        FROM {catalog}.information_schema.key_column_usage k
+        JOIN {catalog}.information_schema.table_constraints
+          USING (constraint_schema, constraint_name)
+        WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE') ORDER BY ordinal_position
     """
     log_lag = timedelta(hours=2)
     log_sql = """
@@ -73,6 +81,26 @@ class Databricks(Engine):
     def connect_args(self) -> dict[str, Any]:
         limit = str(min(math.ceil(self.timeout), 172_800))
         return {"session_configuration": {"STATEMENT_TIMEOUT": limit, "TIMEZONE": "UTC"}}
+
+    def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
+        """The catalog shows a view's definition only to its owner. Any reader may ask for it."""
+        rows, columns = super().list_tables(session, catalog)
+        tables = []
+        for schema, name, is_view, definition, altered in rows:
+            if is_view and not definition:
+                definition = self._shown(session, self.quote(catalog, schema, name), altered)
+            tables.append(TableRow(schema, name, is_view, definition))
+        return tables, columns
+
+    def _shown(self, session: Session, view: str, altered: object) -> str | None:
+        if view not in self._definitions or self._definitions[view][0] != altered:
+            rows = unless_refused(lambda: session.ask(f"SHOW CREATE TABLE {view}"))
+            self._definitions[view] = altered, rows[0][0] if rows else None
+        return self._definitions[view][1]
+
+    @cached_property
+    def _definitions(self) -> dict[str, tuple[object, str | None]]:
+        return {}
 
     def is_outage(self, error: Exception) -> bool:
         return type(error).__name__ == "RequestError" or "Invalid SessionHandle" in str(error)

@@ -7,6 +7,7 @@ from typing import Any
 from observer.model.tables import Defaults
 from observer.warehouse.engines.base import Engine, Row, Session, ask_each
 from observer.warehouse.engines.documents import JsonSyntax, Quote
+from observer.warehouse.engines.files import change_mark
 
 
 def _pointer(keys: Sequence[str], quote: Quote) -> str:
@@ -17,12 +18,14 @@ class DuckDB(Engine):
     dialect = "duckdb"
     in_a_file = True
     counts_cheaply = True
+    grouping_sets = True
 
     matches = "REGEXP_MATCHES({0}, {1})"
     fetched_time = "CAST({0} AS VARCHAR)"
     utc_text = "CAST(TRY_CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS VARCHAR)"
     seconds = "EPOCH_US({0}) // 1000000"
     hour = "CAST(FLOOR(({0}) / 3600) AS BIGINT) % 24"
+    read_again = "NOT MATERIALIZED "  # or it would hold them in our own memory
     json = JsonSyntax(
         from_text="TRY_CAST({0} AS JSON)",
         from_nested="CAST({0} AS JSON)",
@@ -34,10 +37,10 @@ class DuckDB(Engine):
     catalogs_sql = "SELECT database_name FROM duckdb_databases() WHERE NOT internal"
     # These functions report a view as it was created, even if it no longer binds.
     tables_sql = """
-        SELECT schema_name, table_name, false, NULL, estimated_size FROM duckdb_tables()
-        WHERE database_name = {name} AND NOT internal
+        SELECT schema_name, table_name, false, NULL, estimated_size, NULL, {mark}
+        FROM duckdb_tables() WHERE database_name = {name} AND NOT internal
         UNION ALL
-        SELECT schema_name, view_name, true, sql, NULL FROM duckdb_views()
+        SELECT schema_name, view_name, true, sql, NULL, NULL, NULL FROM duckdb_views()
         WHERE database_name = {name} AND NOT internal
     """
     columns_sql = """
@@ -64,6 +67,10 @@ class DuckDB(Engine):
         # Views over Parquet or CSV files often name them relative to the database.
         folder = self.string(str(Path(self._path).parent))
         connection.execute(f"SET TimeZone = 'UTC'; SET file_search_path = {folder}")
+
+    def catalog_parts(self, catalog: str) -> dict[str, str]:
+        mark = change_mark(self._path, ".wal") if catalog == self.defaults().catalog else None
+        return super().catalog_parts(catalog) | {"mark": self.string(mark) if mark else "NULL"}
 
     def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
         """A view's listed columns go stale when its inputs change, so it is bound afresh."""

@@ -52,11 +52,15 @@ class MySQL(Engine):
     families = {"timestamp": Family.TIMESTAMPTZ}
 
     system_schemas = frozenset({"information_schema", "mysql", "performance_schema", "sys"})
+    # The time of a change is kept to the second, so within that second there may be another.
     tables_sql = """
-        SELECT table_schema, table_name, 0, NULL, table_rows FROM information_schema.tables
-        WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
+        SELECT table_schema, table_name, 0, NULL, table_rows, NULL,
+          CASE WHEN update_time < NOW() - INTERVAL 2 SECOND
+            THEN CONCAT(create_time, update_time) END
+        FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
         UNION ALL
-        SELECT table_schema, table_name, 1, view_definition, NULL FROM information_schema.views
+        SELECT table_schema, table_name, 1, view_definition, NULL, NULL, NULL
+        FROM information_schema.views
     """
     columns_sql = """
         SELECT table_schema, table_name, column_name, column_type FROM information_schema.columns
@@ -102,6 +106,7 @@ class MySQL(Engine):
             limit = f"max_statement_time = {self.timeout}"
         else:
             limit = f"max_execution_time = {math.ceil(self.timeout * 1000)}"
+            limit += ", information_schema_stats_expiry = 0"  # or they are a day old
         with connection.cursor() as cursor:
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
             cursor.execute(

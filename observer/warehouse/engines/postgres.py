@@ -90,17 +90,16 @@ class Postgres(Engine):
 
     defaults_sql = "SELECT current_database(), current_schema()"
     # This must not wait for a table that is being reloaded. So it avoids pg_partition_tree, and
-    # leaves out the definitions that such a lock guards. With an empty search path, the others
-    # name the schema of every table.
+    # leaves out the sizes and definitions that such a lock guards. With an empty search path, the
+    # definitions name the schema of every table.
+    # The counters of a change mark lag by some seconds, which the size mostly makes up for. They
+    # miss TRUNCATE, which gives a new file, and they stand still on a replica.
     tables_sql = f"""
         WITH RECURSIVE part(root, relation) AS (
-          SELECT oid, oid FROM pg_catalog.pg_class WHERE relkind = 'p' AND NOT relispartition
+          SELECT oid, oid FROM pg_catalog.pg_class
+          WHERE relkind IN ('r', 'p', 'f', 'm') AND NOT relispartition
           UNION ALL
           SELECT root, inhrelid FROM part JOIN pg_catalog.pg_inherits ON inhparent = relation
-        ), partitioned AS (
-          SELECT root, SUM(CAST(reltuples AS bigint)) AS estimate
-          FROM part JOIN pg_catalog.pg_class ON oid = relation
-          WHERE relkind <> 'p' AND reltuples > 0 GROUP BY root
         ), locked AS (
           SELECT relation FROM pg_catalog.pg_locks
           WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
@@ -109,15 +108,36 @@ class Postgres(Engine):
           UNION
           SELECT ev_class FROM locked JOIN pg_catalog.pg_depend ON refobjid = relation
           JOIN pg_catalog.pg_rewrite r ON r.oid = objid
+        ), whole AS (
+          SELECT root,
+            SUM(CAST(reltuples AS bigint)) FILTER (WHERE relkind <> 'p' AND reltuples > 0) AS size,
+            CASE WHEN BOOL_AND(relkind <> 'f' AND NOT relrowsecurity) THEN CONCAT_WS(' ',
+              SUM(CAST(CAST(relfilenode AS text) AS bigint)),
+              SUM(pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid)
+                + pg_stat_get_tuples_deleted(oid)),
+              SUM(CASE WHEN oid NOT IN (SELECT relation FROM locked) THEN pg_relation_size(oid) END)
+            ) END AS mark
+          FROM part JOIN pg_catalog.pg_class ON oid = relation
+          WHERE relpersistence <> 't' GROUP BY root
+        ), inheriting AS (
+          SELECT relation, MIN(root) AS root FROM part
+          WHERE root NOT IN (SELECT inhrelid FROM pg_catalog.pg_inherits) AND root <> relation
+          GROUP BY relation
         )
         SELECT n.nspname, c.relname, c.relkind = 'v',
           CASE WHEN c.relkind NOT IN ('v', 'm') THEN NULL
             WHEN c.oid IN (SELECT relation FROM guarded) THEN ''
             WHEN set_config('search_path', '', true) IS NOT NULL THEN pg_get_viewdef(c.oid)
           END,
-          COALESCE(estimate, CASE WHEN c.reltuples > 0 THEN CAST(c.reltuples AS bigint) END)
+          size, NULL,
+          CASE WHEN current_setting('track_counts') = 'on' AND NOT pg_is_in_recovery()
+            THEN mark END,
+          pn.nspname, p.relname
         FROM {_RELATIONS}
-        LEFT JOIN partitioned ON root = c.oid
+        LEFT JOIN whole ON whole.root = c.oid
+        LEFT JOIN inheriting ON inheriting.relation = c.oid
+        LEFT JOIN pg_catalog.pg_class p ON p.oid = inheriting.root
+        LEFT JOIN pg_catalog.pg_namespace pn ON pn.oid = p.relnamespace
         WHERE c.oid NOT IN (
           SELECT objid FROM pg_catalog.pg_depend
           WHERE deptype = 'e' AND classid = CAST('pg_catalog.pg_class' AS regclass)

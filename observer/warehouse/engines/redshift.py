@@ -1,6 +1,7 @@
 """Amazon Redshift, through psycopg."""
 
 import math
+import re
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -19,11 +20,17 @@ from observer.warehouse.engines.postgres import Postgres
 _LOG = """
     SELECT h.query_id, TRIM(h.username), h.end_time, TRIM(h.database_name), t.text
     FROM sys_query_history h JOIN sys_query_text t ON t.query_id = h.query_id
-    WHERE h.end_time >= {since} AND h.status = 'success'
-      AND h.query_text NOT LIKE '%/* observer */%'
-      AND h.query_type IN ('SELECT', 'INSERT', 'UPDATE', 'CTAS', 'DDL')
+    WHERE h.query_id IN (
+      SELECT MAX(query_id) FROM sys_query_history
+      WHERE end_time >= {since} AND status = 'success'
+        AND query_text NOT LIKE '%/* observer */%'
+        AND query_type IN ('SELECT', 'INSERT', 'UPDATE', 'CTAS', 'DDL')
+      GROUP BY query_text, query_type, user_id, database_name
+      ORDER BY query_type = 'SELECT', MAX(query_id) DESC LIMIT 50000
+    )
     ORDER BY h.query_id, t.sequence
 """
+_ESCAPES = {r"\n": "\n", r"\r": "\r", r"\t": "\t"}
 
 
 class Unprobed(PGDialect_psycopg):
@@ -75,6 +82,13 @@ class Redshift(Postgres):
         SELECT table_schema, table_name, column_name, data_type FROM svv_columns
         ORDER BY ordinal_position
     """
+    keys_sql = """
+        SELECT n.nspname, c.relname, k.conname, a.attname FROM pg_catalog.pg_constraint k
+        JOIN pg_catalog.pg_class c ON c.oid = k.conrelid
+        JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+        JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY(k.conkey)
+        WHERE k.contype IN ('p', 'u') ORDER BY a.attnum
+    """
 
     def number(self, column: Column) -> str:
         return self.quote(column.name)
@@ -99,9 +113,13 @@ class Redshift(Postgres):
     def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
         rows = session.ask(_LOG.format(since=self.instant(since)))
         return [
-            LoggedQuery("".join(row[4] for row in pieces).replace("\\n", "\n"), user, at, catalog)
+            LoggedQuery(_unescaped("".join(row[4] for row in pieces)), user, at, catalog)
             for (_, user, at, catalog), pieces in groupby(rows, key=lambda row: tuple(row[:4]))
         ]
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\[nrt]", lambda found: _ESCAPES[found[0]], text)
 
 
 ENGINE = Redshift

@@ -1,12 +1,14 @@
 """Snowflake."""
 
 import math
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine
+from observer.warehouse.engines.base import Engine, Row, Session
 from observer.warehouse.engines.documents import JsonSyntax, subscripts
+from observer.warehouse.engines.snowflake_catalog import ShownCatalog
 
 
 class Snowflake(Engine):
@@ -37,25 +39,6 @@ class Snowflake(Engine):
     }
 
     defaults_sql = "SELECT CURRENT_DATABASE(), CURRENT_SCHEMA()"
-    catalogs_sql = """
-        SELECT database_name FROM snowflake.information_schema.databases
-        WHERE database_name <> 'SNOWFLAKE'
-    """
-    tables_sql = """
-        SELECT table_schema, table_name, COALESCE(table_type, 'VIEW') = 'VIEW',
-          view_definition, row_count
-        FROM {catalog}.information_schema.tables
-        FULL JOIN {catalog}.information_schema.views USING (table_catalog, table_schema, table_name)
-        WHERE table_catalog = {name}
-    """
-    columns_sql = """
-        SELECT table_schema, table_name, column_name,
-          IFF(data_type = 'NUMBER', 'NUMBER(' || numeric_precision || ',' || numeric_scale || ')',
-            data_type),
-          IFF(data_type = 'NUMBER' AND numeric_scale = 0, 'INTEGER', NULL)
-        FROM {catalog}.information_schema.columns
-        WHERE table_catalog = {name} ORDER BY ordinal_position
-    """
     log_lag = timedelta(hours=1)
     log_sql = """
         SELECT ANY_VALUE(query_text), user_name, MAX(end_time) AS ended, database_name, schema_name
@@ -82,6 +65,16 @@ class Snowflake(Engine):
             "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
         }
         return {"autocommit": True, "session_parameters": session}
+
+    def list_catalogs(self, session: Session) -> Iterable[str]:
+        names = (row["name"] for row in session.ask_records("SHOW DATABASES"))
+        return [name for name in names if name != "SNOWFLAKE"]
+
+    def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
+        return ShownCatalog(self, session, catalog).tables()
+
+    def list_keys(self, session: Session, catalog: str) -> Iterable[Row]:
+        return ShownCatalog(self, session, catalog).keys()
 
     def kill_sql(self, connection: Any) -> str:
         return f"SELECT SYSTEM$CANCEL_ALL_QUERIES({connection.session_id})"

@@ -10,8 +10,9 @@ from urllib.parse import quote
 from sqlalchemy.engine import URL
 
 from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine, Row, Session, ask_each, identifier
+from observer.warehouse.engines.base import Engine, Row, Session, TableRow, ask_each, identifier
 from observer.warehouse.engines.documents import JsonSyntax, Quote, dotted_path
+from observer.warehouse.engines.files import change_mark
 
 _OURS = r"m.name NOT LIKE 'sqlite\_%' ESCAPE '\'"
 _COLUMNS = """
@@ -107,6 +108,7 @@ class SQLite(Engine):
         return str(error)
 
     def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
+        mark = change_mark(self.url.database or "", "-wal")
         tables = session.ask(
             "SELECT 'main', name, type = 'view', CASE type WHEN 'view' THEN sql END"
             f" FROM sqlite_master m WHERE type IN ('table', 'view') AND {_OURS}"
@@ -115,7 +117,8 @@ class SQLite(Engine):
         # A broken view, or a virtual table that lacks its module, would have failed that query.
         others = sorted({row[1] for row in tables} - {row[1] for row in columns})
         selects = [_COLUMNS_OF.format(self.string(name)) for name in others]
-        return tables, columns + ask_each(session, selects)
+        marked = [TableRow(*row)._replace(change_mark=mark) for row in tables]
+        return marked, columns + ask_each(session, selects)
 
 
 ENGINE = SQLite

@@ -23,6 +23,7 @@ class Trino(Engine):
     extra = "trino"
     max_aggregates = 500  # queries are compiled to Java methods, whose size is limited
     max_keys = 20
+    max_shards = 20  # each may take four of a query's 150 stages
     grouping_sets = True
 
     seconds = "HOUR({0}) * 3600"

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from observer.model.scans import Scan, Window
-from observer.model.tables import Column, Family, Table
+from observer.model.tables import SHARD_DAY, Column, Family, Table
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.sql.buckets import buckets_of
 from observer.warehouse.sql.operands import column_of, column_operand
@@ -26,6 +26,11 @@ def count_query(engine: Engine, table: Table, limit: int) -> str:
     return f"SELECT COUNT(*) FROM ({rows}) observer_rows"
 
 
+def presence_query(engine: Engine, table: Table) -> str:
+    name = table.name._replace(table=table.parts[-1].table) if table.is_sharded else table.name
+    return f"SELECT 1 AS observer_probe FROM {engine.path(name)} WHERE 1 = 0"
+
+
 def sample_query(engine: Engine, table: Table, column: Column) -> str:
     name = engine.quote(column.name)
     filled = f"{engine.as_text.format(name)} NOT IN ('', '0')"
@@ -36,11 +41,13 @@ def sample_query(engine: Engine, table: Table, column: Column) -> str:
 def recount_query(engine: Engine, table: Table, window: Window, where: str | None) -> str:
     """Its rows are: bucket or UNDATED, and row count."""
     dated = Source(engine, Scan(table, (), window, where)).sql()
-    undated = filtered(engine, table, None, where, is_undated(engine, table, window))
-    return (
-        f"SELECT observer_bucket, COUNT(*) FROM ({dated}) observer_rows GROUP BY observer_bucket\n"
-        f"UNION ALL SELECT {UNDATED}, COUNT(*) FROM {undated}"
+    counts = (
+        f"SELECT observer_bucket, COUNT(*) FROM ({dated}) observer_rows\nGROUP BY observer_bucket"
     )
+    if table.column(window.column) == SHARD_DAY:
+        return counts
+    undated = filtered(engine, table, None, where, is_undated(engine, table, window))
+    return f"{counts}\nUNION ALL SELECT {UNDATED}, COUNT(*) FROM {undated}"
 
 
 def is_undated(engine: Engine, table: Table, window: Window) -> str:

@@ -100,7 +100,7 @@ def _statement(
         if others and engine.figure:
             figures = list(map(engine.figure.format, figures))
         # Some engines cannot tell two columns apart if they are written alike.
-        named = (f"{sql} AS observer_c{i}" for i, sql in enumerate([*start, *figures, *end]))
+        named = (f"{sql} AS observer_out{i}" for i, sql in enumerate([*start, *figures, *end]))
         return f"SELECT {', '.join(named)}"
 
     rows = ROWS if others else f"(\n  {source.sql()}\n) {ROWS}"
@@ -113,7 +113,8 @@ def _statement(
     for value, figures, rest in others:
         start = ["observer_part", "observer_bucket", value]
         selects.append(f"{select(start, figures, ['NULL'] * len(newest))}\nFROM {rest}")
-    shared = f"WITH {ROWS} AS (\n  {source.sql()}\n)\n" if others else ""
+    hint = engine.read_again if source.is_plain else ""
+    shared = f"WITH {ROWS} AS {hint}(\n  {source.sql()}\n)\n" if others else ""
     return shared + "\nUNION ALL\n".join(selects)
 
 

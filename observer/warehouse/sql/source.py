@@ -6,15 +6,16 @@ from observer.model.scans import Scan, Window
 from observer.model.tables import Column, Table
 from observer.warehouse.conditions import check_where
 from observer.warehouse.engines.base import Engine
-from observer.warehouse.sql import operands
+from observer.warehouse.sql import operands, shards
 from observer.warehouse.sql.buckets import buckets_of, partition_filter
 from observer.warehouse.sql.operands import Operand, column_of
 
 
-def relation(engine: Engine, table: Table) -> str:
-    path = engine.quote(*table.name[1 if engine.names_catalog else 2 :])
+def relation(engine: Engine, table: Table, window: Window | None) -> str:
+    if table.is_sharded:
+        return shards.union(engine, table, window)
     is_hidden = engine.table_hides_column and table.column(table.name.table)
-    return f"{path} observer_table" if is_hidden else path
+    return engine.path(table.name) + (" observer_table" if is_hidden else "")
 
 
 def filtered(
@@ -29,7 +30,7 @@ def filtered(
     stated = where and f"({check_where(where, engine.dialect)})"
     every = filter(None, [*conditions, partition_filter(engine, table, window), stated])
     test = f"{separator}AND ".join(every)
-    return relation(engine, table) + (f"{separator}WHERE {test}" if test else "")
+    return relation(engine, table, window) + (f"{separator}WHERE {test}" if test else "")
 
 
 class Source:
@@ -59,6 +60,12 @@ class Source:
     def derives(self) -> bool:
         """Whether its rows have values that are too dear to work out for each aggregate."""
         return self._terms is None and (self._has_hour or bool(self._shown))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its rows are a table's own, and so cheap to read again."""
+        scan = self._scan
+        return not (scan.table.is_view or scan.table.is_sharded or scan.sample or self._shown)
 
     def column(self, name: str) -> Column:
         return self._known.get(name) or column_of(self._scan.table, name)
