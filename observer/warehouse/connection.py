@@ -81,6 +81,8 @@ class Warehouse:
 
     def still_has(self, table: Table) -> bool:
         """For a table that is no longer listed: whether it is only hidden from us, or locked."""
+        if not self._engine.hides_tables:
+            return False
         try:
             self._runner.ask(probes.presence_query(self._engine, table))
         except UnreachableError:

@@ -83,16 +83,13 @@ def test_a_table_that_is_being_reloaded_does_not_hold_up_the_catalog(site):
     assert site.table("near").definition
 
 
-@but("generic")
-def test_the_catalog_takes_few_queries_however_many_tables(site):
+@but("generic", "snowflake")  # its emulator shows keys only schema by schema
+def test_the_catalog_takes_two_queries_however_many_tables(site):
     for number in range(5):
         site.create({"n": "int"}, name=f"t{number}")
     before = site.warehouse.stats.queries
     tables = site.tables()
-    assert (len(tables), site.warehouse.stats.queries - before) == (
-        5,
-        5 if site.kind == "snowflake" else 2,
-    )
+    assert (len(tables), site.warehouse.stats.queries - before) == (5, 2)
     assert tables[0].columns[0] is tables[4].columns[0]
 
 

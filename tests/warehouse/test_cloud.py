@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 from observer.config.settings import ConnectionSettings
-from observer.model.errors import UnreachableError
+from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.names import TableName
 from observer.model.scans import Dimension, LoggedQuery, Scan
 from observer.model.tables import Column, Defaults, Family, Table
@@ -46,7 +46,7 @@ def server(monkeypatch):
 
     class Server:
         def __init__(self):
-            self.trees, self.answers = [], {}
+            self.trees, self.shown, self.answers = [], [], {}
 
     def ask(runner, sql):
         (tree,) = sqlglot.parse(marked(sql), runner._engine.dialect)
@@ -61,7 +61,18 @@ def server(monkeypatch):
             is_single and not tree.args.get("group")
         )
 
+    def ask_records(runner, sql):
+        found.shown.append(sql)
+        assert isinstance(
+            sqlglot.parse_one(sql.replace("UNIQUE", "PRIMARY"), "snowflake"), exp.Show
+        )
+        answer = next((rows for word, rows in found.answers.items() if word in sql), [])
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
     found = Server()
+    monkeypatch.setattr(Runner, "ask_records", ask_records)
     monkeypatch.setattr(Runner, "ask", ask)
     return found
 
@@ -116,10 +127,10 @@ def test_every_query_of_a_table_parses_and_reads_only_that_table(url, server):
 @pytest.mark.parametrize("url", CLOUD)
 def test_catalog_and_log_queries_parse(url, server):
     warehouse = warehouse_at(url)
-    server.answers = {f"{kind}_name FROM": [("it's",)] for kind in ("catalog", "database")}
+    server.answers = {"catalog_name FROM": [("it's",)], "SHOW DATABASES": [{"name": "it's"}]}
     assert warehouse.tables(["it's"]) == warehouse.query_log(march(2)) == []
     if url in (SNOWFLAKE, BIGQUERY, DATABRICKS):  # the others see one catalog
-        assert sum("it's" in tree.sql() for tree in server.trees) >= 2
+        assert sum("it's" in sql for sql in [*map(str, server.trees), *server.shown]) >= 2
     assert "2025-03-0" in server.trees[-1].sql()
 
 
@@ -146,19 +157,63 @@ def test_bigquery_tables_and_saved_results(server):
     server.answers = {
         "TABLE_OPTIONS": [("raw", "events", False, None, None, "day")],
         "is_hidden": [("raw", "events", "day", "DATE")],
+        "KEY_COLUMN_USAGE": [("raw", "events", "events.pk$", "day")],
+        "TABLE_STORAGE": [("raw", "events", 7, "2025-03-01 05:00:00+00")],
         "JOBS": [("SELECT 1", "a@example.com", march(1), True, "my-project", "mart", "one")],
     }
     warehouse = warehouse_at(BIGQUERY)
     (table,) = warehouse.tables()
     assert (table.id, table.partition_column) == ("wh:my-project.raw.events", "day")
+    assert (table.keys, table.row_estimate, bool(table.change_mark)) == ((("day",),), 7, True)
     assert "`my-project`.`region-eu`" in server.trees[-1].sql("bigquery")
     assert warehouse.query_log(None)[0].destination.id == "wh:my-project.mart.one"
 
 
+def test_snowflake_is_listed_in_smaller_parts_where_it_must_be_and_by_show_alone(server):
+    place = {"schema_name": "RAW", "table_name": "T"}
+    fixed = '{"type": "FIXED", "precision": 38, "scale": 0}'
+    table = {"schema_name": "RAW", "name": "T", "created_on": march(1), "rows": 3, "bytes": 512}
+    server.answers = {
+        "SCHEMAS": [{"name": "RAW"}, {"name": "INFORMATION_SCHEMA"}],
+        "TABLES IN DATABASE": WarehouseError("too many rows"),
+        "TABLES IN SCHEMA": [table],
+        "COLUMNS IN TABLE": [place | {"column_name": "ID", "data_type": fixed}],
+        "COLUMNS": [{}] * 10_000,
+        "PRIMARY": [place | {"constraint_name": "K", "column_name": "ID", "key_sequence": 1}],
+    }
+    (found,) = warehouse_at(SNOWFLAKE).tables()
+    assert found.columns == (Column("ID", "NUMBER(38,0)", Family.INTEGER),)
+    assert (found.keys, found.row_estimate, bool(found.change_mark)) == ((("ID",),), 3, True)
+    assert [tree.find(exp.Table) for tree in server.trees] == [None]
+
+
+def test_a_column_named_like_its_bigquery_table_is_not_the_whole_row():
+    table = replace(TABLE, columns=(Column("ORDER", "STRING", Family.TEXT),))
+    (sql,) = warehouse_at(BIGQUERY).sql(Scan(table, every_metric(table), None))
+    assert sqlglot.parse_one(sql, "bigquery").find(exp.Table).alias == "observer_table"
+
+
+def test_a_databricks_view_is_asked_once_for_the_definition_that_the_catalog_hides(monkeypatch):
+    asked = []
+
+    def ask(runner, sql):
+        asked.append(sql)
+        if sql.startswith("SHOW CREATE"):
+            return [("CREATE VIEW v AS SELECT 1",)]
+        known = {"CURRENT_": [("shop", "raw")], "view_def": [("raw", "v", True, None, march(1))]}
+        return next((rows for word, rows in known.items() if word in sql), [])
+
+    monkeypatch.setattr(Runner, "ask", ask)
+    warehouse = warehouse_at(DATABRICKS)
+    assert warehouse.tables() == warehouse.tables()
+    assert warehouse.tables()[0].definition == "CREATE VIEW v AS SELECT 1"
+    assert sum(sql.startswith("SHOW") for sql in asked) == 1
+
+
 def test_redshift_statements_are_put_together_from_their_pieces(server):
-    pieces = ["INSERT INTO a\\nSEL", "ECT 1"]
+    pieces = ["INSERT INTO a\\r\\nSEL", "ECT\\t1"]
     server.answers = {"sys_query_text": [(7, "etl", march(1), "shop", text) for text in pieces]}
-    expected = LoggedQuery("INSERT INTO a\nSELECT 1", "etl", march(1), "shop")
+    expected = LoggedQuery("INSERT INTO a\r\nSELECT\t1", "etl", march(1), "shop")
     assert warehouse_at(REDSHIFT).query_log(None) == [expected]
 
 

@@ -269,12 +269,13 @@ def test_counting_stops_at_the_limit(site):
 def test_a_failed_query_is_one_line_and_spoils_no_other(site):
     table, gone = site.create({"n": "int"}, [(1,)]), site.create({"n": "int"}, name="gone")
     site.execute(f"DROP TABLE {site.path('gone')}")
+    before = site.warehouse.stats.errors
     with pytest.raises(WarehouseError, match="gone") as raised:
         counts(site.warehouse, gone)
     assert raised.type is WarehouseError
     assert "\n" not in str(raised.value)
     assert counts(site.warehouse, table) == [1]
-    assert site.warehouse.stats.errors == 1
+    assert site.warehouse.stats.errors == before + 1
 
 
 def test_a_column_dropped_since_the_catalog_was_read_is_an_error(site):

@@ -74,7 +74,6 @@ def test_children_that_inherit_are_part_of_their_parent(site):
 
 def test_a_dropped_table_is_not_taken_for_a_hidden_one(site):
     table = site.create({"n": "int"})
-    assert site.warehouse.still_has(table)
     site.execute(f"DROP TABLE {site.path('t')}")
     assert not site.warehouse.still_has(table)
 

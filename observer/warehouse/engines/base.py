@@ -70,6 +70,7 @@ class Engine:
     stops_queries: ClassVar[bool] = True  # so one that outlives its time-out means a hung server
     names_catalog: ClassVar[bool] = True  # whether SQL has three-part names
     enforces_types: ClassVar[bool] = True  # if not, a column may hold anything, and dates are text
+    hides_tables: ClassVar[bool] = True  # its catalog leaves out those that we may not read
     max_aggregates: ClassVar[int] = 1_500  # in one query
     max_keys: ClassVar[int] = 60  # groupings in one query
     max_shards: ClassVar[int] = 400  # in one query

@@ -59,6 +59,7 @@ class Postgres(Engine):
     dialect = "postgres"
     names_catalog = False
     max_aggregates = 1_400  # of 1,664 columns, and keys and segments take some
+    hides_tables = False
     spools_rows = True
     groups_as_text = True
 

@@ -46,6 +46,7 @@ registry.register("observer_redshift", __name__, "Unprobed")
 class Redshift(Postgres):
     dialect = "redshift"
     max_aggregates = 1_500
+    hides_tables = True
     spools_rows = False
     groups_as_text = False
     counts_cheaply = True
