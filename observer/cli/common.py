@@ -67,9 +67,20 @@ def open_runtime(config: Path | None) -> Iterator["Runtime"]:
         yield runtime
 
 
+@contextmanager
+def open_copy(config: Path | None) -> Iterator["Runtime"]:
+    """For a command that changes nothing, and may be run on a branch with production's store."""
+    from observer.runtime import Runtime
+    from observer.store.copies import metadata_copy
+
+    settings = read_settings(config)
+    with metadata_copy(settings.store) as store, closing(Runtime(settings, store)) as runtime:
+        yield runtime
+
+
 def current_metadata(config: Path | None, offline: bool) -> "Metadata":
     """For questions about lineage, which need no warehouse: one that is down is only a warning."""
-    with open_runtime(config) as runtime:
+    with open_copy(config) as runtime:
         return _listed_afresh(runtime, offline)
 
 

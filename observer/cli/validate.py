@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observer.cli.common import AsJson, Config, ExitStatus, open_runtime, print_json
+from observer.cli.common import AsJson, Config, ExitStatus, open_copy, print_json
 from observer.model.catalog import did_you_mean
 from observer.model.findings import OperationalError
 from observer.model.names import Pattern, glob_matches
@@ -32,7 +32,7 @@ def validate(
     from observer.notify.probe import check_channels
     from observer.report import errors_json
 
-    with open_runtime(config) as runtime:
+    with open_copy(config) as runtime:
         _, errors = preview(runtime, datetime.now(UTC))
         metadata = runtime.metadata()
     channels = list(check_channels(runtime.settings, send_test, datetime.now(UTC)))

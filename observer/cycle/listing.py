@@ -39,7 +39,8 @@ def look_around(
     outages = tuple(filter(None, (listing.result() for listing in listings)))
     reachable = frozenset(names).difference(outage.connection for outage in outages)
     logs = {name: runtime.warehouse(name).query_log for name in reachable}
-    refresh_lineage(runtime.settings, runtime.store, runtime.catalog(), now, logs)
+    definitions = {name: runtime.warehouse(name).definitions for name in reachable}
+    refresh_lineage(runtime.settings, runtime.store, runtime.catalog(), now, logs, definitions)
     runtime.raise_if_retired()
     return View(runtime.metadata(), reachable, outages)
 

@@ -87,6 +87,7 @@ def _by_job(pairs: Iterable[tuple[str, tuple[str, ...]]]) -> dict[str, tuple[str
 def _unresolved(everything: Sequence[Facts], graph: Graph) -> tuple[Unresolved, ...]:
     """What one source cannot see is left out if another does."""
     spots: list[Unresolved] = []
+    spots += _clashes(everything)
     for facts in everything:
         spots += facts.problems
         for each in facts.derivations:
@@ -102,3 +103,15 @@ def _unresolved(everything: Sequence[Facts], graph: Graph) -> tuple[Unresolved, 
     return tuple(
         sorted(set(spots), key=lambda s: (s.location, s.line or 0, s.reason, s.asset or ""))
     )
+
+
+def _clashes(everything: Sequence[Facts]) -> Iterable[Unresolved]:
+    """Files of one name in different folders, whose queries can hardly all build one table."""
+    files: dict[str, set[str]] = defaultdict(set)
+    for facts in everything:
+        if facts.named_by_file:
+            files[facts.named_by_file].add(facts.derivations[0].location or "")
+    for asset, locations in files.items():
+        first, *others = sorted(locations)
+        reason = f"{first} is named after the same table; add the schema to their names"
+        yield from (Unresolved(location, None, reason, asset) for location in others)

@@ -7,7 +7,13 @@ from datetime import datetime
 from observer.config.settings import Settings
 from observer.lineage.graph import columns_known
 from observer.lineage.readers.openlineage.jobs import retired
-from observer.lineage.readers.source import QueryLogs, Source, SourceContext, save_batch
+from observer.lineage.readers.source import (
+    Definitions,
+    QueryLogs,
+    Source,
+    SourceContext,
+    save_batch,
+)
 from observer.lineage.registry import STATED, sources_of
 from observer.lineage.resolve.logged import Review
 from observer.lineage.resolve.naming import AssetNames
@@ -33,9 +39,10 @@ def refresh_lineage(
     catalog: Catalog,
     now: datetime,
     query_logs: QueryLogs | None = None,
+    definitions: Definitions | None = None,
 ) -> None:
     """`catalog` may be empty. A query log is read whenever it is among `query_logs`."""
-    context = SourceContext(settings, catalog, now, query_logs or {})
+    context = SourceContext(settings, catalog, now, query_logs or {}, definitions or {})
     sources = sources_of(context)
     failures = _fetch(store, sources)
     with store.exclusive("lineage", wait=True):

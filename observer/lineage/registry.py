@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from observer.lineage.readers.dbt.artifacts import DbtFolder
+from observer.lineage.readers.definitions import CatalogDefinitions
 from observer.lineage.readers.query_log import QueryLog
 from observer.lineage.readers.source import Source, SourceContext
 from observer.lineage.readers.sql_files import SqlFiles
@@ -19,6 +20,8 @@ READ: Mapping[str, Callable[[Any, SourceContext], Source]] = {
     "query_log": QueryLog,
 }
 
+_ALWAYS_READ: tuple[Callable[[str, SourceContext], Source], ...] = (Views, CatalogDefinitions)
+
 # These need nothing but the configuration. Each may name what those before it have found.
 STATED: Mapping[str, Callable[[Known], Facts]] = {
     "declared": declared_edges,
@@ -31,5 +34,5 @@ STATED: Mapping[str, Callable[[Known], Facts]] = {
 def sources_of(context: SourceContext) -> list[Source]:
     settings = context.settings
     listed = [READ[entry.type](entry, context) for entry in settings.lineage if entry.type in READ]
-    views = [Views(connection, context) for connection in settings.connections]
-    return list({source.id: source for source in (*listed, *views)}.values())
+    catalogs = [read(name, context) for name in settings.connections for read in _ALWAYS_READ]
+    return list({source.id: source for source in (*listed, *catalogs)}.values())

@@ -118,7 +118,7 @@ class Metadata:
     @property
     def blind_spots(self) -> list[Unresolved]:
         """Where not even the tables that are read are known, so that anything might be."""
-        return [s for s in self.problems if not (s.asset and self.graph.inputs(s.asset))]
+        return [s for s in self.problems if s.hides_rows or not self.graph.inputs(s.asset or "")]
 
     def type_of(self, asset: str) -> str:
         if exposure := self.graph.exposures.get(asset):

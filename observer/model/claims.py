@@ -49,6 +49,7 @@ class Script:
     dialect: str | None = None  # None: that of the connection
     target: Place | None = None  # what a bare SELECT builds, unless the claim has an exposure
     rendered: bool = False  # from a template, so a new date in it is no change
+    other_targets: tuple[Place, ...] = ()  # the first that the catalog has is meant instead
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +81,10 @@ class Claim:
     database: str | None = None  # the one that its author worked in
     lapses: bool = False  # it holds only for as long as it is seen again and again
     edition: str | None = None  # tells its source whether the text behind it is still the same
+    # From a catalog. Each counts only where some SQL uses it.
+    connection: str | None = None
+    definitions: tuple[tuple[str, str], ...] = ()  # of routines: lower-case bare name, and SQL
+    parts: tuple[tuple[Place, Place], ...] = ()  # each partition, with its whole table
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +113,7 @@ class Unresolved:
     line: int | None
     reason: str
     asset: str | None = None
+    hides_rows: bool = False  # any table may be read there, besides the inputs that are known
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +129,9 @@ class Facts:
     hidden: bool = False  # kept only so that its SQL need not be parsed again
     existed: bool = False  # of a logged statement: its table has been seen in the catalog
 
+    named_by_file: str | None = None  # the table that its bare SELECT is taken to build
+    definitions: tuple[tuple[str, str], ...] = ()  # as in a claim, with those that its SQL holds
+    lookups: tuple[str, ...] = ()  # the bare names that its SQL sought among all definitions
     names: tuple[str, ...] = ()  # the tables that its SQL names
     basis: str = ""  # digest of the claim, and of the assets and columns that its names meant
     review_at: datetime | None = None  # when to work them out again even so

@@ -108,3 +108,12 @@ class Annotation:
     timestamp: str | None = None  # dbt's loaded_at_field
     max_age_seconds: float | None = None  # dbt's freshness limit
     keys: tuple[tuple[str, ...], ...] = ()  # stated to be unique, by dbt's tests or constraints
+
+
+class Definition(NamedTuple):
+    """Something in a catalog that bears on lineage, and is no view."""
+
+    kind: str  # routine, partition, or table for one that says where its rows come from
+    schema: str
+    name: str
+    text: str  # its SQL, empty if unreadable now; for a partition, the name of the whole table

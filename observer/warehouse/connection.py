@@ -10,6 +10,7 @@ from typing import Any
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import BusyError, UnreachableError, WarehouseError
+from observer.model.lineage import Definition
 from observer.model.scans import (
     LoggedQuery,
     Metric,
@@ -22,6 +23,7 @@ from observer.model.scans import (
 )
 from observer.model.tables import Defaults, Family, Table
 from observer.warehouse import queries
+from observer.warehouse.definitions import DEFINITIONS
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.engines.registry import engine_for
 from observer.warehouse.listing import Named, read_tables
@@ -196,6 +198,10 @@ class Warehouse:
 
     def undated_rows_sql(self, table: Table, window: Window | None, where: str | None) -> str:
         return pasted.undated_rows_sql(self._engine.in_any_session, table, window, where)
+
+    def definitions(self) -> list[Definition]:
+        sql = DEFINITIONS.get(self._engine.dialect or "")
+        return sorted({Definition(*row) for row in self._runner.ask(sql)}) if sql else []
 
     def query_log(self, since: datetime | None) -> list[LoggedQuery]:
         """Other people's statements that read or write tables, oldest first."""

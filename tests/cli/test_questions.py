@@ -2,8 +2,11 @@
 
 import csv
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 
+import duckdb
 import pytest
 
 CONFIG = """
@@ -157,3 +160,32 @@ def test_impact_is_not_called_assumed_where_a_longer_path_is_known(observer, tmp
     (tmp_path / "observer.yml").write_text(CONFIG.replace("models}]", f"models}}, {shortcut}]"))
     report = observer("impact", "raw.people.legacy_id", "--json", status=1).json
     assert [each["asset"] for each in report["blast_radius"] if each["assumed"]] == []
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        ("impact", "raw.people.city"),
+        ("lineage",),
+        ("trace", "--tag", "pii"),
+        ("owners",),
+        ("validate",),
+    ],
+    ids=lambda words: words[0],
+)
+def test_a_question_changes_nothing_in_the_store(observer, tmp_path, question):
+    def stored():
+        (path,) = tmp_path.rglob("state.db")
+        with closing(sqlite3.connect(path)) as db:
+            return list(db.iterdump())
+
+    duckdb.connect(tmp_path / "absent.duckdb").execute(
+        "CREATE SCHEMA raw; CREATE TABLE raw.people (id int, email text, legacy_id int, city text)"
+    ).close()
+    observer("check")
+    before = stored()
+    (tmp_path / "models/branch.sql").write_text("SELECT city FROM raw.people")
+
+    assert "branch" in observer("lineage", "--json").out
+    observer(*question, status=int(question[0] == "impact"))
+    assert stored() == before

@@ -12,7 +12,7 @@ import pytest
 from tests.support.environments import REPOSITORY, environment_with
 
 COMMON = ["pytest", "pydantic", "apscheduler<4", "cronsim", "tzdata"]
-PARTS = ("measures", "insides", "probes", "buckets", "catalog", "parts")
+PARTS = ("measures", "insides", "probes", "buckets", "catalog", "parts", "definitions")
 PACKAGES = {
     "snowflake": [
         "fakesnow>=0.12,<0.13",

@@ -23,9 +23,12 @@ MAX_WRITES = 20_000
 _OVERLAP = timedelta(hours=3)  # Snowflake's history can lag that long
 
 _START = r"(?:\s|\(|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*+\*/)*+"
-_VERBS = "select|with|from|insert|replace|update|merge|create|alter|rename"
+_VERBS = "select|with|from|insert|replace|update|merge|create|alter|rename|copy|export|load|unload"
 _USEFUL = re.compile(rf"{_START}(?:{_VERBS})\b", re.IGNORECASE)
-_WRITES = re.compile(r"(?i)\b(?:into|insert|merge|create|alter|(?<!for )update|^rename|^replace)\b")
+_WRITES = re.compile(
+    r"(?i)\b(?:into|insert|merge|create|alter|(?<!for )update"
+    r"|^(?:rename|replace|copy|export|unload))\b"
+)
 
 
 class QueryLog(Source):
@@ -46,10 +49,11 @@ class QueryLog(Source):
         now = self.context.now
         claims = {key: replace(unit.claim, edition=None) for key, unit in known.items()}
         seen_at = {key: unit.seen_at or now for key, unit in known.items()}
+        keys = {claim: key for key, claim in claims.items()}
         calls: Counter[str] = Counter()
         for query in self._queries or ():
             if claim := self._claim(query):
-                key = fingerprint(claim)
+                key = keys.get(claim) or fingerprint(claim)
                 claims.setdefault(key, claim)
                 if query.at:
                     seen_at[key] = max(query.at, seen_at.get(key, query.at))

@@ -15,11 +15,13 @@ from observer.model.catalog import Catalog
 from observer.model.claims import Claim, Unit
 from observer.model.fingerprints import fingerprint
 from observer.model.jobs import Run
+from observer.model.lineage import Definition
 from observer.model.scans import LoggedQuery
 from observer.store import lineage as stored
 from observer.store.jobs import record_runs
 
 QueryLogs = Mapping[str, Callable[[datetime | None], Sequence[LoggedQuery]]]
+Definitions = Mapping[str, Callable[[], Sequence[Definition]]]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class SourceContext:
     settings: Settings
     catalog: Catalog
     now: datetime
-    query_logs: QueryLogs
+    query_logs: QueryLogs  # these two by connection, for those that can be reached
+    definitions: Definitions
 
     def shown(self, path: Path) -> str:
         """The path from the configuration's folder, which stays the same when both are moved."""

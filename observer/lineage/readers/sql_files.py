@@ -1,6 +1,7 @@
 """Lineage from SQL files."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,11 @@ from observer.model.names import join_name
 from observer.system.files import find_files, read_text
 
 _ORDER = re.compile(r"^\d{1,3}[_-](?=.)")  # as in 01_orders.sql
+# These say what the file is to its table, which the folder names: mart/fees/query.sql.
+_ROLES = {
+    "query", "view", "select", "model", "main", "index", "init", "script", "table", "definition",
+    "materialized_view",
+}  # fmt: skip
 
 
 class SqlFiles(Source):
@@ -47,13 +53,30 @@ class SqlFiles(Source):
             raise InputError(f"{self.entry.path}: there are no SQL files here")
         return files
 
+    @cached_property
+    def _stems(self) -> Counter[str]:
+        return Counter(path.stem for path in self._files)
+
+    @cached_property
+    def _root(self) -> Path:
+        """The folder that the entry names, before any glob."""
+        return next(path for path in (self.entry.path, *self.entry.path.parents) if path.is_dir())
+
     def _claim(self, path: Path, location: str) -> Claim:
         shown = Path(location)
+        stem, folder = _ORDER.sub("", shown.stem), _ORDER.sub("", path.parent.name)
+        depth = len(path.parts) - len(self._root.parts) - 1  # how many folders lie between
+        by_folder = join_name(*[path.parent.parent.name] * (depth > 1), folder)
+        is_shared = self._stems[path.stem] > 1
+        others = (join_name(folder, stem), by_folder) if is_shared and "." not in stem else ()
         schemas = (self.entry.default_schema or "", join_name(shown.parent.name))
         script = Script(
             text=read_text(path, MAX_SQL_BYTES),
             homes=tuple(Place(schema, self.connection) for schema in schemas),
             dialect=self.entry.dialect,
-            target=Place(_ORDER.sub("", shown.stem), self.connection),
+            target=Place(
+                by_folder if depth > 0 and stem.lower() in _ROLES else stem, self.connection
+            ),
+            other_targets=tuple(Place(name, self.connection) for name in others),
         )
         return Claim("sql", location, script)

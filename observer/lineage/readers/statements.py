@@ -27,7 +27,8 @@ _OF_THE_RUN = re.compile(
 class Statements:
     derivations: tuple[Derivation, ...] = ()
     temporary: tuple[Derivation, ...] = ()  # of tables that are left for a later statement
-    problems: tuple[tuple[int, str], ...] = ()  # line and reason, besides those of derivations
+    problems: tuple[tuple[int, str, bool], ...] = ()  # besides those of derivations
+    definitions: tuple[tuple[str, str], ...] = ()
 
 
 def read_statements(
@@ -35,17 +36,26 @@ def read_statements(
     dialects: Iterable[str | None],
     columns_of: Callable[[str], Sequence[str] | None],
     has_target: bool,
+    definitions_of: Callable[[str], Sequence[str]],
+    tables_like: Callable[[str], Sequence[str]],
 ) -> Statements:
     from observer.lineage.sql import derive, parse_script
 
     script = parse_script(sql, _first_known(dialects))
     # A SELECT among statements that write is somebody's check, not a model.
     target = RESULT if has_target and not script.writes else None
-    found = derive(script, columns_of=columns_of, target=target)
-    told = {(each.line, each.unresolved) for each in found.derivations}
+    found = derive(
+        script,
+        columns_of=columns_of,
+        target=target,
+        definitions_of=definitions_of,
+        tables_like=tables_like,
+    )
+    told = {(each.line, each.unresolved, False) for each in found.derivations}
     checks = {each.line for each in script.statements if each.is_query and not each.error}
+    checks -= {each.line for each in found.derivations}
     problems = tuple(p for p in found.problems if p not in told and p.line not in checks)
-    return Statements(found.derivations, found.temporary, problems)
+    return Statements(found.derivations, found.temporary, problems, script.definitions)
 
 
 def same_wording(old: str, new: str, dialects: Iterable[str | None], rendered: bool) -> bool:

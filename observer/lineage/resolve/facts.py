@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from observer.lineage.parts import is_address
 from observer.lineage.readers.statements import RESULT, Statements, read_statements
 from observer.lineage.resolve.naming import AssetNames
 from observer.lineage.resolve.scope import ClaimScope
@@ -13,9 +14,10 @@ from observer.model.lineage import Annotation, ColumnEdge, Derivation, FieldEdge
 from observer.model.tables import Family
 
 ColumnsOf = Callable[[str], Sequence[str] | None]
+DefinitionsOf = Callable[[str], Sequence[str]]
 
 
-def facts_of(scope: ClaimScope, columns_of: ColumnsOf) -> Facts:
+def facts_of(scope: ClaimScope, columns_of: ColumnsOf, definitions_of: DefinitionsOf) -> Facts:
     claim, names = scope.claim, scope.names
     named: dict[str, str] = {}
 
@@ -24,6 +26,15 @@ def facts_of(scope: ClaimScope, columns_of: ColumnsOf) -> Facts:
             named[name] = (name == RESULT and scope.target()) or scope.in_sql(name)
         return named[name]
 
+    lookups: set[str] = set()
+
+    def definitions(name: str) -> Sequence[str]:
+        lookups.add(name)
+        return definitions_of(name)
+
+    def tables_like(wildcard: str) -> Sequence[str]:
+        return names.tables_like(asset_of(wildcard))
+
     found = Statements()
     if claim.script:
         found = read_statements(
@@ -31,6 +42,8 @@ def facts_of(scope: ClaimScope, columns_of: ColumnsOf) -> Facts:
             scope.dialects(),
             lambda name: columns_of(asset_of(name)),
             has_target=scope.target() is not None,
+            definitions_of=definitions,
+            tables_like=tables_like,
         )
     read = _from_sql(found, scope, asset_of)
     stated = [_from_build(build, scope) for build in claim.builds]
@@ -45,7 +58,13 @@ def facts_of(scope: ClaimScope, columns_of: ColumnsOf) -> Facts:
         layouts=tuple(_layouts(scope)),
         job_outputs=((claim.job, outputs),) if claim.job else (),
         job_owners=((claim.job, job_owners),) if claim.job and job_owners else (),
-        problems=tuple(Unresolved(claim.location, *problem, subject) for problem in found.problems),
+        problems=tuple(
+            Unresolved(claim.location, line, reason, subject, hides)
+            for line, reason, hides in found.problems
+        ),
+        named_by_file=named.get(RESULT) if claim.origin == "sql" and read else None,
+        definitions=(*claim.definitions, *found.definitions),
+        lookups=tuple(sorted(lookups)),
         names=tuple(name for name in named if name != RESULT),
     )
 
@@ -139,7 +158,8 @@ def _completed(derivation: Derivation, told: dict[str, Input]) -> Derivation:
 
 
 def _explained(derivation: Derivation) -> Derivation:
-    whole = any(read.partial for read in derivation.inputs)
+    partial = [read.source for read in derivation.inputs if read.partial]
+    whole = bool(partial) and not (derivation.sql and all(map(is_address, partial)))
     if derivation.unresolved or not whole or derivation.target.startswith(EXPOSURE_PREFIX):
         return derivation
     if derivation.sql:

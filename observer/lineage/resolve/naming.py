@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from observer.config.settings import Settings
+from observer.lineage.parts import all_shards, undecorated, whole_address
 from observer.lineage.readers.namespaces import connections_of, engine_of, outside_id
 from observer.model.catalog import Catalog
 from observer.model.claims import ANY_SCHEMA, TYPED, Claim, Facts, Place
@@ -33,8 +34,14 @@ class AssetNames:
         self.owners = {name.casefold(): name for name in settings.owners}
         self.owners_digest = fingerprint(self.owners)
         self._earlier = list(earlier)
+        claims = list(claims)
         self._aliases = {n.place: n.aliases for claim in claims for n in claim.notes if n.aliases}
         self._listed = {asset.casefold(): asset for asset in catalog.tables}
+        self._listed |= {
+            table.name._replace(schema=part.schema, table=part.table).id.casefold(): asset
+            for asset, table in catalog.tables.items()
+            for part in table.parts
+        }
         self._met = {asset.casefold(): asset for f in self._earlier for asset in _assets_of(f)}
         self._databases = {
             (t.name.connection, t.name.catalog.casefold()) for t in catalog.tables.values()
@@ -43,6 +50,12 @@ class AssetNames:
         self._connections: dict[str, list[str]] = {}
         self._spellings: dict[str, Mapping[str, str]] = {}
         self._digests: dict[str, str] = {}
+        self._listed |= {
+            self.asset(part).casefold(): self.asset(whole)
+            for claim in claims
+            for part, whole in claim.parts
+        }
+        self._assets.clear()
 
     def asset(
         self, place: Place, homes: tuple[Place, ...] = (), database: str | None = None
@@ -51,6 +64,20 @@ class AssetNames:
         if (place, homes, database) not in self._assets:
             self._assets[place, homes, database] = self._find(place, homes, database)
         return self._assets[place, homes, database]
+
+    def tables_like(self, asset: str) -> list[str]:
+        """The names of the tables that a wildcard stands for, unless they are listed as one."""
+        name = table_name(asset)
+        if name is None or asset in self.catalog.tables:
+            return []
+        found = self.catalog.matching(Pattern(name.connection, name[1:]))
+        return sorted(each.partition(":")[2] for each in found if each in self.catalog.tables)
+
+    def connection(self, claim: Claim) -> str | None:
+        """The one where its SQL runs."""
+        if claim.script is None:
+            return claim.connection
+        return next(iter(self._connections_of(claim.script.homes[0])), None)
 
     def has_catalog(self, connection: str | None) -> bool:
         return any(connection in (None, listed) for listed, _ in self._databases)
@@ -108,14 +135,21 @@ class AssetNames:
         ]
         if not candidates:
             name = _completed(spellings[0].name, homes[0].name if homes else "")
-            return self._spell(outside_id(spellings[0].namespace, join_name(*name)))
-        for name in candidates:
+            return self._spell(whole_address(outside_id(spellings[0].namespace, join_name(*name))))
+        wholes = [each._replace(table=all_shards(undecorated(each.table))) for each in candidates]
+        plain = (each._replace(table=undecorated(each.table)) for each in candidates)
+        for name in (*candidates, *plain, *wholes):
             if listed := self._in_catalog(name.id):
                 return listed
+        candidates = candidates if self._has_parts(candidates[0]) else wholes
         first = candidates[0]
         if first.id.casefold() not in self._met and (only := self._only(candidates[-1])):
             return only
         return self._elsewhere(first) or self._spell(first.id)
+
+    def _has_parts(self, name: TableName) -> bool:
+        """Whether it is a wildcard over tables that the catalog lists one by one."""
+        return name.table.endswith("*") and bool(self.tables_like(name.id))
 
     def _in_catalog(self, asset: str) -> str | None:
         return asset if asset in self.catalog.tables else self._listed.get(asset.casefold())

@@ -14,6 +14,7 @@ from observer.lineage.resolve.naming import AssetNames
 from observer.lineage.resolve.scope import ClaimScope
 from observer.model.claims import Facts, Unit
 from observer.model.fingerprints import fingerprint
+from observer.model.tables import SHARD_DAY
 from observer.store.lineage import Key
 
 RULES = 2  # raise it when the same input should now give other claims or facts
@@ -29,10 +30,10 @@ def resolve(
     # Which model feeds which is known only after a first pass. If some exist as SQL alone, their
     # readers may have been read before their columns were. Only cycles need a third.
     for _ in range(_MAX_PASSES):
-        resolver.layouts.changed = False
+        resolver.layouts.changed = resolver.definitions.changed = False
         for key in _in_dependency_order(resolver.units, resolver.facts, names.catalog.tables):
             resolver.update(key)
-        if not resolver.layouts.changed:
+        if not (resolver.layouts.changed or resolver.definitions.changed):
             break
     return resolver.facts
 
@@ -58,7 +59,8 @@ class _Layouts:
     def columns(self, asset: str, reader: Key) -> tuple[str, ...] | None:
         """What `reader` says of a table is left out, or reading it would change its own basis."""
         if asset in self.names.catalog.tables:
-            return self.names.catalog.columns(asset) or None
+            listed = self.names.catalog.columns(asset)  # with a column that no query can see
+            return tuple(column for column in listed if column != SHARD_DAY.name) or None
         found: dict[str, str] = {}
         for known in (self._defined, self._written):
             for key, columns in sorted(known.get(asset, {}).items()):
@@ -81,6 +83,26 @@ class _Layouts:
         return found
 
 
+class _Definitions:
+    """The SQL of the routines and aliases that each connection has, from files or its catalog."""
+
+    def __init__(self) -> None:
+        self.changed = False
+        self._known: dict[tuple[str | None, str], dict[Key, list[str]]] = defaultdict(dict)
+
+    def learn(self, key: Key, connection: str | None, facts: Facts, old: Facts | None) -> None:
+        before = old.definitions if old else ()
+        for name, _ in before:
+            self._known[connection, name].pop(key, None)
+        for name, sql in facts.definitions:
+            self._known[connection, name].setdefault(key, []).append(sql)
+        self.changed = self.changed or before != facts.definitions
+
+    def of(self, name: str, connection: str | None, reader: Key) -> list[str]:
+        known = self._known.get((connection, name), {})
+        return [sql for key in sorted(known) if key != reader for sql in known[key]]
+
+
 def _defined(facts: Facts) -> Iterable[tuple[str, tuple[str, ...]]]:
     created = ((d.target, d.columns) for d in facts.derivations if d.sql and not d.inputs)
     return (*facts.layouts, *created)
@@ -100,26 +122,33 @@ class _Resolver:
         self.names = names
         self.now = now
         self.layouts = _Layouts(names)
+        self.definitions = _Definitions()
         for key, facts in self.facts.items():
             self.layouts.learn(key, facts)
+            if facts.definitions:
+                self.definitions.learn(key, names.connection(self.units[key].claim), facts, None)
 
     def update(self, key: Key) -> None:
         unit, current = self.units[key], self.facts.get(key)
         scope = ClaimScope(self.names, unit.claim)
         is_due = current and current.review_at and current.review_at <= self.now
-        if current and not is_due and current.basis == self._basis(key, scope, current.names):
+        if current and not is_due and current.basis == self._basis(key, scope, current):
             return
         columns_of = partial(self.layouts.columns, reader=key)
-        facts = facts_of(scope, columns_of)
+        connection = self.names.connection(unit.claim)
+        definitions_of = partial(self.definitions.of, connection=connection, reader=key)
+        facts = facts_of(scope, columns_of, definitions_of)
         rendered = bool(unit.claim.script and unit.claim.script.rendered)
         same = partial(same_wording, dialects=scope.dialects(), rendered=rendered)
         facts = remember(facts, self.stored.get(key), self.names.catalog, same, self.now)
-        self.facts[key] = replace(facts, basis=self._basis(key, scope, facts.names))
+        self.facts[key] = replace(facts, basis=self._basis(key, scope, facts))
         self.layouts.learn(key, facts, current)
+        self.definitions.learn(key, connection, facts, current)
 
-    def _basis(self, key: Key, scope: ClaimScope, in_sql: Sequence[str]) -> str:
+    def _basis(self, key: Key, scope: ClaimScope, facts: Facts) -> str:
         claim = scope.claim
-        in_sql = in_sql if claim.script else ()
+        in_sql = facts.names if claim.script else ()
+        connection = self.names.connection(claim)
         assets = [
             *scope.assets.values(),
             *map(scope.in_sql, in_sql),
@@ -130,6 +159,8 @@ class _Resolver:
             RULES,
             self.units[key].digest,
             [(asset, self.layouts.digest(asset, key)) for asset in assets],
+            [self.names.tables_like(asset) for asset in assets if asset.endswith("*")],
+            [self.definitions.of(name, connection, key) for name in facts.lookups],
             scope.dialects(),
             is_owned and self.names.owners_digest,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from observer.lineage.parts import is_address
 from observer.lineage.resolve.naming import AssetNames
 from observer.model.claims import Claim, Place
 from observer.model.names import join_name, split_name, table_name
@@ -16,6 +17,13 @@ class ClaimScope:
     def in_sql(self, name: str) -> str:
         """A table that the claim also states outright is meant before any other of that name."""
         assert self.claim.script
+        if is_address(name):
+            scheme, _, rest = name.partition("://")
+            host, _, path = rest.partition("/")
+            place = (
+                Place(path, namespace=f"{scheme}://{host}") if host else Place(rest, None, scheme)
+            )
+            return self.names.asset(place)
         homes = self.claim.script.homes
         wanted = _folded(name)
         stated = {
@@ -39,7 +47,9 @@ class ClaimScope:
             return self.claim.exposure.id if self.claim.exposure else None
         if script.target in self.assets:
             return self.assets[script.target]
-        return self.names.asset(script.target, script.homes, self.claim.database)
+        places = (*script.other_targets, script.target)
+        *others, usual = (self.names.asset(p, script.homes, self.claim.database) for p in places)
+        return next((asset for asset in others if asset in self.names.catalog.tables), usual)
 
 
 def _places(claim: Claim) -> Iterable[Place]:

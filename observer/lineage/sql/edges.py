@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from observer.lineage.fields import only_fields
+from observer.lineage.parts import is_address
 from observer.lineage.sql.names import dotted
 from observer.lineage.sql.resolve.relation import STAR, Field, Read, Ref, Relation, blend
 from observer.model.lineage import ColumnEdge, Derivation, FieldEdge, Input, Join
@@ -40,7 +41,7 @@ def spelt(fields: Sequence[Field], known: Sequence[str] | None) -> list[Field]:
     """Gives every field a name, in the catalog's spelling where there is one."""
     exact = set(known or ())
     spelling = {name.lower(): name for name in known or ()}
-    named = []
+    fields, named = _with_struct_expanded(fields, known or ()), []
     for index, field in enumerate(fields):
         name = field.key if field.key in exact else spelling.get(field.name.lower())
         if not name and not field.name and known and len(known) == len(fields):
@@ -49,6 +50,19 @@ def spelt(fields: Sequence[Field], known: Sequence[str] | None) -> list[Field]:
             name = f"_col_{index}"
         named.append(field.called(name) if name else field)
     return merged_by_name(named)
+
+
+def _with_struct_expanded(fields: Sequence[Field], known: Sequence[str]) -> Sequence[Field]:
+    """The members of one `struct.*` are those of the table's columns that nothing else fills."""
+    stars = [field for field in fields if field.name == STAR]
+    if len(stars) != 1 or not stars[0].refs or any(ref.column == STAR for ref in stars[0].refs):
+        return fields
+    taken = {field.name.lower() for field in fields}
+    members = [stars[0].pick(name) for name in known if name.lower() not in taken]
+    if "" in taken or not members:
+        return fields
+    place = fields.index(stars[0])
+    return [*fields[:place], *members, *fields[place + 1 :]]
 
 
 def derivation(target: str, relation: Relation, provenance: Provenance, line: int) -> Derivation:
@@ -105,7 +119,9 @@ def inputs_of(
         )
         for table in sorted({*edges, *reads, *reasons, *provenance.tables})
     )
-    unresolved = list(dict.fromkeys([*provenance.doubts, *sorted(reasons.values())]))
+    # No catalog has the columns of a file, so there is nothing to be done about those.
+    listed = (reason for table, reason in reasons.items() if not is_address(table))
+    unresolved = list(dict.fromkeys([*provenance.doubts, *sorted(listed)]))
     return inputs, "; ".join(unresolved[:3]) or None
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from observer.lineage.sql.names import Name, dotted, folded, undotted
 from observer.lineage.sql.read.script import parse_script
 from observer.lineage.sql.session import derive
+from observer.model.names import glob_matches
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +31,9 @@ def extract_lineage(
         columns_of=catalog.columns_of,
         default_schema=default_schema,
         default_catalog=default_catalog,
+        tables_like=catalog.tables_like,
     )
-    reasons = tuple(f"line {line}: {reason}" for line, reason in found.problems)
+    reasons = tuple(f"line {line}: {reason}" for line, reason, _ in found.problems)
     reasons += tuple(
         f"line {left.line}: {left.unresolved}" for left in found.temporary if left.unresolved
     )
@@ -69,6 +71,13 @@ class _Catalog:
     def columns_of(self, table: str) -> list[str] | None:
         matches = self._matches(table)
         return list(self.schema[matches[0]]) if len(matches) == 1 else None
+
+    def tables_like(self, wildcard: str) -> list[str]:
+        pattern = undotted(wildcard)
+        if self._matches(wildcard):
+            return []
+        names = ((table, undotted(table)) for table in self.schema)
+        return [t for t, name in names if all(map(glob_matches, pattern[::-1], name[::-1]))]
 
     def spelt(self, table: str) -> str:
         return next((m for m in self._matches(table) if m.lower() == table.lower()), table)

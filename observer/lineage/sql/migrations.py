@@ -19,10 +19,13 @@ class SchemaChange:
 def schema_changes(sql: str, dialect: str | None = None) -> list[SchemaChange]:
     """Raises InputError for a statement that cannot be read, since that one may do any harm."""
     script = parse_script(sql, dialect)
-    changes = []
+    changes, defined = [], {routine.name for routine in script.routines}
     schema: Name = ()
     for statement in script.statements:
-        if statement.error:
+        if statement.routine and statement.routine.kind in ("FUNCTION", "TRIGGER"):
+            continue  # it only runs later
+        is_defined_here = statement.call and statement.call.name in defined
+        if statement.error and not is_defined_here:
             raise InputError(
                 f"line {statement.line}: cannot tell what this changes: {statement.error}"
             )

@@ -3,9 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from observer.lineage.parts import whole_address
 from observer.lineage.sql.dialects import DialectRules
 from observer.lineage.sql.read.clients import without_client_commands
-from observer.lineage.sql.read.lexer import Token, TokenKind, joined, rules_of, tokens_of
+from observer.lineage.sql.read.lexer import (
+    Token,
+    TokenKind,
+    joined,
+    rules_of,
+    string_value,
+    tokens_of,
+)
 
 _SIZED_TYPES = {
     "BINARY", "BIT", "CHAR", "CHARACTER", "DATETIME", "DATETIME2", "DATETIME64", "DECIMAL",
@@ -29,16 +37,42 @@ def strip_literals(sql: str, dialect: str | None = None) -> str:
 
 def without_literals(tokens: list[Token], rules: DialectRules) -> Iterator[Token]:
     structural = set(_structural_numbers(tokens))
+    moves_files = bool(tokens) and tokens[0].word in ("COPY", "EXPORT", "LOAD", "UNLOAD")
     for index, token in enumerate(tokens):
         before = tokens[index - 1].word if index else ""
         names_table = before == "(" and index > 1 and tokens[index - 2].word == "IDENTIFIER"
-        if token.kind is TokenKind.BROKEN or (token.kind is TokenKind.STRING and not names_table):
+        if moves_files and token.kind is TokenKind.STRING and (kept := _kept(tokens, index, rules)):
+            yield token._replace(text="'" + kept.replace("'", "''") + "'")
+        elif token.kind is TokenKind.BROKEN or (token.kind is TokenKind.STRING and not names_table):
             yield token._replace(text="?")
         elif token.kind is TokenKind.NUMBER and index not in structural:
             is_name = rules.name == "bigquery" and before == "-" and _in_project(tokens, index)
             yield token if is_name else token._replace(text="?")
         else:
             yield token
+
+
+def _kept(tokens: list[Token], index: int, rules: DialectRules) -> str | None:
+    """What a load or export needs of a string: its dataset's address, or the query of an UNLOAD."""
+    text = string_value(tokens[index])
+    before = [token.word for token in tokens[max(index - 3, 0) : index]]
+    if before == ["UNLOAD", "("]:
+        return strip_literals(text, rules.name)
+    if any(token.word == "SELECT" for token in tokens[:index]) and before[-1] not in ("FROM", "TO"):
+        return None
+    words = [word for word in before if word not in ("=", "[")]
+    is_place = bool(words) and words[-1] in (
+        "FROM",
+        "TO",
+        "INTO",
+        "INFILE",
+        "INPATH",
+        "URI",
+        "URIS",
+    )
+    if not is_place or "/" not in text:
+        return None
+    return text.partition("/")[0] if text.startswith("@") else whole_address(text)
 
 
 def _in_project(tokens: list[Token], index: int) -> bool:

@@ -21,6 +21,7 @@ class Site:
         self.config = {"connections": {"wh": {"url": "postgresql://db.internal/shop"}}}
         self.tables = {}
         self.logs = {}
+        self.definitions = []
         self.now = START
 
     @property
@@ -57,7 +58,8 @@ class Site:
 
     def refresh(self, after=timedelta(hours=1)):
         self.now += after
-        refresh_lineage(self.settings, self.store, self.catalog, self.now, self.logs)
+        definitions = {"wh": lambda: self.definitions}
+        refresh_lineage(self.settings, self.store, self.catalog, self.now, self.logs, definitions)
         with self.store.read() as db:
             self.lineage = load_lineage(db)
             self.version = lineage_version(db)

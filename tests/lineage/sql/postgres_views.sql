@@ -4,6 +4,13 @@ CREATE TABLE calls (call_id int, ship_id int, port_id int, arrived timestamptz, 
 CREATE TYPE box AS (width int, height int);
 CREATE TABLE "Cargo Items" (call_id int, "order" int, weight numeric, kind text, size public.box);
 CREATE VIEW big_ships AS SELECT ship_id, name AS title FROM ships WHERE tons > 1000;
+CREATE TABLE tides (port_id int, height numeric, day date) PARTITION BY RANGE (day);
+CREATE TABLE tides_2025 PARTITION OF tides FOR VALUES FROM ('2025-01-01') TO ('2026-01-01') PARTITION BY LIST (port_id);
+CREATE TABLE tides_2025_rest PARTITION OF tides_2025 DEFAULT;
+CREATE FUNCTION fees_of(ship int) RETURNS TABLE (port int, paid numeric) BEGIN ATOMIC SELECT port_id, fee FROM calls WHERE ship_id = ship; END;
+CREATE FUNCTION depth_at(int) RETURNS numeric RETURN (SELECT depth FROM ports WHERE port_id = $1);
+CREATE FUNCTION clearance(port int) RETURNS numeric RETURN depth_at(port) + (SELECT min(height) FROM tides_2025 WHERE port_id = port);
+CREATE FUNCTION doubled(x numeric) RETURNS numeric RETURN x * 2;
 
 SELECT name, tons * 2 AS doubled FROM ships
 
@@ -100,3 +107,17 @@ SELECT name COLLATE "C" AS name FROM ships WHERE tons BETWEEN 1 AND tender_of AN
 SELECT name FROM ships LIMIT (SELECT max(port_id) FROM ports)
 
 SELECT ship_id, name, count(fee) FROM ships JOIN calls USING (ship_id) GROUP BY ship_id
+
+SELECT port, paid FROM fees_of(1)
+
+SELECT s.name, f.* FROM ships s, LATERAL fees_of(s.ship_id) f WHERE f.paid > 0
+
+SELECT call_id, depth_at(port_id), doubled(fee) FROM calls
+
+SELECT name FROM ports WHERE clearance(port_id) > 0
+
+SELECT (fees_of(ship_id)).paid FROM ships
+
+SELECT day, height FROM tides_2025
+
+SELECT p.name, t.* FROM ports p JOIN tides_2025_rest t USING (port_id)

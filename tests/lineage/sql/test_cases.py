@@ -9,6 +9,8 @@ SELECT ...                        (a bare SELECT builds the table `out`)
 --> out reads s:filtered u        (every input, with its flags; optional line)
 --> out tallies a                 (optional line, as are `out columns a b` and `out names s.c`)
 --> out unresolved s                    (every partial input)
+--> out partial file:///a         (the same where that is not listed, as for the columns of a file)
+--> listed what f reads           (the start of a reason, when all inputs that were found are whole)
 """
 
 import re
@@ -32,7 +34,8 @@ def cases():
             tables = re.findall(r"([\w.-]+)\((.*?)\)", options.get("schema", ""))
             schema = {table: columns.split(", ") for table, columns in tables}
             lines = [line.split() for line in re.findall(r"^--> (.*)", body, re.M)]
-            expected = {(subject, verb): words for subject, verb, *words in lines}
+            expected = {(s, verb): words for s, verb, *words in lines if s != "listed"}
+            expected["", "listed"] = [" ".join(line[1:]) for line in lines if line[0] == "listed"]
             for dialect in options.get("dialects", COMMON).split():
                 name = f"{path.stem}: {title} [{dialect}]"
                 yield pytest.param(body, dialect.replace("none", ""), schema, expected, id=name)
@@ -49,7 +52,7 @@ def described(derivations):
             lines[target, "reads"].append(":".join([read.source, *flags]))
             lines[target, "names"] += [f"{read.source}.{column}" for column in read.named]
             if read.partial:
-                lines[target, "unresolved"].append(read.source)
+                lines[target, "unresolved" if found.unresolved else "partial"].append(read.source)
             for source, column, role in read.columns:
                 edge = f"{read.source}.{source}:{role}".removesuffix(":value")
                 lines[f"{target}.{column}" if column else target, "<-"].append(edge)
@@ -62,11 +65,20 @@ def comparable(lines):
 
 @pytest.mark.parametrize(("sql", "dialect", "schema", "expected"), list(cases()))
 def test_case(sql, dialect, schema, expected):
-    found = derive(parse_script(sql, dialect), columns_of=schema.get, target="out")
+    def tables_like(wildcard):
+        return [table for table in schema if table.startswith(wildcard[:-1])]
+
+    script = parse_script(sql, dialect)
+    found = derive(script, columns_of=schema.get, target="out", tables_like=tables_like)
 
     lines = described(found.derivations).items()
     asked = [
         (key, words) for key, words in lines if key[1] not in OPTIONAL_LINES or key in expected
     ]
-    assert comparable(asked) == comparable(expected.items()), found.problems
-    assert bool(found.problems) == any(verb == "unresolved" for _, verb in expected), found.problems
+    edges = [(key, words) for key, words in expected.items() if key[1] != "listed"]
+    assert comparable(asked) == comparable(edges), found.problems
+    reasons = expected["", "listed"]
+    for reason in reasons:
+        assert any(problem.reason.startswith(reason) for problem in found.problems), found.problems
+    is_listed = bool(reasons) or any(verb == "unresolved" for _, verb in expected)
+    assert bool(found.problems) == is_listed, found.problems

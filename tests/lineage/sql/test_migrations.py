@@ -91,7 +91,7 @@ def test_each_change_knows_its_line():
         "DROP TABLE {{ name }}",
         "DROP TYPE mood CASCADE",
         "DROP OWNED BY app",
-        "EXECUTE IMMEDIATE 'DROP TABLE t'",
+        "EXECUTE IMMEDIATE 'DROP TABLE ' || name",
         "COMMENT ON TABLE t IS 'never closed",
     ],
 )

@@ -1,10 +1,14 @@
 """Generated SQL: whose lineage is known from how it was built, and mangled."""
 
+import re
 from typing import NamedTuple
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlglot import exp
 
+from observer.lineage.parts import is_address
 from observer.lineage.sql import (
     derive,
     extract_lineage,
@@ -15,6 +19,7 @@ from observer.lineage.sql import (
     strip_literals,
 )
 from observer.lineage.sql.dialects import rules_for
+from observer.lineage.sql.read.forms.locations import AT_RUN_TIME
 from observer.lineage.sql.read.lexer import tokens_of
 from observer.model.errors import InputError
 from tests.lineage.sql.test_cases import cases
@@ -23,6 +28,7 @@ SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=2
 SCHEMA = {table: ["a", "b", "c"] for table in ("s", "u", "v")}
 DIALECTS = st.sampled_from([None, "postgres", "snowflake", "duckdb", "bigquery", "tsql", "spark"])
 CASES = st.sampled_from([case.values[:3] for case in cases()])
+OF_CODE_IN_A_LITERAL = {"what DO runs cannot be seen", AT_RUN_TIME}
 COLUMN = st.sampled_from("abc")
 
 
@@ -102,9 +108,12 @@ def test_formatting_changes_nothing(built, dialect, space):
 def survives(sql, dialect, schema):
     found = derive(parse_script(sql, dialect), columns_of=schema.get, target="out")
     for derivation in found.derivations:
-        assert derivation.unresolved or not any(read.partial for read in derivation.inputs)
+        assert derivation.unresolved or all(
+            is_address(read.source) for read in derivation.inputs if read.partial
+        )
         assert (
-            not derivation.unresolved or (derivation.line, derivation.unresolved) in found.problems
+            not derivation.unresolved
+            or (derivation.line, derivation.unresolved, False) in found.problems
         )
     assert all(1 <= problem.line <= sql.count("\n") + 1 for problem in found.problems)
     assert bool(sql_diff("", sql, dialect, literals=False).changes) <= (
@@ -140,4 +149,45 @@ def test_every_case_still_parses_without_its_literals():
             assert strip_literals(sql, dialect) == "EXECUTE IMMEDIATE ?"
         elif not any(statement.error for statement in parse_script(sql, dialect).statements):
             stripped = strip_literals(sql, dialect)
-            assert not any(s.error for s in parse_script(stripped, dialect).statements), stripped
+            errors = {s.error for s in parse_script(stripped, dialect).statements if s.error}
+            assert errors <= OF_CODE_IN_A_LITERAL, stripped
+
+
+def own_names(tree):
+    """Those that a statement gives: to its items of FROM, and to what it creates."""
+    aliases = (name for alias in tree.find_all(exp.TableAlias) for name in (alias, *alias.columns))
+    created = [tree.this.find(exp.Table)] if isinstance(tree, exp.Create) else []
+    return {each.name.lower() for each in (*aliases, *created)}
+
+
+def spelt_in(name, sql):
+    """An address is normalised, and a decorator or default schema may differ."""
+    words = re.findall(r"\w+", name.rpartition("://")[2] if is_address(name) else name)
+    return all(word.lower() in sql.lower() for word in words if word not in ("dbo", "public"))
+
+
+@pytest.mark.parametrize(
+    ("sql", "dialect", "schema"), [c.values[:3] for c in cases()], ids=[c.id for c in cases()]
+)
+def test_no_read_goes_missing_and_no_table_is_invented(sql, dialect, schema):
+    script = parse_script(sql, dialect)
+    found = derive(script, columns_of=schema.get, target="out")
+    made = (*found.derivations, *found.temporary)
+    inputs = [*found.reads, *(read for each in made for read in each.inputs)]
+    seen = {read.source.lower() for read in inputs} | {each.target.lower() for each in made}
+    listed = {problem.line for problem in found.problems}
+    stands_for = {each.alias.name[-1] for each in script.statements if each.alias}
+    bridged = {name[-1] for each in script.statements if each.temporary for name in each.writes}
+
+    for statement in script.statements:
+        rows = statement.routine and statement.routine.trigger
+        others = {name.lower() for name in (*stands_for, *bridged, *(rows.aliases if rows else ()))}
+        others |= own_names(statement.tree) if statement.tree else set()
+        for name in statement.reads if statement.line not in listed else ():
+            last = name[-1].lower()
+            is_table = not {last, name[0].lower()} & others and not last.startswith(
+                ("@", "stage://")
+            )
+            assert not is_table or any(each.endswith(last) for each in seen), statement.sql
+    code = re.sub(r"(?m)^--.*", "", sql)
+    assert [each.target for each in made if not spelt_in(each.target, f"{code} out")] == []

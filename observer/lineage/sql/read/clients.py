@@ -7,6 +7,7 @@ from observer.lineage.sql.dialects import DialectRules
 _BATCH_END = re.compile(r"(?im)^[ \t]*(?:GO(?:[ \t]+\d+)?|/)[ \t]*\r?$")
 _CELL_END = re.compile(r"(?m)^-- COMMAND -{10}")  # in a Databricks notebook
 _COPIED_ROWS = re.compile(r"(?ims)(?<=FROM stdin;)\r?\n.*?(?:^\\\.\r?$|\Z)")
+_CLIENT_COPY = re.compile(r"(?im)^([ \t]*)\\(copy\b[^\r\n]*)")  # psql's, which ends with its line
 _DELIMITED = re.compile(r"(?ims)^DELIMITER[ \t]+(\S+)(.*?)(?=^DELIMITER\b|\Z)")
 _DUMPED_VIEW = re.compile(r"(?m)^/\*!500(?:01|13) .*")  # mysqldump writes views as comments
 # Lines of psql, sqlcmd, SnowSQL, BTEQ, and the shells of SQLite and DuckDB; then of SQL*Plus.
@@ -24,11 +25,19 @@ def without_client_commands(sql: str, rules: DialectRules) -> str:
         sql = _BATCH_END.sub(_semicolon, sql)
     if rules.folds_lower or rules.name in ("", "redshift"):
         sql = _COPIED_ROWS.sub(_semicolon, sql)
+        sql = _CLIENT_COPY.sub(
+            lambda found: f"{found[1]}{found[2].rstrip(';')};".ljust(len(found[0])), sql
+        )
     if rules.name in ("", "mysql"):
         sql = _DUMPED_VIEW.sub(_uncommented, _DELIMITED.sub(_with_semicolons, sql))
     if rules.name in ("", "spark", "databricks"):
         sql = _CELL_END.sub(_semicolon, sql)
     return _without_lines(sql, _SQL_PLUS if rules.name == "oracle" else _COMMAND)
+
+
+def batch_ends(sql: str, rules: DialectRules) -> list[int]:
+    """The offsets of T-SQL's GO lines."""
+    return [found.start() for found in _BATCH_END.finditer(sql)] if rules.transact else []
 
 
 def _without_lines(sql: str, command: re.Pattern[str]) -> str:

@@ -98,6 +98,11 @@ def tokens_of(
             yield Token(_KINDS[group], text, word, first, start)
 
 
+def statement_tokens(sql: str, rules: DialectRules) -> list[Token]:
+    """Of one statement, without the semicolon after it."""
+    return [token for token in tokens_of(sql, rules) if token.word != ";"]
+
+
 def rules_of(sql: str, dialect: str | None) -> DialectRules:
     """Without a dialect, a backslash before a quote escapes it, if all strings then close."""
     rules = rules_for(dialect)
@@ -142,6 +147,17 @@ def comma_separated(tokens: Sequence[Token]) -> list[Sequence[Token]]:
     return [tokens[before + 1 : after] for before, after in pairwise(ends)]
 
 
+def string_value(token: Token) -> str:
+    """The text between a string's quotes."""
+    text = token.text
+    if text[0] == "$":
+        quote = text.index("$", 1) + 1
+        return text[quote:-quote]
+    text = re.sub(r"^[\w&]+", "", text)  # the N of N'text'
+    quote = 3 if len(text) >= 6 and text[:3] in ("'''", '"""') and text[3] != text[0] else 1
+    return text[quote:-quote].replace(text[0] * 2, text[0]).replace("\\" + text[0], text[0])
+
+
 class Cursor:
     """Reads tokens from left to right."""
 
@@ -167,6 +183,30 @@ class Cursor:
     def skip(self, *words: str) -> None:
         while self.peek().word in words:
             self.index += 1
+
+    def group(self) -> Sequence[Token]:
+        """Steps over the parentheses that come next, and returns what they hold."""
+        if self.peek().word != "(":
+            return []
+        start, depth = self.index + 1, 0
+        while not self.done:
+            depth += (self.peek().word == "(") - (self.peek().word == ")")
+            self.index += 1
+            if not depth:
+                return self.tokens[start : self.index - 1]
+        return self.tokens[start:]
+
+    def seek(self, *words: str) -> bool:
+        """Steps past the next of these words outside parentheses, if there is one."""
+        for index, token in outermost(self.tokens[self.index :]):
+            if token.word in words:
+                self.index += index + 1
+                return True
+        return False
+
+    @property
+    def rest(self) -> Sequence[Token]:
+        return self.tokens[self.index :]
 
     def skip_if_exists(self) -> None:
         if not self.take("IF", "EXISTS"):

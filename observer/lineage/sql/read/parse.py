@@ -36,7 +36,7 @@ def parse(tokens: Sequence[Token], rules: DialectRules) -> exp.Expr:
     tokens = first_row_only(tokens)
     _check(tokens)
     failures = []
-    for reader in _readers(rules):
+    for reader in _readers(tokens, rules):
         for text in wordings(tokens, rules):
             try:
                 return _tree(text, reader)
@@ -76,12 +76,20 @@ def _check_constructors(tokens: Sequence[Token]) -> None:
             depths.pop()
 
 
-def _readers(rules: DialectRules) -> Iterator[DialectRules]:
+def _readers(tokens: Sequence[Token], rules: DialectRules) -> Iterator[DialectRules]:
+    if not rules.name and _converts_type_first(tokens):
+        yield rules_for("tsql")
     yield rules
     if not rules.name:
         yield from map(rules_for, _GUESSES)
     elif '"' not in rules.sqlglot.tokenizer_class.QUOTES:  # its quotes mean the same there
         yield rules_for(None)
+
+
+def _converts_type_first(tokens: Sequence[Token]) -> bool:
+    """The others would take the type in `CONVERT(varchar, a)` for a column."""
+    pairs = zip(tokens, tokens[2:], strict=False)
+    return any(a.word == "CONVERT" and b.word in exp.DType.__members__ for a, b in pairs)
 
 
 def _tree(text: str, rules: DialectRules) -> exp.Expr:

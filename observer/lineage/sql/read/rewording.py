@@ -6,7 +6,14 @@ from itertools import pairwise
 from sqlglot import exp
 
 from observer.lineage.sql.dialects import DialectRules
-from observer.lineage.sql.read.lexer import Cursor, Token, TokenKind, joined, outermost
+from observer.lineage.sql.read.lexer import (
+    Cursor,
+    Token,
+    TokenKind,
+    joined,
+    outermost,
+    statement_tokens,
+)
 
 _TYPED_LITERALS = {
     "BIGNUMERIC", "DATE", "DATETIME", "DECIMAL", "JSON", "JSONB", "NUMERIC", "TIME", "TIMESTAMP",
@@ -22,9 +29,17 @@ _OPTIONS = {  # how each begins, and how many tokens it has
     ("OVERRIDING", "USER"): 3,
     ("WITH", "SCHEMA"): 3,
     ("TOP", "("): 4,
+    ("IF", "NOT"): 3,
     ("(", "TITLE"): 4,
     ("(", "FORMAT"): 4,
 }
+_COPIES = (
+    ("CLONE",),
+    ("ON", "TABLE"),
+    ("ON", "VIEW"),
+    ("ON", "EXTERNAL", "TABLE"),
+    ("REPLICA", "OF"),
+)
 _QUERY_STARTS = {"SELECT", "WITH", "(", "FROM", "PIVOT", "UNPIVOT"}
 _BEFORE_NAME = {".", "FROM", "JOIN", "INTO", "TABLE", "VIEW", "EXISTS", "UPDATE", "USING", "AS"}
 TEMPORARY = {"TEMP", "TEMPORARY", "VOLATILE"}
@@ -57,12 +72,18 @@ def wordings(tokens: Sequence[Token], rules: DialectRules) -> Iterator[str]:
         for literal in ("1", "'1'"):
             yield from wordings(_filled(tokens, literal), rules)
         return
-    if tokens[0].word in ("CREATE", "ALTER", "REPLACE") and (plain := _plain_create(tokens, rules)):
+    if (plain := _plain_table_arguments(tokens, rules)) is not None:
+        yield from wordings(statement_tokens(plain, rules), rules)
+    elif tokens[0].word in ("CREATE", "ALTER", "REPLACE") and (
+        plain := _plain_create(tokens, rules)
+    ):
         yield plain
     elif tokens[0].word in ("REPLACE", "UPSERT"):
         yield "INSERT " + joined(tokens[1:])
-    elif (plain := joined(_without_options(_plain_assignments(_set_first(tokens))))) != text:
-        yield plain
+    else:
+        tokens = _plain_clauses(_plain_assignments(_set_first(tokens)), rules)
+        if (plain := joined(_without_options(tokens))) != text:
+            yield plain
 
 
 def _filled(tokens: Sequence[Token], literal: str | None) -> list[Token]:
@@ -90,6 +111,28 @@ def _without_variables(tokens: Sequence[Token], rules: DialectRules) -> Iterator
         yield token
 
 
+def _plain_table_arguments(tokens: Sequence[Token], rules: DialectRules) -> str | None:
+    """`f(TABLE t)` as `f((SELECT * FROM t))`. None if there is no such argument."""
+    plain: list[Token] = []
+    cursor = Cursor(tokens, rules)
+    while not cursor.done:
+        token, before, start = cursor.peek(), cursor.peek(-1).word, cursor.index
+        cursor.index += 1
+        is_marked = token.word in ("TABLE", "CHANGES") and before in ("(", ",", "=>")
+        if is_marked and cursor.name() and cursor.peek().word in (",", ")"):
+            query = f"(SELECT * FROM {joined(tokens[start + 1 : cursor.index])})"
+            plain.append(token._replace(text=query))
+        elif token.word == "OPENROWSET" and cursor.peek(1).word == "BULK":  # only its path matters
+            path = next((t.text for t in cursor.group() if t.kind is TokenKind.STRING), "NULL")
+            plain.append(token._replace(text=f"OPENROWSET({path})"))
+            if cursor.take("WITH"):
+                cursor.group()
+        else:
+            plain.append(token)
+            cursor.index = start + 1
+    return joined(plain) if len(plain) < len(tokens) else None
+
+
 def _set_first(tokens: Sequence[Token]) -> Sequence[Token]:
     """Teradata's `UPDATE t FROM s SET ...` in the usual order."""
     places = {token.word: index for index, token in reversed(list(outermost(tokens)))}
@@ -112,6 +155,30 @@ def _plain_assignments(tokens: Sequence[Token]) -> list[Token]:
         if token.word in ("SET", ","):
             start = len(plain)
     return plain
+
+
+def _plain_clauses(tokens: list[Token], rules: DialectRules) -> list[Token]:
+    """Clauses of one engine or another, as the usual ones that read the same columns."""
+    words = [token.word for token in tokens]
+    for index, token in outermost(tokens):
+        rest = Cursor(tokens, rules, index + 1)
+        if words[index : index + 3] == ["REMOVE", "DUPLICATES"]:
+            plain = "WHEN NOT MATCHED THEN INSERT ROW"
+        elif words[0] == "MERGE" and words[index : index + 2] == ["DELETE", "WHERE"]:
+            plain = f"WHEN MATCHED AND {_until_when(rest)} THEN DELETE {joined(rest.rest)}"
+        elif token.word in ("MAP", "REDUCE") and rest.peek().word != "(" and rest.seek("USING"):
+            arguments = joined(tokens[index + 1 : rest.index - 1])
+            plain = f"SELECT TRANSFORM({arguments}) USING {joined(rest.rest)}"
+        else:
+            continue
+        return statement_tokens(f"{joined(tokens[:index])} {plain}", rules)
+    return tokens
+
+
+def _until_when(cursor: Cursor) -> str:
+    start = cursor.index + 1
+    cursor.index = cursor.index - 1 if cursor.seek("WHEN") else len(cursor.tokens)
+    return joined(cursor.tokens[start : cursor.index])
 
 
 def _without_options(tokens: Sequence[Token]) -> list[Token]:
@@ -149,6 +216,12 @@ def _plain_create(tokens: Sequence[Token], rules: DialectRules) -> str | None:
     start = cursor.index
     if not cursor.name():
         return None
+    routed = Cursor(tokens, rules, cursor.index)
+    if rules.name == "clickhouse" and routed.seek("TO", "AS") and routed.peek(-1).word == "TO":
+        start = routed.index  # the view only feeds this table, whose columns it fills by name
+        routed.name()
+        query = _defining_query(routed.rest, rules)
+        return query and f"CREATE TABLE {joined(tokens[start : routed.index])} AS {query}"
     temporary = "TEMPORARY " if any(t.word in TEMPORARY for t in tokens[:kind]) else ""
     head = f"CREATE {temporary}TABLE {joined(tokens[start : cursor.index])}"
     listed = _column_names(tokens[cursor.index :]) if cursor.peek().word == "(" else []
@@ -161,7 +234,7 @@ def _plain_create(tokens: Sequence[Token], rules: DialectRules) -> str | None:
 def _defining_query(tokens: Sequence[Token], rules: DialectRules) -> str | None:
     for index, _ in outermost(tokens):
         cursor = Cursor(tokens, rules, index)
-        if cursor.take("CLONE") or cursor.take("ON", "TABLE") or cursor.take("ON", "VIEW"):
+        if any(cursor.take(*words) for words in _COPIES):
             start = cursor.index
             return (
                 f"SELECT * FROM {joined(tokens[start : cursor.index])}" if cursor.name() else None

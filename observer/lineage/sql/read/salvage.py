@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from observer.lineage.sql.dialects import DialectRules
-from observer.lineage.sql.names import Name, folded
+from observer.lineage.sql.names import Name, folded, whole_name
 from observer.lineage.sql.read.lexer import Cursor, Token, outermost
 
 _NOT_NAMES = {
@@ -36,11 +36,27 @@ def salvaged_writes(tokens: Sequence[Token], rules: DialectRules) -> list[Name]:
             cursor.skip("FROM")
         else:
             continue
+        if cursor.take("TOP"):
+            cursor.group()
+            cursor.skip("PERCENT", "FROM", *_BEFORE_TARGET)
         if cursor.peek().word not in {"ALL", "FIRST", "ROW", "TOP", *_NOT_NAMES} and (
             name := cursor.name()
         ):
-            names.append(name)
+            names.append(name if token.word in ("INSERT", "INTO") else _unaliased(name, cursor))
     return list(dict.fromkeys(names))
+
+
+def _unaliased(name: Name, cursor: Cursor) -> Name:
+    """The t of `UPDATE a ... FROM t AS a`."""
+    for index, token in enumerate(cursor.rest, cursor.index + 1):
+        if token.word in ("FROM", "JOIN", ",", "(") and cursor.tokens[0].word != "CREATE":
+            item = Cursor(cursor.tokens, cursor.rules, index)
+            item.skip("(")
+            table = item.name() if item.peek().word not in _NOT_NAMES else ()
+            item.skip("AS")
+            if table and folded(item.name()) == folded(name):
+                return table
+    return name
 
 
 def salvaged_reads(tokens: Sequence[Token], rules: DialectRules) -> list[Name]:
@@ -66,7 +82,7 @@ def salvaged_reads(tokens: Sequence[Token], rules: DialectRules) -> list[Name]:
             cursor.skip("ONLY")
             name = () if cursor.peek().word in _NOT_NAMES else cursor.name()
             if name and cursor.peek().word != "(" and cursor.peek(-1).word != ".":
-                names.append(name)
+                names.append(whole_name(name, rules))
     ctes = _cte_names(tokens, rules)
     names = [name for name in names if rules.transact or not name[0].startswith("@")]  # stages
     return [name for name in dict.fromkeys(names) if folded(name) not in ctes]

@@ -15,8 +15,9 @@ _COMMANDS = {
 }  # fmt: skip
 _TRANSACT_COMMANDS = {
     "PRINT", "RETURN", "COMMIT", "ROLLBACK", "RAISERROR", "THROW", "OPEN", "CLOSE", "DEALLOCATE",
-    "BULK", "WAITFOR", "GOTO", "BREAK", "CONTINUE",
+    "BULK", "WAITFOR", "REVERT", "COPY", "DBCC", "GOTO", "BREAK", "CONTINUE",
 }  # fmt: skip
+_OPEN_BLOCK = {"BEGIN", "THEN", "ELSE", "LOOP", "DO", "ATOMIC"}
 _OBJECTS = {"TABLE", "VIEW", "SCHEMA", "DATABASE", "PROC", "PROCEDURE", "INDEX", "FUNCTION"}
 # After one of these, a keyword goes on with the statement instead of starting another.
 _CONTINUES = {
@@ -86,16 +87,32 @@ def at_keywords(tokens: Tokens, rules: DialectRules) -> list[Tokens]:
     return [tokens[a:b] for a, b in zip(starts, [*starts[1:], len(tokens)], strict=True)]
 
 
+def _is_command(cursor: Cursor) -> bool:
+    """Words that are common as names too, and Oracle's calls, which need no CALL."""
+    word = cursor.peek().word
+    if word in ("CALL", "COPY", "EXPORT", "LOAD", "PERFORM", "UNLOAD"):
+        return True
+    if cursor.rules.name != "oracle" or word in BLOCKS:
+        return False
+    call = Cursor(cursor.tokens, cursor.rules, cursor.index)
+    name, _ = call.name(), call.group()
+    return bool(name) and call.done
+
+
 def _starts(cursor: Cursor, head: str, seen: set[str]) -> bool:
     before, word, after = (cursor.peek(ahead).word for ahead in (-1, 0, 1))
     if before in _CONTINUES or "MERGE" in seen or "TRIGGER" in seen:
         return False
     if (before == "DO" and head not in {"FOR", *BLOCKS}) or (word, after) == ("EXECUTE", "AS"):
         return False
+    if head == "CREATE" and (before, word) == ("AS", "EXECUTE"):
+        return False
+    if head in {"FOR", *BLOCKS} and before in _OPEN_BLOCK and _is_command(cursor):
+        return True
     awaits_query = not seen & {"SELECT", "VALUES", "UPDATE", "DELETE", "EXEC", "EXECUTE"} and (
         head in ("WITH", "INSERT") or (head in ("CREATE", "ALTER") and "AS" in seen)
     )
-    if word == "SELECT":
+    if word == "SELECT" or (word in ("EXEC", "EXECUTE") and head == "INSERT"):
         return not awaits_query
     if word == "WITH":
         is_option = after == "(" or ("VIEW" in seen and "AS" not in seen)  # WITH SCHEMABINDING AS

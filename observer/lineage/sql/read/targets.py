@@ -1,14 +1,18 @@
 """Which nodes of a statement's tree are the tables that it writes."""
 
+from collections.abc import Iterator
+
 from sqlglot import exp
 
 
-def targets_of(tree: exp.Expr) -> list[exp.Table]:
+def targets_of(tree: exp.Expr) -> list[exp.Expr]:
     if isinstance(tree, exp.MultitableInserts):
         return [table for insert in tree.find_all(exp.Insert) for table in targets_of(insert)]
     if isinstance(tree, exp.Query):
         into = into_of(tree)
         node = into.this if into else None
+    elif isinstance(tree, exp.Delete) and len(tree.args.get("tables") or ()) > 1:
+        return [changed_table(tree, named) for named in tree.args["tables"]]
     elif isinstance(tree, exp.Update | exp.Delete):
         node = changed_table(tree)
     elif isinstance(tree, exp.Create):
@@ -19,7 +23,9 @@ def targets_of(tree: exp.Expr) -> list[exp.Table]:
     else:
         node = None if isinstance(tree, exp.Pivot) else tree.this
     node = node.this if isinstance(node, exp.Schema) else node
-    return [node] if isinstance(node, exp.Table) else []
+    if isinstance(tree, exp.Insert) and isinstance(node, exp.Query):  # Oracle's inline view
+        node = node.find(exp.Table)
+    return [node] if isinstance(node, exp.Table | exp.Directory) else []
 
 
 def writing_ctes(tree: exp.Expr) -> list[exp.Expr]:
@@ -36,9 +42,9 @@ def into_of(query: exp.Expr) -> exp.Expr | None:
     return into
 
 
-def changed_table(statement: exp.Update | exp.Delete) -> exp.Expr:
+def changed_table(statement: exp.Update | exp.Delete, one: exp.Expr | None = None) -> exp.Expr:
     """`UPDATE a ... FROM t AS a` changes t, and `UPDATE s JOIN t SET t.x = ...` changes t."""
-    named: exp.Expr = (statement.args.get("tables") or [statement.this])[0]
+    named: exp.Expr = one or (statement.args.get("tables") or [statement.this])[0]
     wanted = "" if named.alias else named.name.lower()
     first = statement.expressions[0].this if statement.expressions else None
     if named.args.get("joins") and isinstance(first, exp.Column) and first.table:
@@ -55,8 +61,12 @@ def from_items(statement: exp.Update | exp.Delete) -> list[exp.Expr]:
     return [item for item in items if item]
 
 
-def _joined_tables(item: exp.Expr) -> list[exp.Expr]:
-    return [item, *(join.this for join in item.args.get("joins") or ())]
+def _joined_tables(item: exp.Expr) -> Iterator[exp.Expr]:
+    """Within parentheses too."""
+    is_group = isinstance(item, exp.Subquery) and not item.alias
+    yield from _joined_tables(item.this) if is_group else [item]
+    for join in item.args.get("joins") or ():
+        yield from _joined_tables(join.this)
 
 
 def is_temporary(tree: exp.Expr) -> bool:

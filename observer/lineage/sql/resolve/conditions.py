@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
 from observer.lineage.sql.resolve.relation import Field, Ref, Relation
 from observer.lineage.sql.resolve.scope import QueryScope
+from observer.lineage.sql.resolve.values.expressions import evaluate, unwrapped
 from observer.model.lineage import Role
 
 # No row with a null operand passes these.

@@ -5,10 +5,10 @@ from itertools import product
 
 from sqlglot import exp
 
-from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
 from observer.lineage.sql.resolve.projections import projected
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
 from observer.lineage.sql.resolve.scope import FromItem, QueryScope
+from observer.lineage.sql.resolve.values.expressions import evaluate, unwrapped
 from observer.model.lineage import Role
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from sqlglot import ErrorLevel, exp
 
-from observer.lineage.sql.resolve.expressions import evaluate, unwrapped
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
 from observer.lineage.sql.resolve.scope import QueryScope
+from observer.lineage.sql.resolve.values.expressions import evaluate, unwrapped
 
 # Wrappers that leave a column's name to the output.
 _NAME_KEEPERS = (exp.Cast, exp.Paren, exp.Collate, exp.FormatPhrase)
@@ -22,6 +22,10 @@ def projected(node: exp.Expr, scope: QueryScope) -> list[Field]:
     if isinstance(node, exp.QueryTransform) and (schema := node.args.get("schema")):
         value = blend([evaluate(argument, scope) for argument in node.expressions])
         return [value.called(column.name).computed() for column in schema.expressions]
+    if isinstance(node, exp.Explode) and scope.context.rules.name == "duckdb":  # unnest(struct)
+        members = evaluate(node.this, scope).members
+        if members and (node.expressions or isinstance(node.this, exp.Struct | exp.Column)):
+            return list(members)
     columns = scope.context.rules.name in ("duckdb", "clickhouse") and node.find(exp.Columns)
     if columns and columns.parent_select is node.parent_select:
         return _for_each_column(node, columns, scope)

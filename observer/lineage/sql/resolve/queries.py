@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from observer.lineage.sql.read.targets import from_items
 from observer.lineage.sql.resolve.conditions import restricted
-from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.pivots import pivoted
 from observer.lineage.sql.resolve.projections import projected
 from observer.lineage.sql.resolve.relation import Relation, blend
@@ -14,6 +13,7 @@ from observer.lineage.sql.resolve.scope import QueryScope
 from observer.lineage.sql.resolve.selects import select, sorted_and_limited
 from observer.lineage.sql.resolve.sets import combined
 from observer.lineage.sql.resolve.sources import add_source, with_column_names
+from observer.lineage.sql.resolve.values.expressions import evaluate
 from observer.model.lineage import Role
 
 MAX_COLUMNS = 20_000

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from observer.lineage.sql.dialects import DialectRules
 from observer.lineage.sql.names import Name
+from observer.lineage.sql.read.forms.functions import Function
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend, unsure
 
 # Words that parse as columns and are none, unless a table is known to have them.
@@ -18,6 +19,13 @@ _PSEUDO_COLUMNS = {
     "metadata$isupdate", "metadata$row_id", "rowid", "rownum", "session_user", "sysdate",
     "systimestamp", "utc_date", "utc_time", "utc_timestamp",
 }  # fmt: skip
+
+
+class Gap(NamedTuple):
+    """Something that may read tables unseen. The edges that were found hold all the same."""
+
+    reason: str
+    hides_rows: bool = True  # False: at most a value
 
 
 @dataclass
@@ -32,6 +40,10 @@ class StatementContext:
     proven: set[tuple[str, str]] = field(default_factory=set)  # in lower case: those that exist
     tables: set[str] = field(default_factory=set)
     doubts: list[str] = field(default_factory=list)  # why no column lineage can be trusted
+    gaps: list[Gap] = field(default_factory=list)
+    functions: Callable[[Name], Sequence[Function]] = lambda _: ()  # all that go by a name
+    arguments: dict[str, Field] = field(default_factory=dict)  # what parameters and variables hold
+    calling: tuple[str, ...] = ()  # the functions that are being read, outermost first
     queries: int = 0  # resolved so far
     spellings: dict[str, str] = field(default_factory=dict)
 
@@ -87,6 +99,11 @@ class QueryScope:
 
     def cte(self, key: str) -> Relation | None:
         return next((scope.ctes[key] for scope in self.outwards() if key in scope.ctes), None)
+
+    def table(self, name: Name) -> Relation:
+        relation = self.context.table(name)
+        self.context.tables.update(read.table for read in relation.reads)
+        return relation
 
     def source(self, qualifier: Sequence[exp.Expr]) -> FromItem | None:
         wanted = tuple(part.name.lower() for part in qualifier)
@@ -170,7 +187,7 @@ class QueryScope:
             whole = blend(fields) if row.is_value else blend(fields)._replace(members=fields)
             return whole.called(name.name).computed()
         if constant:
-            return Field()
+            return self.context.arguments.get(lower, Field())
         spares = (self._among(scope.joined.spares, name) for scope in self.outwards())
         found = alias or self._later_alias(lower) or self._element_member(name)
         return found or next(filter(None, spares), None) or self._missing(name)

@@ -7,12 +7,12 @@ from functools import partial
 from sqlglot import exp
 
 from observer.lineage.sql.resolve.conditions import restricted
-from observer.lineage.sql.resolve.expressions import evaluate, nth, unwrapped
 from observer.lineage.sql.resolve.pivots import matched
 from observer.lineage.sql.resolve.projections import is_star, projected, starred
 from observer.lineage.sql.resolve.relation import Field, Relation, blend
 from observer.lineage.sql.resolve.scope import FromItem, QueryScope
 from observer.lineage.sql.resolve.sources import add_joins, add_source
+from observer.lineage.sql.resolve.values.expressions import evaluate, nth, unwrapped
 from observer.model.lineage import Role
 
 _KEY_LISTS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple, exp.Group)

@@ -7,11 +7,11 @@ from sqlglot import exp
 
 from observer.lineage.sql.names import folded, table_name
 from observer.lineage.sql.resolve.conditions import outer_joined, restricted
-from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.functions import table_function
 from observer.lineage.sql.resolve.pivots import pivoted
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, either
 from observer.lineage.sql.resolve.scope import FromItem, QueryScope
+from observer.lineage.sql.resolve.values.expressions import evaluate
 from observer.model.lineage import Role
 
 
@@ -118,8 +118,7 @@ def _named(node: exp.Expr, name: tuple[str, ...], scope: QueryScope) -> Relation
         return cte
     if folded(name) == ("dual",):
         return Relation()
-    relation = context.table(name)
-    context.tables.update(read.table for read in relation.reads)
+    relation = scope.table(name)
     return relation.marked(filtered=True) if node.args.get("sample") else relation
 
 

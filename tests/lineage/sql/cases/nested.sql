@@ -267,7 +267,7 @@ SELECT window.start AS hour FROM s GROUP BY k, window(at_time, '1 hour')
 -- dialects: tsql
 SELECT s.a, r.b FROM s CROSS JOIN OPENQUERY(remote, 'SELECT b FROM u') r
 --> out.a <- s.a
---> out unresolved s
+--> out.b <- external://remote/u.b
 
 -- case: a method of a subquery, and of a qualified column
 -- dialects: tsql

@@ -208,6 +208,7 @@ MERGE t USING s ON FALSE WHEN NOT MATCHED THEN INSERT ROW WHEN NOT MATCHED BY SO
 -- dialects: snowflake
 COPY INTO t (p) FROM (SELECT $1:a FROM @landing/day)
 --> t columns p
+--> t partial stage://landing/day
 
 -- case: what does not parse keeps its tables
 INSERT INTO d.t WITH x (n) AS (SELECT extract(year FROM a) FROM d.s) SELECT n ?? !! FROM x, u y JOIN v ON (

@@ -5,28 +5,34 @@ from typing import Any
 
 from sqlglot import exp
 
-from observer.lineage.sql.names import undotted
-from observer.lineage.sql.resolve.methods import name_parts, named_receiver, with_columns
-from observer.lineage.sql.resolve.paths import ACCESSORS, Access, access_of
+from observer.lineage.sql.names import dotted, undotted
 from observer.lineage.sql.resolve.relation import Field, Read, Ref, Relation, blend
-from observer.lineage.sql.resolve.scope import QueryScope, member_of
+from observer.lineage.sql.resolve.scope import Gap, QueryScope, member_of
+from observer.lineage.sql.resolve.values.keywords import (
+    DATED,
+    column_as_unit,
+    is_keyword,
+    lower_name,
+)
+from observer.lineage.sql.resolve.values.lookups import is_lookup, looked_up, set_table
+from observer.lineage.sql.resolve.values.methods import name_parts, named_receiver, with_columns
+from observer.lineage.sql.resolve.values.paths import ACCESSORS, Access, access_of
+from observer.lineage.sql.resolve.values.routines import function_name, is_users, returned
+from observer.lineage.sql.resolve.values.structs import (
+    MAY_HAVE_MEMBERS,
+    declared_members,
+    members_of,
+)
 from observer.model.lineage import Role
 
 Roles = tuple[Role, ...]
 
 # They fetch a value from another row, and leave it as it is.
 _NAVIGATION = (exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
-_DATED = (exp.DateDiff, exp.DateAdd, exp.DateTrunc, exp.TimestampDiff, exp.TimestampTrunc)
-_HOLDERS = (exp.Array, exp.ArrayAgg, exp.AnyValue, exp.Bracket, exp.IgnoreNulls)
 _ROW_FUNCTIONS = {
     "array_agg", "json_agg", "jsonb_agg", "row_to_json", "to_json", "to_json_string", "to_jsonb",
     "json_format", "j_s_o_n_array_agg", "hstore",
 }  # fmt: skip
-_DATE_PARTS = {
-    "year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond",
-    "microsecond", "epoch", "dow", "doy", "isoweek", "dayofweek", "yy", "mm", "dd",
-}  # fmt: skip
-_TAKE_A_DATE_PART = {"datepart", "datename", "dateadd", "timeadd", "timestampadd", "timestampdiff"}
 
 
 def evaluate(node: exp.Expr, scope: QueryScope) -> Field:
@@ -44,7 +50,18 @@ def evaluate(node: exp.Expr, scope: QueryScope) -> Field:
         members = [_struct_member(item, scope) for item in node.expressions]
         return blend(members).as_struct_of(members)
     value = _Walk(scope).run(node)
-    return value.as_struct_of(_members(node, scope)) if isinstance(node, _HOLDERS) else value
+    if isinstance(node, MAY_HAVE_MEMBERS) and not value.members:
+        return value.as_struct_of(members_of(node, scope, evaluate))
+    return value
+
+
+def arguments_of(call: exp.Expr, scope: QueryScope) -> list[tuple[str, Field]]:
+    return [
+        (each.this.name, evaluate(each.expression, scope))
+        if isinstance(each, exp.Kwarg | exp.PropertyEQ)
+        else ("", evaluate(each, scope))
+        for each in call.expressions
+    ]
 
 
 def _accessed(node: exp.Expr, access: Access, scope: QueryScope) -> Field:
@@ -53,29 +70,9 @@ def _accessed(node: exp.Expr, access: Access, scope: QueryScope) -> Field:
     keys = [_Walk(scope).run(other) for other in others if other is not access.holder]
     if any(key.refs or key.reads for key in keys):
         return blend([value, *keys])
+    if members := declared_members(node, value, scope):
+        return value.as_struct_of(members)
     return value if access.is_exact else value.computed()
-
-
-def _members(node: exp.Expr, scope: QueryScope) -> list[Field]:
-    """Keeps the members of structs apart through `[s, t]` and `ARRAY_AGG(s ORDER BY k)[0]`."""
-    if isinstance(node, exp.Array):
-        if not all(isinstance(item, exp.Struct) for item in node.expressions):
-            return []
-        structs = [evaluate(item, scope).members for item in node.expressions]
-        return [blend(column) for column in zip(*structs, strict=False)]
-    keys: list[exp.Expr] = []
-    role = Role.VALUE
-    while isinstance(node, (*_HOLDERS, exp.Limit, exp.Order)) and node.this:
-        keys += node.expressions if isinstance(node, exp.Order) else ()
-        role = Role.AGGREGATE if isinstance(node, exp.AggFunc) else role
-        node = node.this
-    if not isinstance(node, exp.Column | exp.Struct):
-        return []
-    members = evaluate(node, scope).members
-    if role is Role.VALUE:
-        return list(members)
-    order = blend([evaluate(key, scope) for key in keys]).serving_as(Role.ORDER)
-    return [m.computed()._replace(refs=m.serving_as(role) | order, tally=True) for m in members]
 
 
 def unwrapped(node: exp.Expr) -> exp.Expr:
@@ -102,46 +99,10 @@ def _column(node: exp.Column, scope: QueryScope) -> Field:
         return member_of(scope.column(node.parts[:-1]).computed(), [this.name]).called("")
     if not isinstance(this, exp.Identifier):
         return Field()
-    function = _function_name(parent) if isinstance(parent, exp.Func) else ""
-    if not node.args.get("table") and _is_keyword(node, function, scope):
+    function = lower_name(parent) if isinstance(parent, exp.Func) else ""
+    if not node.args.get("table") and is_keyword(node, function, scope):
         return scope.listed(scope.joined, this) or Field()
     return scope.column(node.parts, row_expected=function in _ROW_FUNCTIONS)
-
-
-def _is_keyword(node: exp.Column, function: str, scope: QueryScope) -> bool:
-    """Whether the word only parses as a column, like the `day` of `dateadd(day, 1, x)`."""
-    name = node.name.lower()
-    if node.this.args.get("quoted"):
-        return False
-    if function in _TAKE_A_DATE_PART and node.index == 0:  # in any of its many abbreviations
-        return True
-    if name in _DATE_PARTS:
-        if isinstance(node.parent, exp.Anonymous):
-            takes_part = any(word in function for word in ("add", "diff", "part", "name"))
-            return takes_part and node.index == 0 and ("date" in function or "time" in function)
-        return node.arg_key == "this" and bool(node.parent and _column_as_unit(node.parent))
-    if name == "level":
-        return any(select.args.get("connect") for select in [node.parent_select] if select)
-    if name == "user":
-        return scope.context.rules.folds_lower or scope.context.rules.name == "oracle"
-    return name == "default" or name.startswith(("$", "@"))
-
-
-def _column_as_unit(call: exp.Expr) -> str:
-    """The `b` of `datediff(day, a, b)`, which the parser of another dialect takes for a unit."""
-    unit = call.text("unit").lower()
-    if not isinstance(call, _DATED) or not isinstance(call.this, exp.Column | exp.Literal):
-        return ""
-    is_shifted = _is_date_part(call.this.name) and unit.isidentifier() and not _is_date_part(unit)
-    return unit if is_shifted else ""
-
-
-def _is_date_part(word: str) -> bool:
-    return word.lower().removesuffix("s") in _DATE_PARTS
-
-
-def _function_name(node: exp.Func) -> str:
-    return (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
 
 
 def nth(relation: Relation, position: str) -> Field:
@@ -173,6 +134,7 @@ class _Walk:
         self.refs: set[Ref] = set()
         self.reads: set[Read] = set()
         self.tally = False
+        self.members: dict[int, tuple[Field, ...]] = {}  # of subqueries and calls, by their nodes
         self.pending: list[tuple[exp.Expr, Roles]] = []
 
     def run(self, root: exp.Expr) -> Field:
@@ -180,7 +142,10 @@ class _Walk:
         while self.pending:
             node, roles = self.pending.pop()
             _visitor(type(node))(self, node, roles)
-        return Field(refs=frozenset(self.refs), reads=frozenset(self.reads), tally=self.tally)
+        held = [root.expression, *root.expressions] if isinstance(root, exp.Array | exp.Dot) else []
+        found = (self.members.get(id(node)) for node in (root, *held)) if self.members else ()
+        members = next(filter(None, found), ())
+        return Field("", frozenset(self.refs), frozenset(self.reads), self.tally, members=members)
 
     def add(self, field: Field, roles: Roles) -> None:
         self.tally |= field.tally and roles[0].carries_value
@@ -227,11 +192,52 @@ class _Walk:
     def accessor(self, node: exp.Expr, roles: Roles) -> None:
         if access := access_of(node):
             self.add(_accessed(node, access, self.scope), roles)
+        elif isinstance(node, exp.Anonymous):
+            self.call(node, roles)
         else:
             self.children(node, roles)
 
+    def call(self, node: exp.Anonymous, roles: Roles) -> None:
+        """Of a function that the parser does not know."""
+        context, name = self.scope.context, function_name(node)
+        arguments = node.expressions
+        if is_lookup(node, self.scope):
+            value, arguments = looked_up(node, self.scope)
+            self.add(value, roles)
+        elif functions := context.functions(name):
+            values = arguments_of(node, self.scope)
+            result = returned(functions, values, self.scope, is_table=False)
+            self.rows(node, result, roles, members=result.fields[1:] and result.fields)
+            self.add(blend([value for _, value in values]), roles)
+            return
+        elif is_users(name, self.scope):
+            context.gaps.append(Gap(f"the function {dotted(name)} is not known", hides_rows=False))
+        self.push(arguments, roles)
+
+    def membership(self, node: exp.In, roles: Roles) -> None:
+        if relation := set_table(node, self.scope):
+            self.rows(node, relation, roles)
+            self.push([node.this], roles)
+        else:
+            self.children(node, roles)
+
+    def rows(
+        self, node: exp.Expr, relation: Relation, roles: Roles, members: tuple[Field, ...] = ()
+    ) -> None:
+        """Adds a relation that stands for a value."""
+        condition = relation.as_condition(_is_negated(node))
+        self.add(condition, roles)
+        if not isinstance(node.parent, exp.Exists):
+            self.add(blend(relation.fields), roles)
+        if members := members or blend(relation.fields).members:
+            self.members[id(node)] = tuple(blend([member, condition]) for member in members)
+
     def positional(self, node: exp.Expr, roles: Roles) -> None:
-        if isinstance(node, exp.PositionalColumn) or self.scope.context.rules.name == "snowflake":
+        if value := self.scope.context.arguments.get(node.name.lower()):
+            self.add(value, roles)
+        elif isinstance(node, exp.Placeholder):
+            return
+        elif isinstance(node, exp.PositionalColumn) or self.scope.context.rules.name == "snowflake":
             self.add(nth(self.scope.joined, node.name), roles)
 
     def columns(self, node: exp.Columns, roles: Roles) -> None:
@@ -262,10 +268,7 @@ class _Walk:
             window = self.scope.windows.get(window.alias.lower())
 
     def subquery(self, node: exp.Expr, roles: Roles) -> None:
-        relation = self.scope.context.query(node, self.scope)
-        self.add(relation.as_condition(_is_negated(node)), roles)
-        if not isinstance(node.parent, exp.Exists):
-            self.add(blend(relation.fields), roles)
+        self.rows(node, self.scope.context.query(node, self.scope), roles)
 
     def comprehension(self, node: exp.Comprehension, roles: Roles) -> None:
         items = evaluate(node.args["iterator"], self.scope)
@@ -276,7 +279,7 @@ class _Walk:
             self.add(evaluate(part, inner), roles)
 
     def dated(self, node: exp.Expr, roles: Roles) -> None:
-        if name := _column_as_unit(node):
+        if name := column_as_unit(node):
             self.add(self.scope.column([exp.to_identifier(name)]), roles)
         self.children(node, roles)
 
@@ -293,18 +296,19 @@ Visitor = Callable[[_Walk, Any, Roles], None]
 
 _VISITORS: tuple[tuple[type | tuple[type, ...], Visitor], ...] = (
     (exp.Column, _Walk.column),
-    ((exp.Literal, exp.Identifier, exp.DataType, exp.Table), _Walk.nothing),
+    ((exp.Literal, exp.Identifier, exp.DataType, exp.Table, exp.NextValueFor), _Walk.nothing),
+    (exp.In, _Walk.membership),
     (exp.Star, _Walk.star),
     (exp.Dot, _Walk.dot),
     (ACCESSORS, _Walk.accessor),
-    ((exp.PositionalColumn, exp.Parameter), _Walk.positional),
+    ((exp.PositionalColumn, exp.Parameter, exp.Placeholder), _Walk.positional),
     (exp.Columns, _Walk.columns),
     ((exp.AggFunc, exp.WithinGroup), _Walk.aggregate),
     (exp.Filter, _Walk.filtered_aggregate),
     (exp.Order, _Walk.order),
     (exp.Window, _Walk.window),
     (exp.Query, _Walk.subquery),
-    (_DATED, _Walk.dated),
+    (DATED, _Walk.dated),
     (exp.DynamicIdentifier, _Walk.quoted_name),
     (exp.Comprehension, _Walk.comprehension),
     ((exp.Kwarg, exp.PropertyEQ), _Walk.named_argument),

@@ -7,12 +7,12 @@ from sqlglot import exp
 
 from observer.lineage.sql.names import Name, table_name
 from observer.lineage.sql.read.targets import targets_of
-from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.functions import NAMED_AT_RUN_TIME
 from observer.lineage.sql.resolve.queries import query
 from observer.lineage.sql.resolve.relation import STAR, Field, Relation, blend
 from observer.lineage.sql.resolve.scope import QueryScope
 from observer.lineage.sql.resolve.sets import lined_up
+from observer.lineage.sql.resolve.values.expressions import evaluate
 
 
 class Write(NamedTuple):

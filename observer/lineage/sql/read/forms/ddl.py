@@ -53,7 +53,8 @@ _OTHER_OBJECTS = {
     "MACRO", "MASKING", "PIPE", "POLICY", "PROC", "PROCEDURE", "PUBLICATION", "ROLE", "ROUTINE",
     "ROW", "RULE", "SEQUENCE", "SERVER", "SESSION", "STAGE", "STATISTICS", "STREAM",
     "SUBSCRIPTION", "SYNONYM", "SYSTEM", "TAG", "TASK", "TRIGGER", "TYPE", "USER", "WAREHOUSE",
-    "CAST", "OPERATOR", "PACKAGE",
+    "CAST", "OPERATOR", "PACKAGE", "AUTHORIZATION", "SECURITY", "PARTITION", "LOGIN", "FULLTEXT",
+    "ASSEMBLY", "CERTIFICATE", "MASTER", "COLLATION", "TABLESPACE", "SECRET", "ACCOUNT", "SHARE",
 }  # fmt: skip
 
 
@@ -178,16 +179,22 @@ def _action(verb: str, cursor: Cursor, table: Name) -> Iterator[Alteration]:
         yield Alteration("swap", table, other=_name(cursor))
     elif verb == "RENAME" and (cursor.take("TO") or cursor.take("AS") or "TO" not in words):
         yield from _rename_table(cursor, table)
-    elif verb in ("EXCHANGE", "APPEND", "SWITCH", "REPLACE") and "COLUMNS" not in words:
+    elif _moves_rows(verb, words):
         link = next((word for word in ("TABLE", "FROM", "TO") if word in words), None)
         cursor.index = words.index(link) + 1 if link else len(words)
         other = _name(cursor)
-        receiver, giver = (other, table) if verb == "SWITCH" else (table, other)
+        receiver, giver = (other, table) if verb in ("SWITCH", "MOVE") else (table, other)
         yield Alteration("receive", receiver, other=giver)
     elif verb in _VERBS:
         yield from _column_action(verb, cursor, table)
     elif verb not in _HARMLESS_ACTIONS:
         raise UnreadableError(f"ALTER TABLE ... {verb or 'without an action'} is not understood")
+
+
+def _moves_rows(verb: str, words: Sequence[str]) -> bool:
+    if verb in ("ATTACH", "MOVE"):  # also between the disks of one table
+        return "PARTITION" in words and ("TABLE" in words or "FROM" in words) and "FOR" not in words
+    return verb in ("EXCHANGE", "APPEND", "SWITCH", "REPLACE") and "COLUMNS" not in words
 
 
 def _rename_table(cursor: Cursor, table: Name) -> Iterator[Alteration]:

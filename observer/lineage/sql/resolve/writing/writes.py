@@ -7,12 +7,13 @@ from sqlglot import exp
 
 from observer.lineage.sql.names import Name, table_name
 from observer.lineage.sql.read.targets import targets_of, writing_ctes
-from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.queries import query, with_ctes
 from observer.lineage.sql.resolve.relation import Field, Relation, blend
 from observer.lineage.sql.resolve.scope import FromItem, QueryScope
 from observer.lineage.sql.resolve.selects import select
-from observer.lineage.sql.resolve.slots import (
+from observer.lineage.sql.resolve.sources import add_source
+from observer.lineage.sql.resolve.values.expressions import evaluate
+from observer.lineage.sql.resolve.writing.slots import (
     Write,
     all_slots,
     assigned,
@@ -21,8 +22,7 @@ from observer.lineage.sql.resolve.slots import (
     slots_named,
     target_of,
 )
-from observer.lineage.sql.resolve.sources import add_source
-from observer.lineage.sql.resolve.updates import delete, merge, update
+from observer.lineage.sql.resolve.writing.updates import delete, merge, update
 from observer.model.lineage import Role
 
 
@@ -40,7 +40,7 @@ def writes(tree: exp.Expr, outer: QueryScope) -> Iterator[Write]:
     elif isinstance(tree, exp.Update):
         yield from update(tree, scope)
     elif isinstance(tree, exp.Delete):
-        yield delete(tree, scope)
+        yield from delete(tree, scope)
     elif isinstance(tree, exp.Merge):
         yield merge(tree, scope)
     elif isinstance(tree, exp.Copy):

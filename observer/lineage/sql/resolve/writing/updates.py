@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from observer.lineage.sql.names import Name, table_name, undotted
-from observer.lineage.sql.read.targets import changed_table, from_items
+from observer.lineage.sql.read.targets import changed_table, from_items, targets_of
 from observer.lineage.sql.resolve.conditions import restricted
-from observer.lineage.sql.resolve.expressions import evaluate
 from observer.lineage.sql.resolve.relation import Field, Relation, blend
 from observer.lineage.sql.resolve.scope import QueryScope
-from observer.lineage.sql.resolve.slots import (
+from observer.lineage.sql.resolve.sources import add_source
+from observer.lineage.sql.resolve.values.expressions import evaluate
+from observer.lineage.sql.resolve.writing.slots import (
     Write,
     all_slots,
     assigned,
@@ -18,7 +19,6 @@ from observer.lineage.sql.resolve.slots import (
     slots_named,
     target_of,
 )
-from observer.lineage.sql.resolve.sources import add_source
 from observer.model.lineage import Role
 
 
@@ -34,10 +34,14 @@ def _matching(tree: exp.Update | exp.Delete, scope: QueryScope) -> tuple[Name, R
     relation = scope.joined
     if where := tree.args.get("where"):
         relation = restricted(relation, where.this, scope, Role.FILTER)
-    table = table_name(changed, scope.context.rules)
-    if len(table) == 1 and (cte := scope.cte(scope.context.rules.key_of(changed.this))):
-        scope.context.doubts.append("it changes a table through a CTE")
-        table = next((undotted(read.table) for read in sorted(cte.reads)), ())
+    table, inner = table_name(changed, scope.context.rules), None
+    if isinstance(changed, exp.Subquery):
+        inner = scope.context.query(changed.this, scope)
+    elif len(table) == 1:
+        inner = scope.cte(scope.context.rules.key_of(changed.this))
+    if inner:
+        scope.context.doubts.append("it changes a table through a CTE or a subquery")
+        table = next((undotted(read.table) for read in sorted(inner.reads)), ())
     return table, relation
 
 
@@ -59,10 +63,12 @@ def update(tree: exp.Update, scope: QueryScope) -> Iterator[Write]:
         yield Write(table, Relation(tuple(columns), reads=relation.reads), amends=True)
 
 
-def delete(tree: exp.Delete, scope: QueryScope) -> Write:
+def delete(tree: exp.Delete, scope: QueryScope) -> Iterator[Write]:
     table, relation = _matching(tree, scope)
     removed = relation.as_condition(negated=True)
-    return Write(table, Relation(rows=removed.refs, reads=removed.reads), amends=True)
+    others = (table_name(each, scope.context.rules) for each in targets_of(tree)[1:])
+    for name in (table, *others):
+        yield Write(name, Relation(rows=removed.refs, reads=removed.reads), amends=True)
 
 
 def merge(tree: exp.Merge, scope: QueryScope) -> Write:

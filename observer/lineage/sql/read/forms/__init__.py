@@ -1,0 +1,1 @@
+"""The kinds of statement that are read from tokens, since the parser knows too few of them."""

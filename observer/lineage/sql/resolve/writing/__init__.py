@@ -1,0 +1,1 @@
+"""What a statement puts into which tables."""
