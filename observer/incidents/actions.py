@@ -22,7 +22,7 @@ from observer.store import tables as stored_tables
 from observer.store.cycles import present
 from observer.store.silences import all_silences
 
-_RESOLUTIONS = {
+RESOLUTIONS = {
     Action.RESOLVE: Resolution.MANUAL,
     Action.EXPECTED: Resolution.EXPECTED,
     Action.NOISE: Resolution.NOISE,
@@ -90,7 +90,7 @@ def perform(
         case Action.REOPEN:
             return reopen(runtime, incident_id, now, actor)
         case _:
-            return resolve(runtime, incident_id, now, actor, _RESOLUTIONS[action])
+            return resolve(runtime, incident_id, now, actor, RESOLUTIONS[action])
 
 
 def resolution_of(expected: bool, noise: bool) -> Resolution:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import count
 
-from observer.diagnose.propagation.effects import places
+from observer.diagnose.propagation.effects import magnitude, places
 from observer.incidents.consequences import consequence, undone
 from observer.model.durations import format_duration
 from observer.model.errors import ConflictError
@@ -26,6 +26,7 @@ from observer.model.names import join_name, table_name
 MEMORY = timedelta(days=2)
 _FLAPPING = timedelta(hours=6)  # a fault that is back within this is the same incident
 _BENEFIT_OF_THE_DOUBT = timedelta(days=1)  # for the fix of whoever resolved an incident
+_DOUBLE_CLICK = timedelta(seconds=10)
 
 # One outage shows as each of these in turn: the run fails, the table is stale, a bucket is short.
 _OUTAGE = (Kind.JOB_FAILURE, Kind.DURATION, Kind.FRESHNESS, Kind.VOLUME)
@@ -91,7 +92,11 @@ def acknowledged(incident: Incident, now: datetime, actor: str) -> Incident:
 
 
 def muted(incident: Incident, until: datetime, now: datetime, actor: str) -> Incident:
-    quiet = replace(_unresolved(incident), status=Status.MUTED, muted_until=until)
+    """A double click is one mute."""
+    is_muted = _unresolved(incident).status is Status.MUTED
+    if is_muted and incident.muted_until and abs(until - incident.muted_until) < _DOUBLE_CLICK:
+        return incident
+    quiet = replace(incident, status=Status.MUTED, muted_until=until)
     return _told(quiet, now, News.MUTED, f"Muted for {format_duration(until - now)}", actor)
 
 
@@ -180,7 +185,7 @@ def _continued(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Incid
     moved = (old.root.asset or old.root.job) != (diagnosis.root.asset or diagnosis.root.job)
     if not moved and diagnosis.severity.rank < old.severity.rank:
         diagnosis = replace(diagnosis, severity=old.severity)  # so that it cannot rise again
-    incident = replace(incident, diagnosis=diagnosis)
+    incident = replace(incident, diagnosis=diagnosis, peak=_peak(incident, diagnosis.root))
     if incident.status is Status.MUTED and incident.muted_until and incident.muted_until <= now:
         incident = replace(incident, status=_awake(incident), muted_until=None)
         incident = _told(incident, now, News.UNMUTED, "The mute has ended, and the fault has not")
@@ -192,6 +197,11 @@ def _continued(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Incid
     if news := _widening(old, diagnosis):
         return _told(incident, now, News.WIDENED, news)
     return incident
+
+
+def _peak(incident: Incident, root: Anomaly) -> Anomaly | None:
+    worst = incident.worst
+    return worst if worst.key == root.key and magnitude(worst) > magnitude(root) else None
 
 
 def _widening(old: Diagnosis, new: Diagnosis) -> str:
@@ -268,6 +278,7 @@ def _revived(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Inciden
         muted_until=incident.muted_until if still_muted else None,
         resolved_at=None,
         diagnosis=diagnosis,
+        peak=_peak(incident, diagnosis.root),
     )
     return _told(incident, now, News.RECURRED, f"It is back: {diagnosis.root.summary}")
 

@@ -120,6 +120,11 @@ class Incident:
     resolved_at: datetime | None = None
     muted_until: datetime | None = None
     merged_into: int | None = None
+    peak: Anomaly | None = None  # the root at its worst, if it has eased since
+
+    @property
+    def worst(self) -> Anomaly:
+        return self.peak or self.diagnosis.root
 
     @property
     def own_events(self) -> tuple[TimelineEvent, ...]:

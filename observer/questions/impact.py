@@ -37,7 +37,9 @@ def impact_report(
     changes += _migration(metadata, sql, connection) if sql is not None else ()
     dropped = {place.asset for place, action in changes if action == _DROP and not place.column}
     radius = [
-        a for a in _radius(metadata, (place for place, _ in changes)) if a.asset not in dropped
+        a
+        for a in impact_radius(metadata, (place for place, _ in changes))
+        if a.asset not in dropped
     ]
     allowed = {asset for name in allow for asset in _allowed(metadata, name)}
     changed = {place.asset for place, _ in changes}
@@ -79,7 +81,7 @@ def _migration(
             yield Reference(asset, change.column), change.action
 
 
-def _radius(metadata: Metadata, origins: Iterable[Reference]) -> list[Affected]:
+def impact_radius(metadata: Metadata, origins: Iterable[Reference]) -> list[Affected]:
     """Breadth first, and all that lineage shows before anything that is only assumed."""
     known = deque(_Visit(place, (place.asset,)) for place in origins)
     assumed: deque[_Visit] = deque()

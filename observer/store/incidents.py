@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import islice
 
 import sqlalchemy as sa
 
@@ -40,6 +41,13 @@ def unresolved(db: sa.Connection, or_resolved_since: datetime | None = None) -> 
 def recent(db: sa.Connection, limit: int | None = None) -> list[Incident]:
     """Resolved ones too, the newest first."""
     return list(db.scalars(_ALL.order_by(incidents.c.id.desc()).limit(limit)))
+
+
+def last_resolved(db: sa.Connection, most: int) -> list[Incident]:
+    """The latest first, leaving out merged ones."""
+    rows = db.scalars(_ALL.where(~_UNRESOLVED).order_by(incidents.c.resolved_at.desc()))
+    with rows:
+        return list(islice((each for each in rows if not each.merged_into), most))
 
 
 def get(db: sa.Connection, incident_id: int) -> Incident | None:

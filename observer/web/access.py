@@ -6,14 +6,16 @@ from collections.abc import Callable
 from enum import Flag, auto
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.requests import cookie_parser
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from observer.config.settings import ServerSettings
+from observer.web.refusal import STYLE_SOURCE, refusal_page
 
 
 class Right(Flag):
@@ -32,13 +34,15 @@ _POSTS = {
 }
 _DEEDS = {Right.READ: "read", Right.INGEST: "send events", Right.ACT: "change anything"}
 _LONGEST_NAME = 80
+_NAME_COOKIE = "observer_name"
+_A_YEAR = 365 * 86_400
 
 _POLICY = (
-    b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    b"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    f"default-src 'none'; script-src 'self'; style-src 'self' {STYLE_SOURCE}; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _RESPONSE_HEADERS = [
-    (b"content-security-policy", _POLICY),
+    (b"content-security-policy", _POLICY.encode()),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
     (b"cache-control", b"private, no-cache"),
@@ -59,12 +63,36 @@ class Guard:
             await send(message)
 
         app = self._app
+        scope.setdefault("state", {}).update(rights=Right(0), user="")
         if scope["type"] == "http" and scope["path"] not in _OPEN_PATHS:
             try:
                 _admit(scope, self._settings())
             except HTTPException as refusal:
-                app = JSONResponse({"error": refusal.detail}, refusal.status_code, refusal.headers)
+                app = _refused(scope, refusal)
         await app(scope, receive, send_with_headers)
+
+
+def wants_page(scope: Scope) -> bool:
+    accepted = Headers(scope=scope).get("accept", "")
+    return "text/html" in accepted and not scope["path"].startswith("/api/")
+
+
+def tidy_name(given: str) -> str:
+    return "".join(filter(str.isprintable, given)).strip()[:_LONGEST_NAME]
+
+
+def remember_name(response: Response, name: str) -> None:
+    """It only saves asking again, and grants nothing."""
+    response.set_cookie(_NAME_COOKIE, quote(name), max_age=_A_YEAR, httponly=True)
+
+
+def _refused(scope: Scope, refusal: HTTPException) -> Response:
+    if not wants_page(scope):
+        return JSONResponse({"error": refusal.detail}, refusal.status_code, refusal.headers)
+    # A page that refreshes itself must get its answer, and not set off the browser's prompt.
+    headers = None if "x-requested-with" in Headers(scope=scope) else refusal.headers
+    status = refusal.status_code
+    return HTMLResponse(refusal_page(status, refusal.detail), status, headers)
 
 
 def _admit(scope: Scope, settings: ServerSettings) -> None:
@@ -86,7 +114,8 @@ def _admit(scope: Scope, settings: ServerSettings) -> None:
         )
     if needed not in rights:
         raise HTTPException(403, f"this token may not {_DEEDS[needed]}")
-    scope.setdefault("state", {}).update(rights=rights, user=user)
+    remembered = unquote(cookie_parser(headers.get("cookie", "")).get(_NAME_COOKIE, ""))
+    scope["state"].update(rights=rights, user=user or tidy_name(remembered))
 
 
 def _rights(given: bytes, settings: ServerSettings) -> Right:
@@ -118,7 +147,7 @@ def _credentials(authorization: str) -> tuple[str, bytes]:
     user, _, password = pair.partition(b":")
     # Some people put the token in both fields, and the name goes into the timeline.
     shown = "" if password.strip() in user else user.decode(errors="replace")
-    return "".join(filter(str.isprintable, shown)).strip()[:_LONGEST_NAME], password.strip()
+    return tidy_name(shown), password.strip()
 
 
 def _require_local(scope: Scope, headers: Headers, settings: ServerSettings) -> None:

@@ -10,7 +10,7 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from observer.model.errors import ConflictError, InputError, NotFoundError, ObserverError
 from observer.runtime import Runtime
-from observer.web.access import Guard
+from observer.web.access import Guard, wants_page
 from observer.web.api.description import describe
 from observer.web.api.intake import Intake
 from observer.web.api.routes import router
@@ -69,7 +69,6 @@ def _explain(request: Request, error: Exception) -> Response:
     else:
         status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
         message, headers = str(error), None
-    for_a_browser = "text/html" in request.headers.get("accept", "")
-    if for_a_browser and not request.scope["path"].startswith("/api/"):
+    if wants_page(request.scope):
         return render_error(request, status, message)
     return Answer({"error": message}, status, headers)

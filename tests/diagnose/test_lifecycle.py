@@ -312,3 +312,12 @@ def test_accepting_says_what_was_accepted(root, said):
     timeline.at(0, root)
     accepted = lifecycle.resolved(timeline.incidents[1], NOW, "sam", Resolution.EXPECTED)
     assert said in accepted.timeline[-1].in_full
+
+
+def test_an_incident_remembers_its_worst_figure():
+    timeline = Timeline()
+    for hour, rate in enumerate((0.2, 0.6, 0.4, 0.1)):
+        timeline.at(hour, nulls("trips.note", rate))
+    timeline.at(4)
+    incident = timeline.incidents[1]
+    assert (incident.worst.observed, incident.diagnosis.root.observed) == (0.6, 0.1)

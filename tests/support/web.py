@@ -84,7 +84,7 @@ class Site:
         with self.store.write() as db:
             record = stored_tables.load_record(db, asset(name))
             revision = stored_tables.Revision(
-                record, TableState(checked_at=NOW, **fields), History()
+                record, TableState(checked_at=datetime.now(UTC), **fields), History()
             )
             stored_tables.save(db, [revision], NOW)
 

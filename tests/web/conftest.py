@@ -1,11 +1,14 @@
 import os
 import sys
+from functools import partial
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
-from tests.support.servers import Process, running
+from tests.support.servers import Process, require, running
 from tests.support.web import TOKENS, Site, bearer, table
+from tests.web.browsing import LargeSite, build
 
 TABLES = (
     table("raw.orders"),
@@ -62,3 +65,52 @@ class Demo(Process):
 def demo():
     with running(Demo) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = require("chromium")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Fails the test on a script error, a breach of the policy, or a request to another host."""
+    complaints, contexts = [], []
+
+    def heard(message):
+        if not message.text.startswith("Failed to load resource"):  # as some tests intend
+            complaints.append(message.text)
+
+    def opened(address, path, **options):
+        contexts.append(browser.new_context(base_url=address, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", complaints.append)
+        page.on("console", heard)
+        page.on("request", lambda r: r.url.startswith(address) or complaints.append(r.url))
+        page.goto(path)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert complaints == []
+
+
+@pytest.fixture(scope="session")
+def large_store(tmp_path_factory):
+    build(folder := tmp_path_factory.mktemp("large"))
+    return folder
+
+
+@pytest.fixture
+def large(large_store, tmp_path):
+    with LargeSite(large_store, tmp_path) as served:
+        yield served
+
+
+@pytest.fixture
+def browse(large, visit):
+    return partial(visit, large.url)

@@ -1,55 +1,26 @@
 """The demo's pages in headless Chromium."""
 
 import re
+from functools import partial
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.servers import require
 from tests.support.web import TOKENS, bearer
-
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = require("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+from tests.web.browsing import node, refresh
 
 
 @pytest.fixture
-def open_page(browser, demo):
-    """Fails the test on a script error, a breach of the policy, or a request to another host."""
-    complaints, contexts = [], []
-
-    def opened(path, **options):
-        credentials = {"username": "on-call", "password": TOKENS["token"]}
-        contexts.append(
-            browser.new_context(base_url=demo.url, http_credentials=credentials, **options)
-        )
-        page = contexts[-1].new_page()
-        page.on("pageerror", complaints.append)
-        page.on("console", lambda m: "net::ERR_FAILED" in m.text or complaints.append(m.text))
-        page.on("request", lambda r: r.url.startswith(demo.url) or complaints.append(r.url))
-        page.goto(path)
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert complaints == []
+def open_page(visit, demo):
+    credentials = {"username": "on-call", "password": TOKENS["token"]}
+    return partial(visit, demo.url, http_credentials=credentials)
 
 
 @pytest.fixture(scope="module")
 def incident(demo):
     report = httpx.get(f"{demo.url}/api/v1/incidents", headers=bearer("token"), trust_env=False)
     return next(i["id"] for i in report.json()["incidents"] if i["root_cause"]["kind"] == "nulls")
-
-
-def node(page, name):
-    return page.locator(f'.node[data-asset$="{name}"]')
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1400, "light"), (360, "dark")])
@@ -117,8 +88,8 @@ def test_search_answers_while_typing_and_enter_takes_the_first(open_page):
 def test_a_page_admits_that_it_is_out_of_date(open_page):
     page = open_page("/")
     page.route("**/*", lambda route: route.abort())
-    page.evaluate("refresh()")
+    refresh(page)
     expect(page.get_by_role("alert")).to_be_visible()
     page.unroute("**/*")
-    page.evaluate("refresh()")
+    refresh(page)
     expect(page.get_by_role("alert")).to_be_hidden()

@@ -20,6 +20,7 @@ from observer.report import incident_json, reliability_json, silence_json
 from observer.runtime import Runtime
 from observer.store.incidents import survivor
 from observer.web import parameters as given
+from observer.web.access import tidy_name
 from observer.web.api import shapes
 from observer.web.bodies import Answer, read_json
 
@@ -173,7 +174,7 @@ def impact(runtime: Current, body: Annotated[given.ImpactBody, _body(given.Impac
 
 
 def _now_and_who(request: Request, body: given.ActionBody) -> tuple[datetime, str]:
-    name = "".join(filter(str.isprintable, body.actor or "")).strip()
+    name = tidy_name(body.actor or "")
     return datetime.now(UTC), name or request.state.user or "the API"
 
 

@@ -1,15 +1,17 @@
 """What is unmonitored, unowned, still learning, or with unresolved column lineage."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from starlette.requests import Request
 from starlette.responses import Response
 
+from observer.incidents.health import why_unmonitored
 from observer.metadata.snapshot import Metadata
 from observer.model.states import TableState
 from observer.runtime import Runtime
+from observer.store.jobs import all_job_states
 from observer.store.tables import all_states
 from observer.web.pages.rendering import render
 
@@ -18,6 +20,7 @@ class Gap(NamedTuple):
     asset: str | None
     note: str
     readers: int
+    job: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,7 @@ class Measure:
 
     @property
     def covered(self) -> int:
-        return self.total - len({gap.asset for gap in self.gaps if gap.asset})
+        return self.total - len({(gap.asset, gap.job) for gap in self.gaps if gap.asset or gap.job})
 
     @property
     def percent(self) -> int | None:
@@ -43,45 +46,48 @@ class Measure:
 def coverage(runtime: Runtime, request: Request) -> Response:
     metadata = runtime.metadata()
     with runtime.store.read() as db:
-        states = all_states(db)
+        states, job_names = all_states(db), {*all_job_states(db), *metadata.job_outputs}
     measures = [
-        _monitored(metadata),
-        _owned(metadata),
+        _monitored(metadata, states),
+        _owned(metadata, job_names),
         _learned(metadata, states),
         _traced(metadata),
     ]
     return render(request, "coverage.html", metadata, measures=measures)
 
 
-def _monitored(metadata: Metadata) -> Measure:
-    tables = metadata.catalog.tables
-    upstream = "can be named as a cause, but opens no incident"
-    found = (
-        (asset, upstream if asset in metadata.watched else "")
-        for asset in tables.keys() - metadata.monitored.keys()
-    )
+def _monitored(metadata: Metadata, states: Mapping[str, TableState]) -> Measure:
+    tables, found = metadata.catalog.tables, []
+    for asset in tables:
+        if asset not in metadata.monitored:
+            is_upstream = asset in metadata.watched
+            found.append((asset, "can be named as a cause, but opens no incident" * is_upstream))
+        elif reason := why_unmonitored(metadata, asset, states.get(asset, TableState())):
+            found.append((asset, reason))
     return Measure(
         id="unmonitored",
         virtue="Monitored",
         lack="Unmonitored",
-        remedy="add them to the configuration's tables",
+        remedy="add them to the configuration's tables, or mend what is noted",
         population="tables and views",
         total=len(tables),
         gaps=_ranked(metadata, found),
     )
 
 
-def _owned(metadata: Metadata) -> Measure:
+def _owned(metadata: Metadata, jobs: Collection[str]) -> Measure:
     assets = {*metadata.monitored, *metadata.graph.network}
     found = ((asset, "") for asset in assets if not metadata.ownership.of_asset(asset))
+    outputs = metadata.job_outputs
+    unowned = (job for job in jobs if not metadata.ownership.of_job(job, outputs.get(job, ())))
     return Measure(
         id="unowned",
         virtue="Owned",
         lack="Unowned",
-        remedy="add them to an owner's assets",
-        population="assets in use",
-        total=len(assets),
-        gaps=_ranked(metadata, found),
+        remedy="add them to an owner's assets or jobs",
+        population="assets and jobs in use",
+        total=len(assets) + len(jobs),
+        gaps=[*_ranked(metadata, found), *(Gap(None, "job", 0, job) for job in sorted(unowned))],
     )
 
 
@@ -89,6 +95,7 @@ def _learned(metadata: Metadata, states: Mapping[str, TableState]) -> Measure:
     notes = {
         asset: ", ".join(states[asset].health.learning) if asset in states else "not checked yet"
         for asset in metadata.monitored
+        if not why_unmonitored(metadata, asset, states.get(asset, TableState()))
     }
     return Measure(
         id="learning",

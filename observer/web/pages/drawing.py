@@ -1,14 +1,14 @@
 """A map that is ready for its template: places, labels, health, and what is lit."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
 from observer.metadata.snapshot import Metadata
-from observer.web.pages.conditions import Condition, Situation, State
-from observer.web.pages.layout import Box, Layout, Wire, lay_out
-from observer.web.pages.selection import Trail, edges_among
+from observer.web.pages.conditions import AssetCondition, Condition, Situation
+from observer.web.pages.layout import Box, MapLayout, Wire, lay_out
+from observer.web.pages.selection import LitPath, edges_among
 
 _WIRE_KINDS = ("plain", "harmed", "lit")  # in the order of painting
 _LONGEST_LABEL = 36
@@ -17,7 +17,7 @@ _NOTE_PADDING = 46
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class MapNode:
     box: Box
     label: str
     condition: Condition
@@ -30,8 +30,8 @@ class Node:
 
 @dataclass(frozen=True, slots=True)
 class Drawing:
-    layout: Layout
-    nodes: tuple[Node, ...]
+    layout: MapLayout
+    nodes: tuple[MapNode, ...]
     wires: tuple[tuple[Wire, str], ...]  # each with one of _WIRE_KINDS
 
 
@@ -39,11 +39,11 @@ def draw(
     metadata: Metadata,
     situation: Situation,
     assets: Collection[str],
-    trail: Trail | None = None,
+    trail: LitPath | None = None,
     count_hidden: bool = True,
 ) -> Drawing:
-    graph, trail = metadata.graph, trail or Trail()
-    labels = {a: _shortened(metadata.catalog.display(a), _LONGEST_LABEL) for a in assets}
+    graph, trail = metadata.graph, trail or LitPath()
+    labels = _labels({asset: metadata.catalog.display(asset) for asset in assets})
     kinds = dict.fromkeys(_harmed(situation, labels), "harmed") | dict.fromkeys(trail.edges, "lit")
     edges = edges_among(graph, labels, favoured=kinds)
     layout, states = lay_out(labels, edges), situation.states(assets)
@@ -52,10 +52,10 @@ def draw(
     def hidden(asset: str, neighbours: Collection[str], drawn: Counter[str]) -> int:
         return len(neighbours) - (asset in neighbours) - drawn[asset] if count_hidden else 0
 
-    def node(box: Box) -> Node:
+    def node(box: Box) -> MapNode:
         columns = ", ".join(sorted(filter(None, trail.columns.get(box.asset, ()))))
         note = columns or _note(metadata, box.asset, states[box.asset])
-        return Node(
+        return MapNode(
             box=box,
             label=labels[box.asset],
             condition=states[box.asset].condition,
@@ -71,6 +71,13 @@ def draw(
     return Drawing(layout, tuple(map(node, layout.boxes)), tuple(wires))
 
 
+def _labels(names: Mapping[str, str]) -> dict[str, str]:
+    """Names that would look alike when shortened are shown in full."""
+    short = {asset: _shortened(name, _LONGEST_LABEL) for asset, name in names.items()}
+    counts = Counter(short.values())
+    return {asset: label if counts[label] == 1 else names[asset] for asset, label in short.items()}
+
+
 def _harmed(situation: Situation, assets: Collection[str]) -> set[tuple[str, str]]:
     """The edges that a fault travels along."""
     return {
@@ -82,7 +89,7 @@ def _harmed(situation: Situation, assets: Collection[str]) -> set[tuple[str, str
     }
 
 
-def _note(metadata: Metadata, asset: str, state: State) -> str:
+def _note(metadata: Metadata, asset: str, state: AssetCondition) -> str:
     if exposure := metadata.graph.exposures.get(asset):
         kind = exposure.type.replace("_", " ")
         return f"affected {kind}" if state.condition is Condition.AFFECTED else kind

@@ -38,7 +38,7 @@ class Wire:
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class MapLayout:
     boxes: tuple[Box, ...] = ()
     wires: tuple[Wire, ...] = ()
     width: int = 0
@@ -50,17 +50,17 @@ class Layout:
         return hash(self.boxes)
 
 
-def lay_out(labels: Mapping[str, str], edges: Collection[tuple[str, str]]) -> Layout:
+def lay_out(labels: Mapping[str, str], edges: Collection[tuple[str, str]]) -> MapLayout:
     """The same assets always get the same places, so a map holds still while its colours change."""
     linked = {asset for edge in edges for asset in edge}
     widths = [(asset, _width(label)) for asset, label in sorted(labels.items())]
     nodes = tuple(each for each in widths if each[0] in linked)
-    layout = _solve(nodes, tuple(sorted(edges))) if nodes else Layout()
+    layout = _solve(nodes, tuple(sorted(edges))) if nodes else MapLayout()
     loose = [each for each in widths if each[0] not in linked]
     return _with_grid(layout, loose) if loose else layout
 
 
-def _with_grid(layout: Layout, loose: Sequence[tuple[str, int]]) -> Layout:
+def _with_grid(layout: MapLayout, loose: Sequence[tuple[str, int]]) -> MapLayout:
     """Assets with no edge go in rows underneath. The library would stack them in one column."""
     width = max(each for _, each in loose)
     across = min(len(loose), max(_GRID_COLUMNS, layout.width // (width + _GAP)))
@@ -82,7 +82,7 @@ def _width(label: str) -> int:
 
 
 @lru_cache(maxsize=32)
-def _solve(nodes: tuple[tuple[str, int], ...], edges: tuple[tuple[str, str], ...]) -> Layout:
+def _solve(nodes: tuple[tuple[str, int], ...], edges: tuple[tuple[str, str], ...]) -> MapLayout:
     request = graphlay.Graph()
     for asset, width in nodes:
         request.node(asset, width=width, height=NODE_HEIGHT)
@@ -107,7 +107,7 @@ def _solve(nodes: tuple[tuple[str, int], ...], edges: tuple[tuple[str, str], ...
     centres = (shifted(node["center"]) for node in solved.nodes)
     routes = (_rounded([shifted(point) for point in edge["points"]]) for edge in solved.edges)
     right, bottom = shifted(high)
-    return Layout(
+    return MapLayout(
         boxes=tuple(
             Box(asset, x - width / 2, y - NODE_HEIGHT / 2, width)
             for (asset, width), (x, y) in zip(nodes, centres, strict=True)

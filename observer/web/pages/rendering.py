@@ -1,7 +1,9 @@
 """Templates, and the words and links that they share."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
@@ -12,8 +14,17 @@ from starlette.responses import HTMLResponse
 
 from observer.metadata.snapshot import Metadata
 from observer.model.durations import format_duration
+from observer.model.incidents import Incident, News, Resolution, Status
 from observer.model.wording import day_and_month, plural
+from observer.notify.content.notes import length_text, share_text
+from observer.web.access import Right
 from observer.web.pages.figures import compact, figure, percent
+
+_RESOLVED_AS: dict[Resolution | None, str] = {
+    Resolution.RECOVERED: "by itself",
+    Resolution.EXPECTED: "as expected",
+    Resolution.NOISE: "as a false alarm",
+}
 
 
 def _relative(moment: datetime) -> str:
@@ -22,6 +33,17 @@ def _relative(moment: datetime) -> str:
         return "just now"
     length = format_duration(abs(seconds) // 60 * 60)
     return f"{length} ago" if seconds > 0 else f"in {length}"
+
+
+def _status_text(incident: Incident, when: Callable[[datetime], str]) -> str:
+    """Reads on after the status."""
+    if incident.merged_into:
+        return f"merged into #{incident.merged_into}"
+    event = incident.latest(News(incident.status.value))
+    until = incident.muted_until if incident.status is Status.MUTED else None
+    by = f"by {event.actor}" if event and event.actor else "by a silence" if until else ""
+    parts = _RESOLVED_AS.get(incident.resolution), by, f"until {when(until)}" if until else ""
+    return " ".join(filter(None, parts))
 
 
 def _is_web_address(url: str | None) -> bool:
@@ -38,7 +60,13 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    figure=figure, compact=compact, percent=percent, plural=plural, duration=format_duration
+    figure=figure,
+    compact=compact,
+    percent=percent,
+    plural=plural,
+    duration=format_duration,
+    share=share_text,
+    length_of_time=length_text,
 )
 _TEMPLATES.tests["web_address"] = _is_web_address
 
@@ -48,12 +76,17 @@ def root_of(request: Request) -> str:
     return "../" * (str(request.scope["path"]).count("/") - 1) or "./"
 
 
-def render(request: Request, name: str, metadata: Metadata, **context: Any) -> HTMLResponse:
+def _frame(request: Request) -> dict[str, Any]:
+    may_act = Right.ACT in request.state.rights
+    return {"root": root_of(request), "user": request.state.user, "may_act": may_act}
+
+
+def render(request: Request, name: str, metadata: Metadata, /, **context: Any) -> HTMLResponse:
     root, zone = root_of(request), metadata.settings.timezone
 
-    def map_url(**parameters: str | None) -> str:
+    def url(page: str, /, **parameters: object) -> str:
         query = urlencode({key: value for key, value in parameters.items() if value})
-        return f"{root}lineage?{query}".removesuffix("?")
+        return f"{root}{page}?{query}".removesuffix("?")
 
     def when(moment: datetime) -> str:
         local = moment.astimezone(zone)
@@ -61,8 +94,11 @@ def render(request: Request, name: str, metadata: Metadata, **context: Any) -> H
 
     page = _TEMPLATES.get_template(name).render(
         context,
-        root=root,
-        map_url=map_url,
+        **_frame(request),
+        url=url,
+        map_url=partial(url, "lineage"),
+        catalog=metadata.catalog,
+        status_text=partial(_status_text, when=when),
         display=metadata.catalog.display,
         headline_of=metadata.catalog.headline,
         when=when,
@@ -74,6 +110,6 @@ def render(request: Request, name: str, metadata: Metadata, **context: Any) -> H
 def render_error(request: Request, status: int, message: str) -> HTMLResponse:
     """Needs no store, which may be what failed."""
     page = _TEMPLATES.get_template("error.html").render(
-        root=root_of(request), phrase=HTTPStatus(status).phrase, message=message
+        **_frame(request), phrase=HTTPStatus(status).phrase, message=message
     )
     return HTMLResponse(page, status)

@@ -16,7 +16,7 @@ FAN = 10  # neighbours on one side of one asset, so that a hub leaves room for d
 
 
 @dataclass(frozen=True, slots=True)
-class Trail:
+class LitPath:
     """Where a column's values come from, and what depends on them."""
 
     columns: Mapping[str, set[str | None]] = field(default_factory=dict)  # None: the whole asset
@@ -49,7 +49,7 @@ def edges_among(
     return [edge for *_, edge in nsmallest(MOST_EDGES, ranked)]
 
 
-def trail(graph: Graph, start: Reference) -> Trail:
+def trail(graph: Graph, start: Reference) -> LitPath:
     columns: dict[str, set[str | None]] = defaultdict(set, {start.asset: {start.column}})
     edges: set[tuple[str, str]] = set()
     for neighbours in (_made_from, _feeds):
@@ -58,10 +58,11 @@ def trail(graph: Graph, start: Reference) -> Trail:
             for step, reached in neighbours(graph, stack.pop()):
                 edges.add((step.source.asset, step.target.asset))
                 columns[reached.asset].add(reached.column)
-                if reached not in seen:
+                # SQL that only names the column breaks with it, but passes nothing on.
+                if reached not in seen and step.role != NAMED:
                     seen.add(reached)
                     stack.append(reached)
-    return Trail(dict(columns), edges)
+    return LitPath(dict(columns), edges)
 
 
 def _made_from(graph: Graph, place: Reference) -> Iterator[tuple[LineageStep, Reference]]:
@@ -70,4 +71,4 @@ def _made_from(graph: Graph, place: Reference) -> Iterator[tuple[LineageStep, Re
 
 
 def _feeds(graph: Graph, place: Reference) -> Iterator[tuple[LineageStep, Reference]]:
-    return ((step, step.target) for step in steps_down(graph, place) if step.role != NAMED)
+    return ((step, step.target) for step in steps_down(graph, place))

@@ -1,4 +1,4 @@
-"""The list of incidents, one incident's page, and the actions on it."""
+"""One incident's page, and the actions on it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,49 +8,21 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from observer.cycle.run import last_cycle_at
 from observer.diagnose.propagation.effects import places
 from observer.incidents import actions
-from observer.incidents.standing import standing
+from observer.incidents.consequences import consequence
 from observer.model.durations import parse_duration
-from observer.model.errors import InputError
-from observer.model.incidents import Affected, Incident, Status
+from observer.model.errors import ConflictError, InputError
+from observer.model.incidents import Affected, Incident, Resolution, Status
 from observer.model.messages import Action
+from observer.notify.content.incident import offered
 from observer.runtime import Runtime
 from observer.store import incidents
-from observer.web.access import Right
 from observer.web.pages.conditions import Situation
 from observer.web.pages.drawing import draw
 from observer.web.pages.histories import Histories
 from observer.web.pages.rendering import render, root_of
 from observer.web.pages.selection import NEIGHBOURHOOD
-
-_LISTED = 200
-_WITH_CHART = 12
-_RECENT = 30
-
-
-def overview(runtime: Runtime, request: Request) -> Response:
-    metadata, current = runtime.metadata(), standing(runtime)
-    unresolved = sorted(current.incidents, key=_urgency, reverse=True)
-    with runtime.store.read() as db:
-        histories = Histories(runtime, metadata, db)
-        sparks = {i.id: histories.of_anomaly(i.diagnosis.root) for i in unresolved[:_WITH_CHART]}
-        recent = incidents.recent(db, _RECENT)
-    return render(
-        request,
-        "incidents.html",
-        metadata,
-        incidents=unresolved,
-        most=_LISTED,
-        sparks=sparks,
-        affected=len({each.asset for i in unresolved for each in i.diagnosis.blast_radius}),
-        monitored=len(metadata.monitored),
-        checked_at=last_cycle_at(runtime),
-        errors=current.errors,
-        notices=current.notices,
-        resolved=[each for each in recent if each.resolved_at and not each.merged_into],
-    )
 
 
 def one(runtime: Runtime, request: Request) -> Response:
@@ -78,19 +50,35 @@ def one(runtime: Runtime, request: Request) -> Response:
         drawing=drawing,
         left_out=len(assets[NEIGHBOURHOOD:]),
         teams=_by_owner(diagnosis.blast_radius),
-        may_act=Right.ACT in request.state.rights,
+        offered=_offered(incident),
+        consequences={
+            action: consequence(diagnosis.root, how) for action, how in actions.RESOLUTIONS.items()
+        },
+        is_in_data=any(each.id == incident.id for each in situation.incidents),
     )
 
 
-def act(runtime: Runtime, request: Request, form: Mapping[str, str]) -> Response:
+def act(runtime: Runtime, request: Request, form: Mapping[str, str], actor: str) -> Response:
     number, now = _number(request), datetime.now(UTC)
-    actor = request.state.user or "someone on the web page"
     if form.get("action") not in tuple(Action):
         raise InputError(f"`action` must be {' or '.join(Action)}")
     action = Action(form["action"])
     length = parse_duration(form.get("for", "")) if action is Action.MUTE else timedelta()
-    incident = actions.perform(runtime, action, number, now, actor, length)
+    try:
+        incident = actions.perform(runtime, action, number, now, actor, length)
+    except ConflictError:
+        with runtime.store.read() as db:
+            incident = incidents.survivor(db, number)
+        if action not in actions.RESOLUTIONS or incident.resolution != actions.RESOLUTIONS[action]:
+            raise  # or else it is done already, as by the first click of two
     return _go_to(request, incident.id)
+
+
+def _offered(incident: Incident) -> list[Action]:
+    """As in Slack. The page also has room for what is seldom needed."""
+    if incident.resolution is Resolution.RECOVERED:
+        return [Action.NOISE]
+    return offered(incident) + [Action.MUTE] * (incident.status is Status.MUTED)
 
 
 def _number(request: Request) -> int:
@@ -102,11 +90,6 @@ def _number(request: Request) -> int:
 
 def _go_to(request: Request, number: int) -> Response:
     return RedirectResponse(f"{root_of(request)}incidents/{number}", 303)
-
-
-def _urgency(incident: Incident) -> tuple[bool, bool, int, int]:
-    status, severity = incident.status, incident.diagnosis.severity
-    return status is Status.OPEN, status is not Status.MUTED, severity.rank, incident.id
 
 
 def _by_owner(blast_radius: Iterable[Affected]) -> list[tuple[str, list[Affected]]]:
