@@ -32,3 +32,14 @@ def test_a_job_that_fails_once_more_after_a_resolve_is_back(works, observer):
 
 def test_it_cannot_be_both_expected_and_noise(broken, observer):
     assert "either" in observer("resolve", 1, "--expected", "--noise", status=2).err
+
+
+def test_the_whole_night_on_a_postgresql_store(works, pager, observer, postgres_url):
+    works.configure(store=postgres_url)
+    works.plant.spoil("orders")
+    observer("check", status=1)
+    for command in ("ack 1", "silence * --for 1h", "check", "unsilence 1", "resolve 1", "report"):
+        observer(*command.split())
+    assert works.health("sales", status=1) == ["affected"]
+    observer("reopen", 1)
+    assert pager.actions() == ["trigger", "acknowledge", "resolve", "trigger"]

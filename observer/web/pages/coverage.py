@@ -16,7 +16,7 @@ from observer.store.tables import all_states
 from observer.web.pages.rendering import render
 
 
-class Gap(NamedTuple):
+class CoverageGap(NamedTuple):
     asset: str | None
     note: str
     readers: int
@@ -31,7 +31,7 @@ class Measure:
     remedy: str
     population: str
     total: int
-    gaps: Sequence[Gap]
+    gaps: Sequence[CoverageGap]
 
     @property
     def covered(self) -> int:
@@ -87,7 +87,10 @@ def _owned(metadata: Metadata, jobs: Collection[str]) -> Measure:
         remedy="add them to an owner's assets or jobs",
         population="assets and jobs in use",
         total=len(assets) + len(jobs),
-        gaps=[*_ranked(metadata, found), *(Gap(None, "job", 0, job) for job in sorted(unowned))],
+        gaps=[
+            *_ranked(metadata, found),
+            *(CoverageGap(None, "job", 0, job) for job in sorted(unowned)),
+        ],
     )
 
 
@@ -126,6 +129,8 @@ def _traced(metadata: Metadata) -> Measure:
     )
 
 
-def _ranked(metadata: Metadata, found: Iterable[tuple[str | None, str]]) -> list[Gap]:
-    gaps = (Gap(asset, note, len(metadata.graph.readers(asset or ""))) for asset, note in found)
+def _ranked(metadata: Metadata, found: Iterable[tuple[str | None, str]]) -> list[CoverageGap]:
+    gaps = (
+        CoverageGap(asset, note, len(metadata.graph.readers(asset or ""))) for asset, note in found
+    )
     return sorted(gaps, key=lambda gap: (-gap.readers, gap.asset or "", gap.note))
