@@ -35,7 +35,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: Alerts have waited more than 15 minutes for Slack. `observer incidents` says why.
+          summary: Alerts have waited more than 15 minutes for a channel. `observer incidents` says why.
 
       - alert: ObserverCannotCheck
         expr: max by (job, connection) (observer_errors) > 0

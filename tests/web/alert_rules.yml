@@ -77,7 +77,7 @@ tests:
           - exp_labels: {severity: critical, job: observer}
             exp_annotations: {summary: The observer's cycles fail. Its log says why.}
 
-  - name: messages wait for Slack, and then go out
+  - name: messages wait for a channel, and then go out
     interval: 1m
     input_series:
       - {series: 'observer_oldest_undelivered_timestamp_seconds{job="observer"}', values: 0x25 stale}
@@ -88,7 +88,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: observer}
             exp_annotations:
-              summary: Alerts have waited more than 15 minutes for Slack. `observer incidents` says why.
+              summary: Alerts have waited more than 15 minutes for a channel. `observer incidents` says why.
       - {alertname: ObserverMessagesUndelivered, eval_time: 28m}
 
   - name: an error outlasts the next hourly check
