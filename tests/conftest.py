@@ -25,6 +25,12 @@ def mariadb_server():
 
 
 @pytest.fixture(scope="session")
+def mysql_server():
+    with servers.mysql() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def trino_server():
     with trino() as coordinator:
         yield coordinator

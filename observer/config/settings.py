@@ -4,11 +4,12 @@ import re
 from datetime import timedelta
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
+    ByteSize,
     Field,
     field_validator,
     model_validator,
@@ -36,7 +37,7 @@ from observer.config.fields import (
 from observer.config.lineage import LineageSource
 from observer.config.monitors import Entry, JobSettings, TableSettings
 from observer.config.schedule import Schedule
-from observer.config.urls import DatabaseUrl, secrets_in
+from observer.config.urls import DatabaseUrl, secret_options, secrets_in
 from observer.model.incidents import Severity
 
 
@@ -48,6 +49,8 @@ def _connection_name(name: str) -> str:
 
 class ConnectionSettings(Section):
     url: DatabaseUrl
+    options: dict[str, Any] = Field({}, repr=False)
+    """Passed to the driver, such as `private_key_file` for Snowflake."""
     namespaces: Names = ()
     """OpenLineage namespaces that mean this connection."""
     timeout: Duration = timedelta(minutes=5)
@@ -57,7 +60,9 @@ class ConnectionSettings(Section):
     scan: bool = True
     """false: read the catalog only."""
     max_scan_rows: int | None = Field(50_000_000, ge=0)
-    """A table with more rows and no timestamp gets a notice instead of a scan."""
+    """The most that one query may read. A table that needs more gets a notice instead."""
+    max_scan_bytes: ByteSize | None = ByteSize(10 * 10**9)
+    """On BigQuery, the most that one query may bill."""
 
 
 class OwnerSettings(Section):
@@ -168,6 +173,7 @@ class Settings(Included):
         tokens += [server.token, server.ingest_token, server.read_token]
         urls = self.store, *(connection.url for connection in self.connections.values())
         passwords = {secret for url in urls for secret in secrets_in(url).values()}
+        passwords.update(*(secret_options(each.options) for each in self.connections.values()))
         return passwords | {token.get_secret_value().strip() for token in tokens if token}
 
     @property

@@ -1,6 +1,7 @@
 """Database URLs as people write them."""
 
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,11 @@ _DRIVERS = {
     "mariadb": "mariadb+pymysql",
 }
 _IN_A_FILE = ("sqlite", "duckdb")
-_SECRET_OPTION = re.compile(r"\w*(password|passwd|pwd|secret|token)", re.IGNORECASE)
+_SECRET_OPTION = re.compile(
+    r"\w*(password|passwd|passphrase|passcode|pwd|secret|token|(private|access|api|secret)_?key"
+    r"|credentials?(_base64|_info)?|headers?|authorization|odbc_connect)",
+    re.IGNORECASE,
+)
 
 
 def parse_url(text: str, folder: Path) -> URL:
@@ -39,6 +44,16 @@ def secrets_in(url: URL) -> dict[str, str]:
     """Its `password`, and options such as `access_token`, each under its name."""
     options = {k: v[-1] for k, v in url.normalized_query.items() if _SECRET_OPTION.fullmatch(k)}
     return options | ({"password": str(url.password)} if url.password else {})
+
+
+def secret_options(options: Mapping[str, object], all_secret: bool = False) -> Iterator[str]:
+    """The secrets among a driver's options, however deep they lie."""
+    for name, value in options.items():
+        is_secret = all_secret or bool(_SECRET_OPTION.fullmatch(str(name)))
+        if isinstance(value, Mapping):
+            yield from secret_options(value, is_secret)
+        elif is_secret and value:
+            yield str(value)
 
 
 def _validate(value: object, info: ValidationInfo) -> URL:

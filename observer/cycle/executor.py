@@ -15,7 +15,8 @@ from observer.cycle.second_look import SecondLook
 from observer.cycle.wait_group import WaitGroup
 from observer.cycle.writer import BatchWriter, Outcome
 from observer.metadata.snapshot import Metadata
-from observer.model.errors import ObserverError, StoreError, UnreachableError
+from observer.model.durations import format_duration
+from observer.model.errors import BusyError, ObserverError, StoreError, UnreachableError
 from observer.model.findings import OperationalError
 from observer.runtime import Retired, Runtime
 from observer.store.errors import connection_scope, failing_scopes
@@ -30,6 +31,7 @@ Progress = Callable[[int, int], None]  # tables done, and in all
 STRAGGLER_SECONDS = 10.0  # how long news waits for the slower tables of its cycle
 # In all, for the questions of one conclusion. Every other cycle may be waiting for its turn.
 INQUIRY_SECONDS = 30.0
+_QUIET_SETBACKS = 3
 
 
 class ScanExecutor:
@@ -158,10 +160,28 @@ class ScanExecutor:
     # What follows runs on the other threads.
 
     def _work(self, connection: str) -> None:
+        queue = self._queues[connection]
         with self._runtime.warehouse(connection).batch():
-            while not self._writer.closed and (task := self._queues[connection].take()):
-                self._writer.file(self._attempt(task, connection))
+            while (task := queue.take()) and not self._writer.closed:
+                try:
+                    self._writer.file(self._attempt(task, connection))
+                except BusyError:
+                    self._give_way(task, connection)
         self._writer.flush()
+
+    def _give_way(self, task: Task, connection: str) -> None:
+        """A table that a writer has is tried again, for as long as one query may take.
+
+        A daemon then leaves it to its later checks, and speaks up only if those fare no better.
+        """
+        limit = self._runtime.settings.connections[connection].timeout.total_seconds()
+        if self._queues[connection].postpone(task, limit):
+            return
+        setbacks = (self._due or {}).get(task.asset, Attempt()).setbacks
+        message = f"a writer has kept it locked for over {format_duration(limit)}"
+        is_quiet = self._due is not None and setbacks < _QUIET_SETBACKS
+        error = None if is_quiet else OperationalError(task.asset, message, connection)
+        self._writer.file(Outcome(task.asset, error=error, setback=True))
 
     def _claim(self, assets: Collection[str]) -> Collection[str]:
         if self._due is None:
@@ -182,7 +202,7 @@ class ScanExecutor:
         except UnreachableError as error:
             self._unreachable.add(connection)
             return Outcome(asset, error=OperationalError(None, str(error), connection))
-        except (StoreError, Retired):
+        except (BusyError, StoreError, Retired):
             raise
         except ObserverError as error:
             message = str(error)

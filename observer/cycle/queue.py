@@ -3,10 +3,13 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
+from heapq import heappop, heappush
 from itertools import islice
+from time import monotonic
 from typing import NamedTuple
 
 _CLAIMED_AT_ONCE = 32
+_FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0  # seconds before a table that is locked is tried again
 
 
 class Task(NamedTuple):
@@ -22,9 +25,11 @@ class WorkQueue:
     ) -> None:
         self._claim = claim
         self._most_workers = most_workers
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._unclaimed: dict[str, None] = {}
         self._ready: deque[Task] = deque()
+        self._postponed: list[tuple[float, Task]] = []  # a heap, by when each is due
+        self._waited: dict[str, float] = {}  # seconds
         self._workers = 0
 
     def add(self, assets: Collection[str], urgent: Collection[str] = ()) -> int:
@@ -41,17 +46,36 @@ class WorkQueue:
             self._ready = deque([*first, *(t for t in self._ready if t.asset not in urgent)])
             more = min(len(assets), self._most_workers - self._workers)
             self._workers += more
+            self._lock.notify_all()
             return more
+
+    def postpone(self, task: Task, limit: float) -> bool:
+        """The other tables go first. False once its ever longer pauses add up to `limit`."""
+        with self._lock:
+            waited = self._waited.get(task.asset, 0)
+            if waited >= limit:
+                return False
+            pause = min(max(waited, _FIRST_PAUSE), _LONGEST_PAUSE)
+            self._waited[task.asset] = waited + pause
+            heappush(self._postponed, (monotonic() + pause, task))
+            return True
 
     def take(self) -> Task | None:
         """None tells the worker to end."""
         with self._lock:
-            while self._unclaimed and not self._ready:
-                batch = list(islice(self._unclaimed, _CLAIMED_AT_ONCE))
-                for asset in batch:
-                    del self._unclaimed[asset]
-                self._ready.extend(map(Task, self._claim(batch)))
+            while not self._refill() and self._postponed:
+                if (pause := self._postponed[0][0] - monotonic()) <= 0:
+                    return heappop(self._postponed)[1]
+                self._lock.wait(pause)
             if self._ready:
                 return self._ready.popleft()
             self._workers -= 1
             return None
+
+    def _refill(self) -> bool:
+        while self._unclaimed and not self._ready:
+            batch = list(islice(self._unclaimed, _CLAIMED_AT_ONCE))
+            for asset in batch:
+                del self._unclaimed[asset]
+            self._ready.extend(map(Task, self._claim(batch)))
+        return bool(self._ready)

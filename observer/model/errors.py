@@ -25,8 +25,8 @@ class UnreachableError(WarehouseError):
     """The connection itself failed, so its other queries would too."""
 
 
-class QueryTimeoutError(WarehouseError):
-    """A query ran for longer than the connection allows."""
+class LimitError(WarehouseError):
+    """A query ran into a limit on its time, memory or cost. A smaller one may work."""
 
 
 class BusyError(WarehouseError):

@@ -115,6 +115,13 @@ class Reading:
     segments: Mapping[Segment, "Reading"] = field(default_factory=dict)  # null is no segment
 
 
+class Cost(NamedTuple):
+    """What the engine expects a scan to read. None where it does not say."""
+
+    rows: int | None = None
+    bytes: int | None = None
+
+
 class Recount(NamedTuple):
     rows: tuple[int, ...]  # in each bucket of a window
     undated: int  # in all the table: rows whose timestamp is null, or lies before 1971

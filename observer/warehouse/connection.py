@@ -6,12 +6,14 @@ from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from time import sleep
 from typing import Any
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import BusyError, UnreachableError, WarehouseError
 from observer.model.lineage import Definition
 from observer.model.scans import (
+    Cost,
     LoggedQuery,
     Metric,
     Reading,
@@ -27,14 +29,17 @@ from observer.warehouse.definitions import DEFINITIONS
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.engines.registry import engine_for
 from observer.warehouse.listing import Named, read_tables
-from observer.warehouse.readings import read_newest, read_scan
+from observer.warehouse.readings import read_newest
 from observer.warehouse.runner import COMMENT, Runner, Stats, marked
+from observer.warehouse.scanner import Scanner
 from observer.warehouse.sql import pasted, probes
 from observer.warehouse.sql.buckets import buckets_of
 from observer.warehouse.sql.operands import column_of
 from observer.warehouse.sql.scan import scan_queries
 from observer.warehouse.sql.shards import shards_in
-from observer.warehouse.timestamps import EPOCH, check_sample, format_of, zoned
+from observer.warehouse.timestamps import EPOCH, zoned
+
+_CATALOG_PAUSES = (0, 0.1, 0.5, 1, 2, 4)  # seconds
 
 
 def connect(name: str, settings: ConnectionSettings) -> "Warehouse":
@@ -55,7 +60,7 @@ class Warehouse:
         self._engine = engine
         self._runner = Runner(name, engine, concurrency)
         self._defaults: Defaults | None = None
-        self._sampled: set[tuple[str, str, str]] = set()
+        self._scanner = Scanner(engine, self._runner)
 
     @property
     def stats(self) -> Stats:
@@ -78,8 +83,17 @@ class Warehouse:
             return [
                 table
                 for catalog in self._catalogs(catalogs)
-                for table in read_tables(self._engine, self._runner, self.name, catalog, is_named)
+                for table in self._read_catalog(catalog, is_named)
             ]
+
+    def _read_catalog(self, catalog: str, is_named: Named) -> list[Table]:
+        """A writer may take a lock just as its table is being described."""
+        for pause in _CATALOG_PAUSES:
+            try:
+                return read_tables(self._engine, self._runner, self.name, catalog, is_named)
+            except BusyError:
+                sleep(pause)
+        return read_tables(self._engine, self._runner, self.name, catalog, is_named)
 
     def still_has(self, table: Table) -> bool:
         """For a table that is no longer listed: whether it is only hidden from us, or locked."""
@@ -108,19 +122,27 @@ class Warehouse:
         """One reading for each bucket, empty ones too."""
         if halves := self._halves(scan.table, scan.window):
             return [reading for half in halves for reading in self.scan(replace(scan, window=half))]
-        asked = scan_queries(self._engine, scan)
-        readings = read_scan(scan, ((query, self._runner.ask(query.sql)) for query in asked))
-        is_empty = not any(reading.rows for reading in readings)
-        if scan.window and (is_empty or _is_assumed_iso(scan.table, scan.window)):
-            self._check_format(scan.table, scan.window)
-        return readings
+        return self._scanner.scan(scan)
+
+    def unmeasured(self, table: Table) -> dict[str, str]:
+        """The columns that scans leave out, because they made one fail, each with the error."""
+        return self._scanner.unmeasured(table)
+
+    def estimate(self, scan: Scan) -> Cost:
+        """By the engine's planner. No row is read."""
+        if halves := self._halves(scan.table, scan.window):
+            costs = [self.estimate(replace(scan, window=half)) for half in halves]
+        else:
+            asked = scan_queries(self._engine, scan)
+            costs = [self._engine.estimate(self._runner, q.sql, scan.table) for q in asked]
+        return Cost(*(None if None in each else sum(each) for each in zip(*costs, strict=True)))
 
     def newest(self, table: Table, window: Window, where: str | None = None) -> datetime | None:
         """The latest timestamp between the window's first and last edge."""
         if halves := self._halves(table, window):
             return self.newest(table, halves[1], where) or self.newest(table, halves[0], where)
         (row,) = self._runner.ask(probes.newest_query(self._engine, table, window, where))
-        return read_newest(buckets_of(self._engine, table, window), row)
+        return read_newest(buckets_of(self._engine, table, window), row, window.edges[0])
 
     def recount(self, table: Table, window: Window, where: str | None = None) -> Recount:
         if halves := self._halves(table, window):
@@ -216,6 +238,11 @@ class Warehouse:
         ]
         return sorted(logged, key=lambda query: query.at or EPOCH)
 
+    def hides_log(self) -> str | None:
+        """What to grant, if the log has statements whose text we may not read."""
+        sql, grant = self._engine.hidden_log or (None, None)
+        return grant if sql and self._runner.ask(sql) else None
+
     def batch(self) -> AbstractContextManager[None]:
         """Keeps a database file open between queries, though never for long at a stretch."""
         return self._runner.batch()
@@ -232,20 +259,6 @@ class Warehouse:
         if not window or len(window.edges) < 3 or not table.is_sharded:
             return None
         return window.halves() if len(shards_in(table, window)) > self._engine.max_shards else None
-
-    def _check_format(self, table: Table, window: Window) -> None:
-        column = column_of(table, window.column)
-        form = format_of(self._engine, column, window.format)
-        if not form or table.partition_column or (table.id, column.name, form) in self._sampled:
-            return
-        for (value,) in self._runner.ask(probes.sample_query(self._engine, table, column)):
-            check_sample(column, form, value)
-            self._sampled.add((table.id, column.name, form))
-
-
-def _is_assumed_iso(table: Table, window: Window) -> bool:
-    """Other text, such as 20250301, may sort between two ISO dates and seem to match."""
-    return window.format is None and column_of(table, window.column).family == Family.TEXT
 
 
 def _parsed(text: str) -> Any:

@@ -10,10 +10,9 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError
 from sqlalchemy.pool import PoolProxiedConnection
 
+from observer.config.urls import secret_options, secrets_in
 from observer.model.errors import UnreachableError
 from observer.warehouse.engines.base import Engine
-
-_SECRET_OPTION = re.compile(r"pass|pwd|token|secret|key|credential|header|odbc_connect", re.I)
 
 
 class Driver:
@@ -35,9 +34,9 @@ class Driver:
         try:
             pool = sa.create_engine(
                 engine.driver_url(),
-                connect_args=engine.connect_args(),
+                connect_args=engine.connect_args() | engine.driver_options(),
                 poolclass=sa.QueuePool,
-                pool_size=self._size,
+                pool_size=self._size * (2 if engine.holds_up_writers else 1),
                 max_overflow=-1,  # a connection lost to a hung server must not use up a place
                 pool_use_lifo=True,
                 pool_reset_on_return=None if engine.autocommits else "rollback",
@@ -65,6 +64,21 @@ class Driver:
         else:
             self._engine.interrupt(connection, cursor)
 
+    def is_wanted(self, sql: str) -> bool:
+        """Whether a writer waits for the tables of a running query.
+
+        New readers queue up behind such a writer. So the query is planned again, which takes the
+        same locks and needs no right to see other sessions.
+        """
+        with closing(self.pool().raw_connection()) as second, closing(second.cursor()) as cursor:
+            try:
+                self._engine.execute(cursor, f"EXPLAIN {sql}")
+            except Exception as error:  # noqa: BLE001 - any other failure means that it got the locks
+                if self.is_lost(error, second, cursor):
+                    second.invalidate()
+                return self._engine.is_busy(error)
+        return False
+
     def is_lost(self, error: Exception, connection: PoolProxiedConnection, cursor: Any) -> bool:
         raw: Any = connection.dbapi_connection
         dialect: Any = self.pool().dialect
@@ -83,8 +97,5 @@ class Driver:
         return line if len(line) <= 400 else f"{line[:400]}…"
 
     def _secrets(self) -> set[str]:
-        url = self._engine.url
-        found = [url.password or ""]
-        for option, values in url.normalized_query.items():
-            found += values if _SECRET_OPTION.search(option) else ()
+        found = [*secrets_in(self._engine.url).values(), *secret_options(self._engine.options)]
         return {form for s in found if s for form in (s, quote(s, safe=""), quote_plus(s))}

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from observer.model.errors import InputError
 from observer.model.scans import Metric, Reading, Scan, Segment
 from observer.warehouse.engines.base import Row
 from observer.warehouse.sql.buckets import Buckets
@@ -25,35 +24,34 @@ class _Bucket:
 
 def read_scan(scan: Scan, answers: Iterable[tuple[ScanQuery, Sequence[Row]]]) -> list[Reading]:
     """One reading for each bucket, empty ones too."""
-    buckets = [_Bucket() for _ in range(len(scan.window.edges) - 1 if scan.window else 1)]
+    starts: Sequence[datetime | None] = scan.window.edges[:-1] if scan.window else [None]
+    buckets = [_Bucket() for _ in starts]
     for query, rows in answers:
         asked = [*query.metrics, *(metric for some in query.keys.values() for metric in some)]
         nothing = {metric: 0.0 for metric in asked if metric.stat.counts_rows}
         for bucket in buckets:
             bucket.values |= nothing
         for row in rows:
-            _enter(buckets[int(row[1])], query, row)
+            _enter(buckets[int(row[1])], query, row, starts[int(row[1])])
     return [Reading(b.rows, b.newest, b.values, b.segments) for b in buckets]
 
 
-def read_newest(buckets: Buckets, row: Row) -> datetime | None:
-    """From the last values of a row."""
+def read_newest(buckets: Buckets, row: Row, start: datetime | None) -> datetime | None:
+    """From the last values of a row. `start` stands in for one such as 2025-06-00."""
     found = zip(buckets.newest, row[-len(buckets.newest) :], strict=True)
     try:
         return max((scale.read(v) for (_, scale), v in found if v is not None), default=None)
     except (ValueError, OverflowError):
-        raise InputError(
-            f"{buckets.column} holds a value that is not a valid date or time"
-        ) from None
+        return start
 
 
-def _enter(bucket: _Bucket, query: ScanQuery, row: Row) -> None:
+def _enter(bucket: _Bucket, query: ScanQuery, row: Row, start: datetime | None) -> None:
     part, figures = int(row[0]), row[3:]
     if part == TOTALS:
         # Rows may arrive between the queries of a split scan: no count may exceed them.
         bucket.rows = max(bucket.rows, int(figures[0]))
         bucket.values |= _finite(query.metrics, figures[1:])
-        bucket.newest = read_newest(query.buckets, row) if query.buckets else None
+        bucket.newest = read_newest(query.buckets, row, start) if query.buckets else None
     elif part in query.keys:
         bucket.values |= {m: float(figures[_PLACES[m.stat]]) for m in query.keys[part]}
     else:

@@ -2,6 +2,9 @@
 
 A driver may wait for a hung server for ever. So each query runs in a thread of its own, which
 its caller can walk away from.
+
+Where a reader's locks can hold up a writer, we are the one who gives way: a query waits for a lock
+only briefly, and is stopped when a writer waits for it.
 """
 
 import logging
@@ -18,7 +21,7 @@ from sqlalchemy.engine import Inspector
 from sqlalchemy.pool import PoolProxiedConnection
 
 from observer.model.durations import format_duration
-from observer.model.errors import UnreachableError, WarehouseError
+from observer.model.errors import BusyError, LimitError, UnreachableError, WarehouseError
 from observer.warehouse.driver import Driver
 from observer.warehouse.engines.base import Engine, Record, Row, T
 from observer.warehouse.turns import Turns
@@ -28,6 +31,7 @@ log = logging.getLogger(__name__)
 COMMENT = "/* observer */"
 GRACE = 3.0  # seconds that a server has to confirm an interrupt
 _LOCK_POLL = 0.1
+_WRITER_POLL = 0.5  # how often a running query looks for a writer that waits for it
 _FIRST_WORD = re.compile(r"\s*(\w+)")
 
 
@@ -49,9 +53,12 @@ class Stats:
 class _Job:
     work: Callable[[PoolProxiedConnection, Any], Any]  # given a connection and its cursor
     deadline: float
+    sql: str | None = None
     done: threading.Event = field(default_factory=threading.Event)
     live: tuple[Any, Any] | None = None  # the driver's connection and cursor, while `work` runs
     stopped: bool = False
+    is_looking: bool = False  # for a writer
+    gave_way: bool = False
     result: Any = None
     error: WarehouseError | None = None
 
@@ -75,7 +82,7 @@ class Runner:
             self._engine.execute(cursor, marked(sql))
             return list(cursor.fetchall())
 
-        return self._run(fetch)
+        return self._run(fetch, sql)
 
     def ask_records(self, sql: str) -> list[Record]:
         def fetch(_: PoolProxiedConnection, cursor: Any) -> list[Record]:
@@ -85,19 +92,22 @@ class Runner:
 
         return self._run(fetch)
 
+    def call(self, work: Callable[[Any], T]) -> T:
+        return self._run(lambda connection, _: work(connection.dbapi_connection))
+
     def reflect(self, work: Callable[[Inspector], T]) -> T:
         def inspect(connection: PoolProxiedConnection, _: Any) -> T:
             return work(sa.inspect(sa.Connection(self.driver.pool(), connection)))
 
         return self._run(inspect)
 
-    def _run(self, work: Callable[[PoolProxiedConnection, Any], T]) -> T:
+    def _run(self, work: Callable[[PoolProxiedConnection, Any], T], sql: str | None = None) -> T:
         earlier = self._outage
         with self._slots, self._turns.query() if self._turns else nullcontext():
             if self._outage is not earlier:  # those in the queue need not each wait to learn it
                 raise UnreachableError(str(self._outage))
             started = time.monotonic()
-            job = _Job(work, started + self._engine.timeout)
+            job = _Job(work, started + self._engine.timeout, sql)
             with self._lock:
                 if self._cancelled:
                     raise self._cancellation()
@@ -122,14 +132,18 @@ class Runner:
         deadline = time.monotonic() + 1
         for job in jobs:
             if not job.done.wait(deadline - time.monotonic()):
+                self._stop(job)  # the first interrupt may have overtaken the query
                 job.error = self._cancellation()
                 job.done.set()
 
     def _await(self, job: _Job) -> WarehouseError | None:
         try:
             while (remaining := job.deadline - time.monotonic()) > 0:
-                if job.done.wait(remaining):
+                if job.done.wait(min(remaining, _WRITER_POLL)):
                     return job.error
+                if self._engine.holds_up_writers and job.live and not job.is_looking:
+                    job.is_looking = True
+                    _in_background(self._give_way, job)
         except KeyboardInterrupt:
             self._stop(job)
             raise
@@ -143,6 +157,12 @@ class Runner:
                 return self._timed_out()
         return self._unreachable(f"no answer within {self._limit}")
 
+    def _give_way(self, job: _Job) -> None:
+        if job.sql and self.driver.is_wanted(marked(job.sql)):
+            job.gave_way = True
+            self._stop(job)
+        job.is_looking = False
+
     def _stop(self, job: _Job) -> None:
         job.stopped = True
         if live := job.live:
@@ -151,8 +171,8 @@ class Runner:
     def _record(self, job: _Job, error: WarehouseError | None, seconds: float) -> None:
         with self._lock:
             self._jobs.discard(job)
-            was = self.stats
-            self.stats = Stats(was.queries + 1, was.errors + bool(error), was.seconds + seconds)
+            was, failed = self.stats, error is not None and not isinstance(error, BusyError)
+            self.stats = Stats(was.queries + 1, was.errors + failed, was.seconds + seconds)
             if isinstance(error, UnreachableError):
                 self._outage = UnreachableError(str(error))
 
@@ -174,6 +194,8 @@ class Runner:
                 job.error = self._unreachable(str(lost))
             except WarehouseError as error:
                 job.error = error
+            if job.error and job.gave_way:
+                job.error = _busy()
             if job.error and self._cancelled:
                 job.error = self._cancellation()
             job.done.set()
@@ -212,16 +234,19 @@ class Runner:
     ) -> Exception:
         if self._engine.is_locked(error):
             return _Locked()
+        if self._engine.is_busy(error):
+            return _busy()
         if self.driver.is_lost(error, connection, cursor):
             connection.invalidate()
             self.driver.release()
             return _Lost(self.driver.explain(error))
         if job.stopped or time.monotonic() >= job.deadline:
             return self._timed_out()
-        return WarehouseError(self.driver.explain(error))
+        kind = LimitError if re.search(self._engine.over_limit, str(error)) else WarehouseError
+        return kind(self.driver.explain(error))
 
     def _timed_out(self) -> WarehouseError:
-        return WarehouseError(f"the query timed out after {self._limit}")
+        return LimitError(f"the query timed out after {self._limit}")
 
     def _unreachable(self, reason: str) -> UnreachableError:
         return UnreachableError(f"cannot reach {self._name}: {reason}")
@@ -238,8 +263,12 @@ class _Lost(Exception):
     """The connection broke during a query."""
 
 
+def _busy() -> BusyError:
+    return BusyError("a writer has it locked")
+
+
 def _in_background(action: Callable[..., None], *args: Any) -> None:
-    """For a last word to a server that may never answer."""
+    """For a word beside a query, to a server that may never answer."""
 
     def attempt() -> None:
         try:

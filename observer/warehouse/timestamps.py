@@ -4,6 +4,7 @@ Edges are worked out here and sent as constants. So the column is compared bare,
 indexes and partitions prune, and no engine needs to know about time zones.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, Protocol
@@ -150,16 +151,16 @@ def scale_of(engine: Engine, family: Family, form: TimestampFormat | None, zone:
     return Moments(engine.constants[family], UTC if family == Family.TIMESTAMPTZ else zone)
 
 
-def check_sample(column: Column, form: TimestampFormat, value: Any) -> None:
+def check_samples(column: Column, form: TimestampFormat, values: Iterable[Any]) -> None:
     """A wrong format matches no rows, which must not pass for an empty table."""
-    likely = _likely_format(str(value).strip())
-    if likely is None:
+    likely = [found for value in values if (found := _likely_format(str(value).strip()))]
+    if not likely:
         raise InputError(
             f"{column.name} holds neither ISO 8601 text, epoch numbers nor yyyymmdd dates;"
             " choose another `timestamp`, or convert it in a view"
         )
-    if likely != form:
-        raise InputError(f"{column.name} does not hold {form}; set timestamp_format: {likely}")
+    if form not in likely:
+        raise InputError(f"{column.name} does not hold {form}; set timestamp_format: {likely[0]}")
 
 
 def _likely_format(text: str) -> TimestampFormat | None:

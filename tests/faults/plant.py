@@ -19,6 +19,10 @@ NOON = datetime(2025, 6, 2, 12, tzinfo=UTC)
 # A stated limit, so that a fault is found without any history.
 MONITORS = {"nulls": {"columns": ["label"], "max_rate": 0.1}, "freshness": False, "volume": False}
 NEVER = "0 0 29 2 *"  # as a schedule, near enough
+GATE = """
+    CREATE OR REPLACE FUNCTION gate(relation oid) RETURNS boolean LANGUAGE sql SET lock_timeout = 0
+    AS 'SELECT true FROM pg_advisory_xact_lock_shared(relation::bigint)'
+"""
 DUE = Scope(due_only=True)
 
 
@@ -28,6 +32,8 @@ class Plant:
     def __init__(self, place, *tables):
         self.place, self.is_postgres = place, isinstance(place, str)
         self.url = place if self.is_postgres else f"sqlite:///{place}"
+        if self.is_postgres:
+            self.execute(GATE)
         self.add(*tables)
 
     def execute(self, script):
@@ -49,10 +55,10 @@ class Plant:
         self.execute(";".join(f"UPDATE {name} SET label = 'x'" for name in tables))
 
     @contextmanager
-    def locked(self, table):
-        """On PostgreSQL: every query of the table waits."""
+    def slowed(self, table):
+        """On PostgreSQL: every scan of the table takes until the end of the block."""
         with psycopg.connect(self.url) as db:
-            db.execute(f"LOCK TABLE {table}")
+            db.execute(f"SELECT pg_advisory_xact_lock('{table}'::regclass::oid::bigint)")
             yield
 
     def waiting(self):
@@ -61,9 +67,11 @@ class Plant:
         return self.execute(sql + "current_database()").rowcount
 
     def settings(self, slack=None, names=("*",), **connection):
+        entry = {"timestamp": False, "monitors": MONITORS}
+        entry |= {"where": "gate(tableoid)"} if self.is_postgres else {}
         return {
             "connections": {"plant": {"url": self.url, "schedule": "1s", **connection}},
-            "tables": [{"name": name, "timestamp": False, "monitors": MONITORS} for name in names],
+            "tables": [{"name": name, **entry} for name in names],
             **({"slack": slack.settings()} if slack else {}),
         }
 

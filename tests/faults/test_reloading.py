@@ -45,7 +45,7 @@ def test_a_reload_repeats_no_message_and_reports_no_cancelled_query(site, postgr
     plant.spoil("refunds")
     slack.slow(3, times=1)
     with site.daemon():
-        with plant.locked("orders"):
+        with plant.slowed("orders"):
             slack.wait_for(lambda: slack.messages, 60)
             site.configure(slack=slack.settings(channel="#elsewhere"))
             eventually(lambda: "reloaded" in site.log)

@@ -30,7 +30,7 @@ def test_a_slow_table_delays_no_other(site, postgres_plant, slack):
     plant.spoil("orders")
     with site.daemon() as daemon:
         eventually(lambda: alerts(slack, "orders"))
-        with plant.locked("orders"):
+        with plant.slowed("orders"):
             eventually(plant.waiting)
             site.wait_for_cycles(2)
             plant.spoil("refunds")
@@ -81,7 +81,7 @@ def test_a_slow_input_is_asked_once_and_takes_the_blame_when_it_answers(tmp_path
     with in_process(tmp_path, settings) as runtime:
         cycle(runtime, NOON)
         plant.spoil("orders", "refunds")
-        with plant.locked("orders"):
+        with plant.slowed("orders"):
             slow = in_background(lambda: cycle(runtime, NOON + MINUTE))
             eventually(lambda: incidents_report(runtime)["incidents"])
             for minutes in (2, 3, 4):
@@ -128,7 +128,7 @@ def test_a_lease_is_renewed_while_its_cycle_waits_to_conclude(
     monkeypatch.setattr(leases, "LEASE_SECONDS", 1.5)
     postgres_plant.spoil("refunds")
     with in_process(tmp_path, postgres_plant.settings()) as runtime:
-        with runtime.store.exclusive("diagnosis"), postgres_plant.locked("orders"):
+        with runtime.store.exclusive("diagnosis"), postgres_plant.slowed("orders"):
             waiting = in_background(lambda: cycle(runtime, NOON))
             eventually(lambda: "refunds" in checked_at(runtime.store))
             first = expiry()

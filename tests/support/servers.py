@@ -242,6 +242,19 @@ class MariaDB(Process):
             self.execute(f"DROP DATABASE {name}")
 
 
+class MySQL(MariaDB):
+    def __init__(self, folder):
+        Process.__init__(self, folder)
+        # Debian's mysqld is MariaDB's.
+        home = os.environ.get("MYSQL_SERVER_HOME") or missing("MYSQL_SERVER_HOME is not set")
+        self.server = Path(home, "bin/mysqld")
+        self.options = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}"]
+        self.options += ["--user=root"] if os.geteuid() == 0 else []
+        command = [self.server, *self.options, "--initialize-insecure"]
+        subprocess.run(command, check=True, capture_output=True)
+        self.options += ["--mysqlx=OFF", "--skip-log-bin", "--secure-file-priv=NULL"]
+
+
 def postgres(**settings):
     """`with postgres(fsync="on") as server, server.database() as url: ...`"""
     return running(Postgres, settings)
@@ -249,3 +262,7 @@ def postgres(**settings):
 
 def mariadb():
     return running(MariaDB)
+
+
+def mysql():
+    return running(MySQL)

@@ -7,7 +7,8 @@ import pytest
 
 from tests.warehouse.sites import site_of
 
-LIVE = ("duckdb", "sqlite", "postgres", "mysql", "trino", "generic")
+LIVE = ("duckdb", "sqlite", "postgres", "mariadb", "mysql", "trino", "generic")
+MARKS = {"trino": [pytest.mark.trino], "mysql": [pytest.mark.slow]}
 
 
 def pytest_generate_tests(metafunc):
@@ -16,8 +17,9 @@ def pytest_generate_tests(metafunc):
         kinds = os.environ.get("OBSERVER_TEST_ENGINES", "").split() or LIVE
         suits = getattr(metafunc.function, "suits", lambda kind: True)
         params = [
-            pytest.param(kind, marks=[pytest.mark.trino] if kind == "trino" else [])
-            for kind in filter(suits, kinds)
+            pytest.param(kind, marks=MARKS.get(kind, []))
+            for kind in kinds
+            if suits("mysql" if kind == "mariadb" else kind)  # one engine serves both
         ]
         metafunc.parametrize("site", params, indirect=True)
 

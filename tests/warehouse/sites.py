@@ -4,6 +4,7 @@ import math
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sqlglot import exp
 from observer.config.settings import ConnectionSettings
 from observer.config.urls import parse_url
 from observer.warehouse.connection import connect
+from observer.warehouse.engines import duckdb_driver
 
 # Tests name types as in these keys.
 TYPES = {
@@ -44,12 +46,15 @@ class Site:
     url: str
     dialect: str | None
     schema: str
+    server: object = None
     opened: list = field(default_factory=list)
 
     def __post_init__(self):
         self.types = TYPES | _OWN_TYPES.get(self.kind, {})
         self.warehouse = self.connect()
-        self.writer = sa.create_engine(parse_url(self.url, Path()), poolclass=sa.NullPool)
+        url = parse_url(self.url, Path())
+        url = url.set(drivername=duckdb_driver.NAME) if self.kind == "duckdb" else url
+        self.writer = sa.create_engine(url, poolclass=sa.NullPool)
 
     def connect(self, **settings):
         self.opened.append(warehouse_at(self.url, **settings))
@@ -128,8 +133,8 @@ def site_of(kind, request, folder):
     yield site
     for warehouse in site.opened:
         warehouse.close()
-    if kind in ("postgres", "generic", "mysql"):
-        site.execute(f"DROP SCHEMA {site.schema} {'' if kind == 'mysql' else 'CASCADE'}")
+    if site.kind in ("postgres", "generic", "mysql"):
+        site.execute(f"DROP SCHEMA {site.schema} {'' if site.kind == 'mysql' else 'CASCADE'}")
 
 
 def _file(kind):
@@ -157,11 +162,11 @@ def _generic(request, folder, name):
     return _with_schema(Site("generic", url, None, name))
 
 
-def _mysql(request, folder, name):
-    server = request.getfixturevalue("mariadb_server")
+def _mysql(request, folder, name, fixture="mysql_server"):
+    server = request.getfixturevalue(fixture)
     server.execute("SET GLOBAL time_zone = '+09:00'")
     server.execute(f"CREATE DATABASE {name}")
-    return Site("mysql", server.url(name), "mysql", name)
+    return Site("mysql", server.url(name), "mysql", name, server)
 
 
 def _trino(request, folder, name):
@@ -188,6 +193,7 @@ _BUILDERS = {
     "postgres": _postgres,
     "generic": _generic,
     "mysql": _mysql,
+    "mariadb": partial(_mysql, fixture="mariadb_server"),
     "trino": _trino,
     "snowflake": _snowflake,
     "clickhouse": _clickhouse,

@@ -21,7 +21,7 @@ ENDLESS = {
     "sqlite": "WITH r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r) SELECT max(i) n FROM r",
     "postgres": "SELECT 1 AS n FROM pg_sleep(600)",
     "generic": "SELECT 1 AS n FROM pg_sleep(600)",
-    "mysql": "SELECT sum(seq % 7) AS n FROM seq_1_to_10000000000000",
+    "mysql": "SELECT 1 + SLEEP(600) AS n",
     "trino": "SELECT max(length(comment)) AS n FROM tpch.sf10000.orders",
 }
 RUNNING = {
@@ -78,24 +78,29 @@ def test_cancel_ends_running_and_queued_queries(site):
 
 @on("postgres")
 def test_no_more_queries_run_at_once_than_allowed(site):
-    table, warehouse = site.create({"n": "int"}, [(1,)]), site.connect(concurrency=2)
+    view, warehouse = endless_view(site), site.connect(concurrency=2)
+    running = RUNNING["postgres"] + " AND wait_event = 'PgSleep'"
     with ThreadPoolExecutor(6) as pool:
-        with site.writer.begin() as writer:
-            writer.exec_driver_sql(f"LOCK {site.path('t')}")
-            asked = [pool.submit(counts, warehouse, table) for _ in range(6)]
-            eventually(lambda: len(site.execute(RUNNING["postgres"])) >= 2)
-            time.sleep(0.3)
-            assert len(site.execute(RUNNING["postgres"])) == 2
-        assert [query.result() for query in asked] == [[1]] * 6
+        for _ in range(6):
+            pool.submit(ask_endlessly, warehouse, view)
+        eventually(lambda: len(site.execute(running)) >= 2)
+        time.sleep(0.3)
+        assert len(site.execute(running)) == 2
+        warehouse.cancel()
 
 
 @on("duckdb", "postgres", "mysql")
 def test_sessions_are_read_only(site):
     table = site.create({"n": "int"}, [(1,)])
-    site.execute(f"CREATE SEQUENCE {site.schema}.ids")
-    sequence = "ids" if site.kind == "mysql" else f"'{site.schema}.ids'"
+    if site.kind == "mysql":
+        body = "BEGIN DELETE FROM u; RETURN 1; END"
+        site.execute(f"CREATE FUNCTION f() RETURNS int DETERMINISTIC {body}")
+        site.create({"n": "int"}, [(1,)], name="u")
+    else:
+        site.execute(f"CREATE SEQUENCE {site.schema}.ids")
+    writing = "f()" if site.kind == "mysql" else f"nextval('{site.schema}.ids')"
     with pytest.raises(WarehouseError, match=r"(?i)read.only"):
-        counts(site.warehouse, table, where=f"n = nextval({sequence})")
+        counts(site.warehouse, table, where=f"n = {writing}")
 
 
 @on("postgres")
@@ -120,9 +125,7 @@ def test_a_refused_table_stays_listed_and_says_why(site):
 
 
 def server_of(site, request):
-    return request.getfixturevalue(
-        {"mysql": "mariadb_server"}.get(site.kind, f"{site.kind}_server")
-    )
+    return site.server or request.getfixturevalue(f"{site.kind}_server")
 
 
 @on("postgres", "mysql")

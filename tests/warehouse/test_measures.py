@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -10,7 +11,7 @@ from observer.model.errors import InputError, WarehouseError
 from observer.model.scans import Reading, Scan, SegmentCount
 from observer.model.tables import Family
 from observer.warehouse.engines.registry import engine_for
-from tests.warehouse.asking import counts, days, every_metric, march, measure, metric
+from tests.warehouse.asking import counts, days, every_metric, march, measure, metric, window
 from tests.warehouse.sites import but, on
 
 HONEST = [
@@ -102,8 +103,8 @@ def test_duplicates_are_counted_within_a_bucket_and_without_null_keys(site):
     rows = [(march(1), *key) for key in keys] + [(march(2), 1, "a")]
     table = site.create({"at": "zoned", "id": "int", "part": "text"}, rows)
     metrics = (metric("duplicates", "id"), metric("duplicates", "id", "part"))
-    for window, expected in [(days(1, 2), [[4, 2], [0, 0]]), (None, [[5, 3]])]:
-        readings = site.warehouse.scan(Scan(table, metrics, window))
+    for asked, expected in [(days(1, 2), [[4, 2], [0, 0]]), (None, [[5, 3]])]:
+        readings = site.warehouse.scan(Scan(table, metrics, asked))
         assert [[reading.values[m] for m in metrics] for reading in readings] == expected
 
 
@@ -278,9 +279,47 @@ def test_a_failed_query_is_one_line_and_spoils_no_other(site):
     assert site.warehouse.stats.errors == before + 1
 
 
-def test_a_column_dropped_since_the_catalog_was_read_is_an_error(site):
-    table = site.create({"n": "int", "dropped": "text"})
+def test_a_column_that_cannot_be_measured_is_named_and_costs_the_others_nothing(site):
+    table = site.create({"n": "int", "dropped": "text", "m": "int"})
     site.execute(f"DROP TABLE {site.path('t')}")
-    site.create({"n": "int"}, [(1,)])
-    with pytest.raises(WarehouseError, match="dropped"):
-        measure(site.warehouse, table)
+    site.create({"n": "int", "m": "int"}, [(1, 2)])
+    found = measure(site.warehouse, table)
+    assert (found["magnitude", "n"], found["magnitude", "m"]) == (1, 2)
+    assert {column for _, column in found} == {"n", "m"}
+    ((column, reason),) = site.warehouse.unmeasured(table).items()
+    assert column == "dropped" and column in reason
+    before = site.warehouse.stats.queries
+    assert measure(site.warehouse, table) == found
+    assert site.warehouse.stats.queries == before + 1
+
+
+@on("postgres", "duckdb")
+def test_a_column_that_fails_on_one_late_row_is_found_too(site):
+    site.create({"s": "text"}, [*[("1",)] * 5_000, ("secret",)])
+    select = f"SELECT s, CAST(s AS int) n FROM {site.path('t')}"
+    site.execute(f"CREATE VIEW {site.path('v')} AS {select}")
+    view = site.table("v")
+    assert measure(site.warehouse, view)["nulls", "s"] == 0
+    assert "secret" not in site.warehouse.unmeasured(view)["n"]
+
+
+@on("mysql")
+def test_a_very_long_text_is_measured(site):
+    table = site.create({"s": "MEDIUMTEXT"}, [("é" * 70_000,)])
+    assert measure(site.warehouse, table)["corrupted", "s"] == 0
+
+
+@on("mysql", "sqlite", "postgres")
+def test_a_date_that_does_not_exist_costs_no_scan(site):
+    table = site.create({"at": "date" if site.kind == "mysql" else "text"})
+    odd = "2025-03-00T05:00:00Z" if site.kind == "postgres" else "2025-03-00"
+    lenient = ["SET sql_mode = ''"] if site.kind == "mysql" else []
+    site.execute(*lenient, f"INSERT INTO {site.path('t')} VALUES ('{odd}'), ('2025-03-01')")
+    asked = window(march(1) - timedelta(days=1), march(1), march(2))
+    assert site.warehouse.scan(Scan(table, (), asked))[1] == Reading(1, march(1), {})
+
+
+@on("postgres")
+def test_a_materialized_view_without_data_is_empty(site):
+    site.execute(f"CREATE MATERIALIZED VIEW {site.path('m')} AS SELECT 1 AS n WITH NO DATA")
+    assert counts(site.warehouse, site.table("m")) == [0]

@@ -112,3 +112,20 @@ def test_an_index_answers_for_the_undated_rows(site):
     )
     plan = site.execute(f"EXPLAIN {site.warehouse.undated_rows_sql(table, days(1, 1), None)}")
     assert "Seq Scan" not in str(plan)
+
+
+@on("postgres", "mysql")
+def test_an_estimate_tells_whether_an_index_bounds_the_scan(site):
+    table = site.create({"at": "zoned"}, [(march(1 + i // 200, i % 24),) for i in range(5_000)])
+    analyze = f"ANALYZE {'TABLE ' * (site.kind == 'mysql')}{site.path('t')}"
+    site.execute(analyze)
+    scan = Scan(table, (metric("nulls", "at"),), days(2, 1))
+    assert site.warehouse.estimate(scan).rows == pytest.approx(5_000, rel=0.2)
+    site.execute(f"CREATE INDEX by_time ON {site.path('t')} ({site.quote('at')})", analyze)
+    assert site.warehouse.estimate(scan).rows == pytest.approx(200, rel=0.5)
+
+
+@on("clickhouse", "trino")
+def test_a_columnar_engine_has_an_estimate(site):
+    table = site.create({"at": "zoned", "n": "int"}, [(march(1), n) for n in range(50)])
+    assert site.warehouse.estimate(Scan(table, (metric("zeros", "n"),), days(1, 1))).rows == 50

@@ -10,10 +10,11 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 from sqlalchemy.engine import URL, Inspector
 from sqlglot import exp
 
+from observer.config.settings import ConnectionSettings
 from observer.model.errors import BusyError, UnreachableError, WarehouseError
 from observer.model.names import TableName, glob_matches
-from observer.model.scans import LoggedQuery
-from observer.model.tables import Column, Defaults, Family
+from observer.model.scans import Cost, LoggedQuery
+from observer.model.tables import Column, Defaults, Family, Table
 from observer.warehouse.engines.documents import JsonSyntax
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,9 @@ class Session(Protocol):
 
     def ask_records(self, sql: str) -> list[Record]: ...
 
+    def call(self, work: Callable[[Any], T]) -> T:
+        """`work` is given the driver's connection."""
+
     def reflect(self, work: Callable[[Inspector], T]) -> T: ...
 
 
@@ -70,6 +74,7 @@ class Engine:
     stops_queries: ClassVar[bool] = True  # so one that outlives its time-out means a hung server
     names_catalog: ClassVar[bool] = True  # whether SQL has three-part names
     enforces_types: ClassVar[bool] = True  # if not, a column may hold anything, and dates are text
+    holds_up_writers: ClassVar[bool] = False  # with its locks; see `Driver.is_wanted`
     hides_tables: ClassVar[bool] = True  # its catalog leaves out those that we may not read
     max_aggregates: ClassVar[int] = 1_500  # in one query
     max_keys: ClassVar[int] = 60  # groupings in one query
@@ -131,14 +136,20 @@ class Engine:
     keys_sql: ClassVar[str | None] = None
     system_schemas: ClassVar[frozenset[str]] = frozenset({"information_schema"})
     log_sql: ClassVar[str | None] = None  # the fields of LoggedQuery, from {since} on
+    # A query that has a row if the log hides statements from us, and the grant that shows them.
+    hidden_log: ClassVar[tuple[str, str] | None] = None
     log_lag: ClassVar[timedelta] = timedelta(0)  # how late a statement may appear there
 
     # Regular expressions for the messages of errors.
     denied = "(?i)(permission|access|command) denied|insufficient.p|not enough privileges"
+    over_limit = r"(?i)bytes billed|resources exceeded|out of memory|memory limit|temp_file_limit"
+    unfilled: str | None = None  # text in the error for a materialized view that has no data yet
 
-    def __init__(self, url: URL, timeout: float) -> None:
-        self.url = url
-        self.timeout = timeout
+    def __init__(self, settings: ConnectionSettings) -> None:
+        self.settings = settings
+        self.url = settings.url
+        self.options = settings.options
+        self.timeout = settings.timeout.total_seconds()
 
     @property
     def shortened(self) -> str:
@@ -194,6 +205,10 @@ class Engine:
     def connect_args(self) -> dict[str, Any]:
         return {}
 
+    def driver_options(self) -> dict[str, Any]:
+        """The user's `options`, as arguments of the driver's connect(). They overrule ours."""
+        return dict(self.options)
+
     def prepare(self, connection: Any) -> None:
         """Sets up a new DB-API connection: read-only, in UTC, with a time-out."""
 
@@ -216,6 +231,10 @@ class Engine:
 
     def is_locked(self, error: Exception) -> bool:
         """Whether a writer holds the file, so that trying again may help."""
+        return False
+
+    def is_busy(self, error: Exception) -> bool:
+        """Whether a query lost out to a writer of one of its tables."""
         return False
 
     def is_outage(self, error: Exception) -> bool:
@@ -253,6 +272,9 @@ class Engine:
 
     def catalog_parts(self, catalog: str) -> dict[str, str]:
         return {"catalog": self.quote(catalog), "name": self.string(catalog)}
+
+    def estimate(self, session: Session, sql: str, table: Table) -> Cost:
+        return Cost()
 
     def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
         if not self.log_sql:

@@ -5,10 +5,13 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from importlib import import_module
 from typing import Any
+from uuid import uuid4
+
+from sqlalchemy.engine import URL
 
 from observer.model.names import TableName
-from observer.model.scans import LoggedQuery
-from observer.model.tables import Defaults, Family
+from observer.model.scans import Cost, LoggedQuery
+from observer.model.tables import Defaults, Family, Table
 from observer.warehouse.engines.base import Engine, Row, Session, TableRow, unless_refused
 from observer.warehouse.engines.documents import JsonSyntax, subscripts
 
@@ -90,11 +93,30 @@ class BigQuery(Engine):
     def defaults(self) -> Defaults:
         return Defaults(self.url.host or "", self.url.database or "", self.dialect)
 
+    def driver_url(self) -> URL:
+        """Its dialect builds the client, from the URL alone."""
+        return self.url.update_query_dict({name: str(v) for name, v in self.options.items()})
+
+    def driver_options(self) -> dict[str, Any]:
+        return {}
+
     def execute(self, cursor: Any, sql: str) -> None:
-        config = import_module("google.cloud.bigquery").QueryJobConfig(
-            job_timeout_ms=math.ceil(self.timeout * 1000), labels={"application": "observer"}
-        )
-        cursor.execute(sql.replace("%", "%%"), job_config=config)  # the driver undoes this
+        limit = self.driver_url().query.get("maximum_bytes_billed", self.settings.max_scan_bytes)
+        config = _job_config(job_timeout_ms=math.ceil(self.timeout * 1000))
+        if limit is not None:
+            config.maximum_bytes_billed = limit
+        cursor.job_id = f"observer_{uuid4().hex}"  # so that it can be cancelled
+        # The driver undoes the doubling.
+        cursor.execute(sql.replace("%", "%%"), job_id=cursor.job_id, job_config=config)
+
+    def interrupt(self, connection: Any, cursor: Any) -> None:
+        connection._client.cancel_job(cursor.job_id)
+
+    def estimate(self, session: Session, sql: str, table: Table) -> Cost:
+        """A dry run is free."""
+        config = _job_config(dry_run=True, use_query_cache=False)
+        job = session.call(lambda connection: connection._client.query(sql, job_config=config))
+        return Cost(bytes=job.total_bytes_processed)
 
     def other_catalogs(self, session: Session, patterns: Collection[str]) -> list[str]:
         """SQL cannot list projects, so only those that are named in full are read."""
@@ -122,8 +144,13 @@ class BigQuery(Engine):
         ]
 
     def _views(self, project: str) -> str:
-        region = f"region-{self.url.query.get('location', 'us')}".lower()
+        region = f"region-{self.driver_url().query.get('location', 'us')}".lower()
         return f"{self.quote(project, region)}.INFORMATION_SCHEMA"
+
+
+def _job_config(**settings: Any) -> Any:
+    bigquery = import_module("google.cloud.bigquery")
+    return bigquery.QueryJobConfig(labels={"application": "observer"}, **settings)
 
 
 ENGINE = BigQuery

@@ -6,8 +6,9 @@ from typing import Any
 
 from sqlalchemy.engine import URL
 
-from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine
+from observer.model.scans import Cost
+from observer.model.tables import Defaults, Family, Table
+from observer.warehouse.engines.base import Engine, Session
 from observer.warehouse.engines.documents import JsonSyntax, arguments
 
 _WRAPPER = re.compile(r"(?:Nullable|LowCardinality)\((.*)\)", re.DOTALL)
@@ -106,6 +107,10 @@ class ClickHouse(Engine):
 
     def execute(self, cursor: Any, sql: str) -> None:
         cursor.execute(sql.replace("%", "%%"))  # the driver undoes this
+
+    def estimate(self, session: Session, sql: str, table: Table) -> Cost:
+        parts = session.ask_records(f"EXPLAIN ESTIMATE {sql}")
+        return Cost(sum(int(part["rows"]) for part in parts))
 
     def is_outage(self, error: Exception) -> bool:
         return type(error.__cause__).__module__.startswith("urllib3") or super().is_outage(error)

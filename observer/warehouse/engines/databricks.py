@@ -3,12 +3,22 @@
 import math
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from typing import Any
 
+from observer.model.errors import InputError
 from observer.model.tables import Defaults, Family
 from observer.warehouse.engines.base import Engine, Row, Session, TableRow, unless_refused
 from observer.warehouse.engines.documents import JsonSyntax, Quote
+
+_OAUTH = ("client_id", "client_secret")
+
+
+def service_principal(host: str | None, client: dict[str, Any]) -> Any:
+    """What gives the driver its headers, and renews the token in them."""
+    sdk = import_module("databricks.sdk.core")
+    return sdk.Config(host=host, auth_type="oauth-m2m", **client).authenticate
 
 
 def _path(keys: Sequence[str], quote: Quote) -> str | None:
@@ -63,11 +73,18 @@ class Databricks(Engine):
           USING (constraint_schema, constraint_name)
         WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE') ORDER BY ordinal_position
     """
+    hidden_log = (
+        """
+        SELECT 1 FROM system.query.history
+        WHERE statement_text = '<REDACTED>' AND start_time >= CURRENT_DATE() - 1 LIMIT 1
+        """,
+        "membership of the group databricks_pii_access",
+    )
     log_lag = timedelta(hours=2)
     log_sql = """
         SELECT statement_text, executed_by, MAX(end_time) AS ended FROM system.query.history
         WHERE end_time >= {since} AND start_time >= CURRENT_TIMESTAMP() - INTERVAL 30 DAYS
-          AND execution_status = 'FINISHED'
+          AND execution_status = 'FINISHED' AND statement_text <> '<REDACTED>'
           AND statement_type IN
             ('SELECT', 'INSERT', 'MERGE', 'UPDATE', 'CREATE', 'REPLACE', 'ALTER', 'DROP')
         GROUP BY statement_text, statement_type, executed_by
@@ -78,9 +95,23 @@ class Databricks(Engine):
         catalog, schema = self.url.query.get("catalog", ""), self.url.query.get("schema", "default")
         return Defaults(str(catalog).lower(), str(schema).lower(), self.dialect)
 
-    def connect_args(self) -> dict[str, Any]:
-        limit = str(min(math.ceil(self.timeout), 172_800))
-        return {"session_configuration": {"STATEMENT_TIMEOUT": limit, "TIMEZONE": "UTC"}}
+    def driver_options(self) -> dict[str, Any]:
+        in_url = {name: value for name, value in self.url.query.items() if name in _OAUTH}
+        options: dict[str, Any] = {**in_url, **self.options}
+        if "client_secret" in options:
+            client = {name: options.pop(name, None) for name in _OAUTH}
+            options["credentials_provider"] = partial(service_principal, self.url.host, client)
+        elif not self.url.password and not {"access_token", "auth_type"} & options.keys():
+            # The driver would wait for someone to log in with a browser.
+            raise InputError(
+                "give a token in the URL, or `client_id` and `client_secret` in `options`"
+            )
+        options["session_configuration"] = {
+            "STATEMENT_TIMEOUT": str(min(math.ceil(self.timeout), 172_800)),
+            **options.get("session_configuration", {}),
+            "TIMEZONE": "UTC",
+        }
+        return options
 
     def list_tables(self, session: Session, catalog: str) -> tuple[Iterable[Row], Iterable[Row]]:
         """The catalog shows a view's definition only to its owner. Any reader may ask for it."""

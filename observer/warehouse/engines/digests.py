@@ -10,6 +10,7 @@ _MENDS = (
     (re.compile(r"(\bextract\s*\(\s*)\$\d+", re.I), r"\1day"),
     (re.compile(r"\(\.\.\.\)"), "(?)"),
     (re.compile(r"\?, \.\.\."), "?"),
+    (re.compile(r"(?<![`\w])NOW\b(?!\s*\()"), "CURRENT_TIMESTAMP"),  # MySQL writes it as a bare NOW
     (re.compile(r"\bSQL_TSI_"), ""),  # MariaDB's spelling of DAY, MONTH and the like
 )
 

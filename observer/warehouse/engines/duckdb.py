@@ -4,7 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy.engine import URL
+
 from observer.model.tables import Defaults
+from observer.warehouse.engines import duckdb_driver
 from observer.warehouse.engines.base import Engine, Row, Session, ask_each
 from observer.warehouse.engines.documents import JsonSyntax, Quote
 from observer.warehouse.engines.files import change_mark
@@ -60,8 +63,14 @@ class DuckDB(Engine):
         reserved = catalog in ("main", "temp", "system")
         return Defaults(f"{catalog}_db" if reserved else catalog, "main", self.dialect)
 
-    def connect_args(self) -> dict[str, Any]:
-        return {"read_only": not self._path.startswith(":memory:")}
+    def driver_url(self) -> URL:
+        return self.url.set(drivername=duckdb_driver.NAME)
+
+    def driver_options(self) -> dict[str, Any]:
+        """The URL's options and the user's are settings of the database."""
+        config = {**self.url.query, **self.options}
+        config.pop("read_only", None)
+        return {"read_only": not self._path.startswith(":memory:"), "config": config}
 
     def prepare(self, connection: Any) -> None:
         # Views over Parquet or CSV files often name them relative to the database.

@@ -6,9 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 import sqlglot
-from sqlalchemy.engine import URL, Inspector, ObjectKind
+from sqlalchemy.engine import Inspector, ObjectKind
 from sqlalchemy.exc import CompileError
 
+from observer.config.settings import ConnectionSettings
 from observer.model.tables import Defaults, Family
 from observer.warehouse.engines.base import Engine, Row, Session, TableRow
 
@@ -34,8 +35,9 @@ class Generic(Engine):
     to_number = None
     system_schemas = frozenset({"information_schema", "pg_catalog", "sys", "system"})
 
-    def __init__(self, url: URL, timeout: float) -> None:
-        super().__init__(url, timeout)
+    def __init__(self, settings: ConnectionSettings) -> None:
+        super().__init__(settings)
+        url = settings.url
         name = _DIALECTS.get(url.get_backend_name(), url.get_backend_name())
         self.dialect = name if sqlglot.Dialect.get(name) else None
         self.as_text = self._translate("CAST(x AS VARCHAR(4000))")

@@ -10,19 +10,25 @@ from typing import Any
 from sqlalchemy.engine import URL
 
 from observer.model.errors import WarehouseError
-from observer.model.scans import LoggedQuery
-from observer.model.tables import Defaults, Family
+from observer.model.scans import Cost, LoggedQuery
+from observer.model.tables import Defaults, Family, Table
 from observer.warehouse.engines.base import NUMBER, Engine, Session
 from observer.warehouse.engines.digests import as_sql
 from observer.warehouse.engines.documents import JsonSyntax, dotted_path
 
 _OFFSET = "REGEXP_SUBSTR(REPLACE({0}, 'Z', '+00'), '[+-][0-9:]+$')"
+_BUSY = (1205, 1213, 1412)  # a lock's time-out, a deadlock, a table rebuilt meanwhile
+
+
+def _is_mariadb(connection: Any) -> bool:
+    return "mariadb" in connection.get_server_info().lower()
 
 
 class MySQL(Engine):
     dialect = "mysql"
     extra = "mysql"
     names_catalog = False
+    holds_up_writers = True
     max_aggregates = 900  # grouping uses a temporary table, and InnoDB allows 1,017 columns
 
     # The usual collations take A for a and é for e, and ignore control characters.
@@ -102,10 +108,11 @@ class MySQL(Engine):
         }
 
     def prepare(self, connection: Any) -> None:
-        if "mariadb" in connection.get_server_info().lower():
-            limit = f"max_statement_time = {self.timeout}"
+        if _is_mariadb(connection):
+            limit = f"max_statement_time = {self.timeout}, lock_wait_timeout = 0"
         else:
             limit = f"max_execution_time = {math.ceil(self.timeout * 1000)}"
+            limit += ", lock_wait_timeout = 1"  # the least that it allows
             limit += ", information_schema_stats_expiry = 0"  # or they are a day old
         with connection.cursor() as cursor:
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
@@ -116,6 +123,15 @@ class MySQL(Engine):
 
     def kill_sql(self, connection: Any) -> str:
         return f"KILL QUERY {connection.thread_id()}"
+
+    def is_busy(self, error: Exception) -> bool:
+        return bool(error.args) and error.args[0] in _BUSY
+
+    def estimate(self, session: Session, sql: str, table: Table) -> Cost:
+        style = "" if session.call(_is_mariadb) else "FORMAT=TRADITIONAL "
+        steps = session.ask_records(f"EXPLAIN {style}{sql}")
+        # A name in angle brackets is a result that another step has made.
+        return Cost(sum(int(s["rows"] or 0) for s in steps if not str(s["table"]).startswith("<")))
 
     def describe(self, error: Exception) -> str:
         return str(error.args[-1]) if error.args else ""

@@ -4,14 +4,15 @@ import math
 import os
 import re
 import socket
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from sqlalchemy.engine import URL
 
 from observer.model.errors import WarehouseError
-from observer.model.scans import LoggedQuery
-from observer.model.tables import Column, Defaults, Family
+from observer.model.scans import Cost, LoggedQuery
+from observer.model.tables import Column, Defaults, Family, Table
 from observer.warehouse.engines.base import NUMBER, Engine, Session
 from observer.warehouse.engines.digests import as_sql
 from observer.warehouse.engines.documents import JsonSyntax, arguments
@@ -21,9 +22,22 @@ _RELATIONS = """
     AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND NOT c.relispartition
     AND n.nspname !~ '^(pg_|_?timescaledb_|information_schema$)'
 """
+# A deadlock is looked for after a second, and whoever looks is aborted: we must be gone by then.
+# With the default work_mem, grouping a day's rows would spill to temporary files.
+_SETTINGS = (
+    "SET LOCAL lock_timeout = 100; SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO';"
+    " SET LOCAL jit = off; SELECT /* observer */ set_config('work_mem', '32MB', true)"
+    " WHERE current_setting('work_mem') = '4MB';"
+)
+_BUSY = {"55P03", "40P01", "40001"}  # a lock's time-out, a deadlock, a conflict with replication
+_DAYS = "(0[1-9]|1[0-2])-(0[1-9]|[12][0-9])|(0[13-9]|1[0-2])-30|(0[13578]|1[02])-31"
 _EXTENSION = """
     SELECT CAST(CAST(extnamespace AS regnamespace) AS text) FROM pg_catalog.pg_extension
     WHERE extname = 'pg_stat_statements'
+"""
+_SIZES = """
+    SELECT SUM(GREATEST(CAST(reltuples AS bigint), kept)) FROM (VALUES {tables}) planned(name, kept)
+    JOIN pg_catalog.pg_class ON oid = CAST(name AS regclass)
 """
 _LOG = r"""
     SELECT query, pg_get_userbyid(userid), calls FROM {schema}.pg_stat_statements
@@ -59,6 +73,7 @@ class Postgres(Engine):
     dialect = "postgres"
     names_catalog = False
     max_aggregates = 1_400  # of 1,664 columns, and keys and segments take some
+    holds_up_writers = True
     hides_tables = False
     spools_rows = True
     groups_as_text = True
@@ -87,7 +102,16 @@ class Postgres(Engine):
     matches = "{0} ~ {1}"
     code_point = r"\u{0:04X}"
     fetched_time = "CAST({0} AS TEXT)"
-    utc_text = "CAST(CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT)"
+    utc_text = (
+        f"CASE WHEN {as_text} ~ '^....-({_DAYS})[T ]([01][0-9]|2[0-3]):[0-5]'"
+        " THEN CAST(CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' AS TEXT) END"
+    )
+
+    unfilled: str | None = "has not been populated"
+    hidden_log: ClassVar[tuple[str, str] | None] = (
+        "SELECT 1 WHERE NOT pg_has_role('pg_read_all_stats', 'USAGE')",
+        "the role pg_read_all_stats",
+    )
 
     defaults_sql = "SELECT current_database(), current_schema()"
     # This must not wait for a table that is being reloaded. So it avoids pg_partition_tree, and
@@ -198,10 +222,27 @@ class Postgres(Engine):
         cursor.execute(
             "SET TRANSACTION READ ONLY;"
             f" SET LOCAL statement_timeout = {min(math.ceil(self.timeout * 1000), 2**31 - 1)};"
-            f" SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCAL jit = off; {sql}"
+            f" {_SETTINGS} {sql}"
         )
         while cursor.nextset():
             pass
+
+    def is_busy(self, error: Exception) -> bool:
+        was_swapped = "could not open relation with OID" in str(error)
+        return was_swapped or getattr(error, "sqlstate", None) in _BUSY
+
+    def estimate(self, session: Session, sql: str, table: Table) -> Cost:
+        """A plan gives the rows that a step keeps. One that no index bounds reads them all."""
+        ((plans,),) = session.ask(f"EXPLAIN (VERBOSE, FORMAT JSON) {sql}")
+        steps = list(_steps(plans[0]["Plan"]))
+        found = sum(step["Plan Rows"] for step in steps if "Index Cond" in step)
+        whole = [
+            f"({self.string(self.quote(s['Schema'], s['Relation Name']))}, {s['Plan Rows']})"
+            for s in steps
+            if "Relation Name" in s and not {"Index Cond", "Recheck Cond"} & s.keys()
+        ]
+        sizes = session.ask(_SIZES.format(tables=", ".join(whole)))[0][0] if whole else 0
+        return Cost(int(found + sizes))
 
     def interrupt(self, connection: Any, cursor: Any) -> None:
         connection.cancel_safe(timeout=5)  # plain cancel() holds the GIL while it waits
@@ -217,6 +258,12 @@ class Postgres(Engine):
             raise WarehouseError("the query log needs CREATE EXTENSION pg_stat_statements")
         rows = session.ask(_LOG.format(schema=installed[0][0]))
         return [LoggedQuery(as_sql(sql), user, calls=calls) for sql, user, calls in rows]
+
+
+def _steps(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield plan
+    for step in plan.get("Plans", ()):
+        yield from _steps(step)
 
 
 ENGINE = Postgres

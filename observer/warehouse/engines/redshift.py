@@ -10,8 +10,8 @@ from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 from sqlalchemy.engine import URL, Connection
 
-from observer.model.scans import LoggedQuery
-from observer.model.tables import Column
+from observer.model.scans import Cost, LoggedQuery
+from observer.model.tables import Column, Table
 from observer.warehouse.engines.base import NUMBER, Engine, Session
 from observer.warehouse.engines.documents import JsonSyntax, arguments
 from observer.warehouse.engines.postgres import Postgres
@@ -46,6 +46,7 @@ registry.register("observer_redshift", __name__, "Unprobed")
 class Redshift(Postgres):
     dialect = "redshift"
     max_aggregates = 1_500
+    holds_up_writers = False  # it does, but has no time-out for locks with which to find out
     hides_tables = True
     spools_rows = False
     groups_as_text = False
@@ -69,6 +70,8 @@ class Redshift(Postgres):
     matches = "REGEXP_INSTR({0}, {1}, 1, 1, 0, 'p') > 0"
     code_point = r"\x{{{0:04X}}}"
     substring = "SUBSTRING({0}, {1}, {2})"
+
+    hidden_log = None
 
     system_schemas = frozenset(
         {"information_schema", "pg_catalog", "pg_internal", "pg_automv", "pg_auto_copy", "pg_mv"}
@@ -110,6 +113,9 @@ class Redshift(Postgres):
             cursor.execute(sql)
         finally:
             cursor.connection.rollback()
+
+    def estimate(self, session: Session, sql: str, table: Table) -> Cost:
+        return Cost()
 
     def read_log(self, session: Session, since: datetime) -> list[LoggedQuery]:
         rows = session.ask(_LOG.format(since=self.instant(since)))

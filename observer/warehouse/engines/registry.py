@@ -25,4 +25,4 @@ MODULES = {
 def engine_for(settings: ConnectionSettings) -> Engine:
     module = MODULES.get(settings.url.get_backend_name(), "generic")
     kind: type[Engine] = import_module(f"{__package__}.{module}").ENGINE
-    return kind(settings.url, settings.timeout.total_seconds())
+    return kind(settings)

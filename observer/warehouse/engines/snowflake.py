@@ -1,14 +1,22 @@
 """Snowflake."""
 
+import json
 import math
 from collections.abc import Iterable
 from datetime import timedelta
+from importlib import import_module
 from typing import Any
 
-from observer.model.tables import Defaults, Family
+from sqlalchemy.engine import URL
+
+from observer.model.scans import Cost
+from observer.model.tables import Defaults, Family, Table
 from observer.warehouse.engines.base import Engine, Row, Session
 from observer.warehouse.engines.documents import JsonSyntax, subscripts
 from observer.warehouse.engines.snowflake_catalog import ShownCatalog
+
+# The dialect refuses these in a URL, or passes them on in a form that the driver does not take.
+_KEY_OPTIONS = ("private_key", "private_key_file", "private_key_file_pwd", "token_file_path")
 
 
 class Snowflake(Engine):
@@ -57,14 +65,30 @@ class Snowflake(Engine):
         schema = str(self.url.query.get("schema", stated.schema))
         return Defaults(_as_stored(catalog), _as_stored(schema), self.dialect)
 
-    def connect_args(self) -> dict[str, Any]:
-        session = {
+    def driver_url(self) -> URL:
+        return self.url.difference_update_query(_KEY_OPTIONS)
+
+    def driver_options(self) -> dict[str, Any]:
+        in_url = {name: value for name, value in self.url.query.items() if name in _KEY_OPTIONS}
+        options: dict[str, Any] = {"autocommit": True, **in_url, **self.options}
+        if "-----BEGIN" in str(options.get("private_key")):
+            password = options.pop("private_key_file_pwd", None)
+            options["private_key"] = _key_from_pem(options["private_key"], password)
+        options["session_parameters"] = {
             "QUERY_TAG": "observer",
             "STATEMENT_TIMEOUT_IN_SECONDS": min(math.ceil(self.timeout), 604_800),
+            **options.get("session_parameters", {}),
             "TIMEZONE": "UTC",
             "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
         }
-        return {"autocommit": True, "session_parameters": session}
+        return options
+
+    def estimate(self, session: Session, sql: str, table: Table) -> Cost:
+        """EXPLAIN wakes no warehouse. It counts the partitions that are left after pruning."""
+        plan = json.loads(session.ask(f"EXPLAIN USING JSON {sql}")[0][0])["GlobalStats"]
+        share = plan["partitionsAssigned"] / max(plan["partitionsTotal"], 1)
+        rows = None if table.row_estimate is None else int(table.row_estimate * share)
+        return Cost(rows, plan["bytesAssigned"])
 
     def list_catalogs(self, session: Session) -> Iterable[str]:
         names = (row["name"] for row in session.ask_records("SHOW DATABASES"))
@@ -87,6 +111,11 @@ class Snowflake(Engine):
 
     def describe(self, error: Exception) -> str:
         return " ".join(str(error).split())  # the cause is on the second line
+
+
+def _key_from_pem(text: str, password: str | None) -> Any:
+    keys = import_module("cryptography.hazmat.primitives.serialization")
+    return keys.load_pem_private_key(text.encode(), str(password).encode() if password else None)
 
 
 def _as_stored(name: str) -> str:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from observer.model.tables import Defaults, Family
-from observer.warehouse.engines.base import Engine
+from observer.model.scans import Cost
+from observer.model.tables import Defaults, Family, Table
+from observer.warehouse.engines.base import Engine, Session
 from observer.warehouse.engines.documents import JsonSyntax, Quote, quoted_key
 
 _NOT_IN_JSON = re.compile(r"\b(time zone|varbinary|uuid|ipaddress|char|time|interval)\s*[(),]")
@@ -81,6 +82,13 @@ class Trino(Engine):
             "session_properties": stated | limit,
             "timezone": "UTC",
         }
+
+    def estimate(self, session: Session, sql: str, table: Table) -> Cost:
+        """Only a connector that keeps statistics has one."""
+        ((plan,),) = session.ask(f"EXPLAIN (TYPE IO, FORMAT JSON) {sql}")
+        inputs = json.loads(plan).get("inputTableColumnInfos", ())
+        rows = sum(float(each["estimate"]["outputRowCount"]) for each in inputs)
+        return Cost(int(rows) if math.isfinite(rows) else None)
 
     def is_outage(self, error: Exception) -> bool:
         from trino.exceptions import HttpError, TrinoAuthError, TrinoConnectionError

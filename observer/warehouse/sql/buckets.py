@@ -25,7 +25,6 @@ _LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
 class Buckets:
     """`bounds` and `derived` see the table's columns. The rest see the derived ones too."""
 
-    column: str
     bounds: str
     number: str
     ends: tuple[str, ...]  # for each bucket, whether a row comes before its end
@@ -74,7 +73,7 @@ def _buckets(
     latest = engine.latest.format(name)
     newest = latest if form else engine.fetched_time.format(latest)
     hour = hours.of_column(engine, column, scale, edges, zone)
-    return Buckets(column.name, *_divide(engine, name, scale, edges), ((newest, scale),), hour)
+    return Buckets(*_divide(engine, name, scale, edges), ((newest, scale),), hour)
 
 
 def _text_buckets(
@@ -90,7 +89,6 @@ def _text_buckets(
     utc = _divide(engine, "observer_utc", in_utc, edges)
     wall = _divide(engine, "observer_wall", on_the_wall, edges)
     return Buckets(
-        column=column.name,
         bounds=_between(
             name, [f"'{(edges[0] - _DAY).date()}'", f"'{(edges[-1] + 2 * _DAY).date()}'"]
         ),

@@ -11,6 +11,7 @@ from observer.warehouse.sql.source import Source, filtered
 
 UNDATED = -1  # in place of a bucket's number
 LONGEST_DOCUMENT = 20_000  # characters
+_SAMPLES = 20
 _FIRST_REAL_YEAR = datetime(1971, 1, 1, tzinfo=UTC)
 _NUMERIC = {Family.INTEGER, Family.NUMBER}
 
@@ -35,7 +36,7 @@ def sample_query(engine: Engine, table: Table, column: Column) -> str:
     name = engine.quote(column.name)
     filled = f"{engine.as_text.format(name)} NOT IN ('', '0')"
     rows = filtered(engine, table, None, None, filled)
-    return engine.limited(f"{name} AS observer_probe", rows, 1)
+    return engine.limited(f"{name} AS observer_probe", rows, _SAMPLES)
 
 
 def recount_query(engine: Engine, table: Table, window: Window, where: str | None) -> str:
