@@ -5,7 +5,8 @@
 #
 # The observer is then at http://localhost:9464 (any name, with OBSERVER_TOKEN as the password)
 # and Grafana at http://localhost:3000. For your own warehouse, drop `command` and mount the
-# folder that holds your observer.yml at /observer.
+# folder that holds your observer.yml at /observer. Give it `server: {listen: "${OBSERVER_LISTEN}"}`,
+# and let user 10001 write to that folder, where the store is kept.
 services:
   observer:
     build: .

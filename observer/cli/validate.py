@@ -28,18 +28,20 @@ def validate(
     Example: observer validate --send-test
     """
     from observer.cli import display
-    from observer.cycle.preview import preview
+    from observer.cycle.preview import hidden_lineage, preview
     from observer.notify.probe import check_channels
     from observer.report import errors_json
 
     with open_copy(config) as runtime:
         _, errors = preview(runtime, datetime.now(UTC))
         metadata = runtime.metadata()
+        hidden = [] if errors else list(hidden_lineage(runtime))
     channels = list(check_channels(runtime.settings, send_test, datetime.now(UTC)))
     errors += [OperationalError(None, each.text) for each in channels if not each.ok]
     passed = _summary(metadata, errors)
     passed += [each.text for each in channels if each.ok and not each.is_warning]
     warnings = [] if errors else list(_warnings(metadata))  # in an outage, no name matches
+    warnings += hidden
     warnings += [each.text for each in channels if each.ok and each.is_warning]
     if as_json:
         listed = errors_json(errors, metadata.catalog)

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -40,6 +40,8 @@ from observer.config.schedule import Schedule
 from observer.config.urls import DatabaseUrl, secret_options, secrets_in
 from observer.model.incidents import Severity
 
+_Option = str | bool | int | float
+
 
 def _connection_name(name: str) -> str:
     if name == "exposure" or not re.fullmatch(r"[\w-]+", name):
@@ -49,7 +51,7 @@ def _connection_name(name: str) -> str:
 
 class ConnectionSettings(Section):
     url: DatabaseUrl
-    options: dict[str, Any] = Field({}, repr=False)
+    options: dict[str, _Option | list[str] | dict[str, _Option]] = Field({}, repr=False)
     """Passed to the driver, such as `private_key_file` for Snowflake."""
     namespaces: Names = ()
     """OpenLineage namespaces that mean this connection."""

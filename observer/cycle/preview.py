@@ -1,12 +1,15 @@
 """What a cycle would ask of the warehouses, and what would go wrong. No table is scanned."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
+from observer.config.lineage import QueryLogSource
 from observer.cycle.listing import look_around
 from observer.cycle.measuring import Measurer
 from observer.cycle.run import EVERYTHING, Scope, tables_to_measure
 from observer.model.errors import InputError, WarehouseError
 from observer.model.findings import OperationalError
+from observer.model.wording import plural
 from observer.runtime import Runtime
 
 
@@ -27,3 +30,19 @@ def preview(
         except (InputError, WarehouseError) as error:
             errors.append(OperationalError(asset, str(error), connection))
     return queries, errors
+
+
+def hidden_lineage(runtime: Runtime) -> Iterator[str]:
+    """What the warehouses keep from us without an error, so that lineage would silently lack it."""
+    catalog = runtime.catalog()
+    views = [asset for asset, t in catalog.tables.items() if t.is_view and not t.definition]
+    if views:
+        yield (
+            f"the warehouse hides the definition of {plural(len(views), 'view')}, such as"
+            f" {catalog.display(min(views))}, so lineage stops there; see Grants in the manual"
+        )
+    for source in runtime.settings.lineage:
+        if isinstance(source, QueryLogSource):
+            name = runtime.settings.connection_of(source.connection)
+            if grant := runtime.warehouse(name).hides_log():
+                yield f"{name}: the query log hides other users' statements; it takes {grant}"

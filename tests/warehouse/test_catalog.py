@@ -177,3 +177,18 @@ def test_a_missing_log_extension_is_named(postgres_url):
     with pytest.raises(WarehouseError, match="CREATE EXTENSION pg_stat_statements"):
         warehouse.query_log(None)
     warehouse.close()
+
+
+@on("mysql")
+def test_a_digest_has_no_phantom_column_and_does_not_pass_for_whole_when_cut(site):
+    names = [f"a_rather_long_column_{n}" for n in range(31)]
+    site.create(dict.fromkeys(names, "naive"), name="wide")
+    site.execute(
+        f"INSERT INTO wide ({', '.join(names)}) SELECT {', '.join(names)} FROM wide",
+        f"INSERT INTO wide ({names[0]}) SELECT CURRENT_TIMESTAMP FROM wide",
+    )
+    log = [query.sql for query in site.warehouse.query_log(None) if "INTO `wide`" in query.sql]
+    short, cut = sorted(log, key=len)
+    assert not sqlglot.parse_one(short, "mysql").expression.find(sqlglot.exp.Column)
+    with pytest.raises(sqlglot.errors.SqlglotError):
+        sqlglot.parse_one(cut, "mysql")

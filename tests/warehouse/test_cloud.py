@@ -248,7 +248,7 @@ def test_a_missing_driver_names_its_extra(extra, monkeypatch):
 
     monkeypatch.setattr("sqlalchemy.dialects.registry.load", absent)
     with pytest.raises(UnreachableError, match=f"install observer with its `{extra}` extra"):
-        warehouse_at(f"{extra}://me@host/shop").tables()
+        warehouse_at(f"{extra}://me:pw@host/shop").tables()
 
 
 def test_an_unknown_kind_of_url_is_named():

@@ -1,14 +1,18 @@
 """What each driver is given to log in with."""
 
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from observer.config.settings import ConnectionSettings, Settings
 from observer.config.urls import secrets_in
+from observer.cycle.listing import look_around
+from observer.cycle.preview import hidden_lineage
 from observer.model.errors import UnreachableError
+from observer.runtime import Runtime
 from tests.support.environments import REPOSITORY, environment_with
-from tests.warehouse.asking import counts
+from tests.warehouse.asking import counts, march
 from tests.warehouse.sites import on, warehouse_at
 from tests.warehouse.test_emulators import COMMON
 
@@ -72,3 +76,34 @@ def test_the_cloud_drivers():
         check=False,
     )
     assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-1000:]
+
+
+def warnings_for(url, folder, **more):
+    settings = Settings.model_validate(
+        {"connections": {"w": {"url": url}}, **more}, context={"folder": folder}
+    )
+    with closing(Runtime(settings)) as runtime:
+        look_around(runtime, march(1))
+        return list(hidden_lineage(runtime))
+
+
+@on("mysql")
+def test_hidden_view_definitions_are_warned_of(site, tmp_path):
+    user = f"reader_{site.schema}"
+    site.execute("CREATE VIEW v AS SELECT 1 AS n", f"CREATE USER {user}@localhost")
+    site.execute(f"GRANT SELECT ON {site.schema}.* TO {user}@localhost")
+    url = site.url.replace("root@", f"{user}@")
+    (warning,) = warnings_for(url, tmp_path)
+    assert f"1 view, such as {site.schema}.v" in warning
+    site.execute(f"GRANT SHOW VIEW ON {site.schema}.* TO {user}@localhost")
+    assert warnings_for(url, tmp_path) == []
+
+
+@on("postgres")
+def test_a_log_that_hides_statements_is_warned_of(site, tmp_path):
+    user = f"reader_{site.schema}"
+    site.execute(f"CREATE ROLE {user} LOGIN")
+    url, lineage = site.url.replace("postgres@", f"{user}@"), [{"type": "query_log"}]
+    assert "pg_read_all_stats" in warnings_for(url, tmp_path, lineage=lineage)[0]
+    site.execute(f"GRANT pg_read_all_stats TO {user}")
+    assert warnings_for(url, tmp_path, lineage=lineage) == []

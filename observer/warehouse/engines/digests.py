@@ -2,6 +2,7 @@
 
 import re
 
+_LONG = 600
 _MENDS = (
     (
         re.compile(r"(\b(?:date|time|timestamp|timestamptz|zone|interval)\s+)(\$\d+|\?)", re.I),
@@ -18,4 +19,6 @@ _MENDS = (
 def as_sql(digest: str) -> str:
     for pattern, replacement in _MENDS:
         digest = pattern.sub(replacement, digest)
+    if len(digest) > _LONG and " SELECT " in digest and " FROM " not in digest:
+        return f"{digest} FROM ..."  # it was cut short, and must not pass for a whole statement
     return digest
