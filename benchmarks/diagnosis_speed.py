@@ -121,11 +121,14 @@ class Measured:
     def inspect(self, assets):
         return {asset: self.state(asset) for asset in assets}
 
-    def read(self, asset, edges, metric):
+    def chart(self, anomaly):
+        return None
+
+    def scan(self, asset, edges, metric, dimensions=()):
         return ()
 
-    def segments(self, asset, edges, metric, columns):
-        return ()
+    def orphans(self, child, parent, edges):
+        return None
 
 
 def measure(size, seed):

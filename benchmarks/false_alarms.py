@@ -14,12 +14,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from observer.checks.jobs import assess_job
-from observer.checks.tables import assess, plan_scan
+from observer.checks.jobs.runs import assess_job
+from observer.checks.measure import measure, plan_scan
 from observer.config.monitors import JobSettings, TableSettings
 from observer.detect.calendar import DAY, HOUR, Calendar
 from observer.model.findings import Aspect, Kind
@@ -34,6 +35,7 @@ ORIGIN = datetime(2024, 1, 1, tzinfo=UTC)  # a Monday
 PAST = 90  # days that exist before the first check
 CALENDAR = Calendar(ZoneInfo("UTC"))
 MOST_FALSE, LEAST_CAUGHT = 1.0, 0.95
+SIMULATED = ["freshness", "volume", "nulls", "values", "schema"]  # it makes up figures, not rows
 RHYTHMS = (
     (1, 1, 1, 1, 1, 1, 1),
     (1, 1.05, 1.05, 1, 0.9, 0.4, 0.35),
@@ -187,7 +189,9 @@ class Trial:
         planned = time.process_time()
         readings = world.read(scan, now, fault, bad_day)
         read = time.process_time()
-        state, history = assess(subject, scan, readings, now)
+        state, history = measure(
+            subject, scan, SimpleNamespace(scan=lambda _: readings, counts_cheaply=False), now
+        )
         self.seconds += planned - started + time.process_time() - read
         self.checks += 1
         return replace(subject, state=state, history=history)
@@ -205,7 +209,7 @@ class Trial:
         return [each for each in state.anomalies if not each.suspect]
 
     def run(self, world: World, days: int) -> None:
-        subject = Subject(world.table, TableSettings(name="sim.*"), CALENDAR)
+        subject = Subject(world.table, TableSettings(name="sim.*", monitors=SIMULATED), CALENDAR)
         was_bad = was_slow = False
         fault_days = world.random.choice(np.arange(PAST + 1, PAST + days), 3, replace=False)
         for day in range(PAST, PAST + days):

@@ -10,6 +10,7 @@ from observer.model.claims import Unresolved
 from observer.model.findings import Anomaly, OperationalError
 from observer.model.incidents import Affected, Incident, SilenceGroup
 from observer.model.reliability import Reliability, Scorecard
+from observer.model.scans import Segment
 
 Json = dict[str, Any]
 
@@ -112,6 +113,16 @@ def _anomaly_json(anomaly: Anomaly, catalog: Catalog) -> Json:
         "column": anomaly.column,
         "job": anomaly.job,
         "kind": anomaly.kind.value,
+        "check": anomaly.name,
+        "segment": _segment_json(anomaly.segment),
+        "field": anomaly.field,
+        "query": anomaly.query,
         "summary": anomaly.summary,
         "since": time_json(anomaly.since),
     }
+
+
+def _segment_json(segment: Segment | None) -> Json | None:
+    if segment is None:
+        return None
+    return {"column": segment.dimension.name, "value": None if segment.hidden else segment.value}

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from time import monotonic
 
@@ -17,7 +18,7 @@ from observer.model.catalog import Catalog
 from observer.series.subject import Subject
 from observer.store import catalog as stored_catalog
 from observer.store.database import Store
-from observer.store.tables import Record
+from observer.store.tables import Record, states_of
 from observer.warehouse.connection import Warehouse, connect, offline_defaults
 from observer.warehouse.runner import Stats
 
@@ -82,7 +83,9 @@ class Runtime:
                 listed, lineage = self._current_catalog(db), load_lineage(db)
                 dropped = stored_catalog.load_tables(db, dropped=True)
                 dropped = [t for t in dropped if t.name.connection in self.settings.connections]
-                metadata = Metadata(self.settings, self.rules, listed, dropped, lineage)
+                states = states_of(db, [table.id for table in dropped])
+                busy = {asset for asset, state in states.items() if state.is_busy}
+                metadata = Metadata(self.settings, self.rules, listed, dropped, lineage, busy)
                 self._metadata = version, metadata
             return self._metadata[1]
 
@@ -93,15 +96,19 @@ class Runtime:
         silences: tuple[tuple[datetime, datetime], ...] = (),
     ) -> Subject:
         """A watched table, as the monitors see it."""
+        asset, table = record.asset, metadata.tables[record.asset]
         return Subject(
-            table=metadata.tables[record.asset],
-            settings=metadata.watched[record.asset],
+            table=replace(table, row_estimate=self.row_estimates.get(asset)),
+            settings=metadata.watched[asset],
             calendar=self.calendar,
             state=record.state,
             history=record.history,
             silences=silences,
-            annotations=metadata.graph.annotations.get(record.asset, ()),
-            join_and_filter=metadata.join_and_filter.get(record.asset, ()),
+            annotations=metadata.graph.annotations.get(asset, ()),
+            join_and_filter=metadata.join_and_filter.get(asset, ()),
+            fields_read=metadata.fields_read.get(asset, ()),
+            personal={c.name for c in table.columns if metadata.tags.is_personal(asset, c.name)},
+            keeps_values=self.settings.evidence.values,
         )
 
     def raise_if_retired(self) -> None:

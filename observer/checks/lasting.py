@@ -1,12 +1,17 @@
-"""A fault that lasts is one fault."""
+"""A fault that lasts is one fault, and stays one until it ends or a person accepts it."""
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime, timedelta
 
-from observer.model.findings import Anomaly
+from observer.model.findings import Anomaly, Aspect, Kind
+
+LASTING = timedelta(days=7)  # after this, people are asked whether it is the new normal
 
 
-def carry_over(previous: Iterable[Anomaly], found: Iterable[Anomaly]) -> tuple[Anomaly, ...]:
+def carry_over(
+    previous: Iterable[Anomaly], found: Iterable[Anomaly], now: datetime
+) -> tuple[Anomaly, ...]:
     """One anomaly for each key, with the times at which it began and was first seen."""
     known = {anomaly.key: anomaly for anomaly in previous}
     latest: dict[str, Anomaly] = {}
@@ -16,7 +21,20 @@ def carry_over(previous: Iterable[Anomaly], found: Iterable[Anomaly]) -> tuple[A
     for key, anomaly in latest.items():
         if (old := known.get(key)) is None:
             continue
-        latest[key] = replace(anomaly, sound_at=old.sound_at)
+        latest[key] = replace(anomaly, healthy_at=old.healthy_at)
         if anomaly.suspect or not old.suspect:
-            latest[key] = replace(latest[key], since=old.since, bad_at=old.bad_at)
+            lasting = _is_level(anomaly) and now - old.bad_at >= LASTING
+            latest[key] = replace(latest[key], since=old.since, bad_at=old.bad_at, lasting=lasting)
     return tuple(latest.values())
+
+
+def has_returned(old: Anomaly, value: float) -> bool:
+    """For when there is no healthy past left to judge by."""
+    if old.observed is None or old.expected is None:
+        return True
+    return abs(value - old.expected) < abs(value - old.observed)
+
+
+def _is_level(anomaly: Anomaly) -> bool:
+    is_figure = anomaly.observed is not None and anomaly.kind is not Kind.FRESHNESS
+    return is_figure and not anomaly.suspect and anomaly.aspect is not Aspect.OVERRUNNING

@@ -1,9 +1,10 @@
-"""Figures as people read them."""
+"""Figures and their subjects, as people read them."""
 
 from math import floor, log10
 
 from observer.detect.calendar import DAY, HOUR, WEEK
 from observer.model.durations import format_duration
+from observer.model.scans import Metric, Series
 from observer.model.wording import plural
 
 
@@ -42,3 +43,36 @@ def span(seconds: float) -> str:
     if seconds >= 2 * WEEK:
         return f"{round(seconds / WEEK)} weeks"
     return f"{round(seconds / DAY)} days" if seconds >= 2 * DAY else format_duration(seconds)
+
+
+def usual_share(share: float) -> str:
+    return percent(share) if share else "none"
+
+
+def size_change(ratio: float) -> str:
+    if not ratio:
+        return "has fallen to zero"
+    if ratio > 1:
+        return f"values are {times(ratio)} times their usual size"
+    if ratio > 0.1:
+        return f"values are {percent(ratio)} of their usual size"
+    return f"values are {times(1 / ratio)} times smaller than usual"
+
+
+def metric(series: Series) -> Metric:
+    """For a check whose series are all metrics."""
+    assert isinstance(series, Metric)
+    return series
+
+
+def target(series: Series) -> str:
+    """What a metric is of: a column, a field or a key, and perhaps one segment."""
+    of = metric(series)
+    named = of.dimension.name if len(of.columns) == 1 else ", ".join(of.columns)
+    return named + (f" where {of.segment.condition}" if of.segment else "")
+
+
+def in_field(series: Series) -> str:
+    """To begin a summary, which is read after the name of the column."""
+    field = metric(series).field
+    return f"field {field}: " if field else ""

@@ -12,8 +12,8 @@ from observer.cli.common import AsJson, Config, finish, metadata_with, open_runt
 from observer.model.wording import plural
 
 if TYPE_CHECKING:
-    from observer.checks.charts import Chart
     from observer.config.settings import Settings
+    from observer.model.charts import Chart
     from observer.runtime import Runtime
     from observer.series.subject import Subject
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from observer.checks.charts import Chart
+from observer.model.charts import Chart
 
 _HEIGHT = 10
 

@@ -20,6 +20,7 @@ from observer.config.fields import (
     is_on,
 )
 from observer.model.names import Pattern
+from observer.model.profiles import ColumnRole, Shape
 from observer.model.scans import TimestampFormat
 
 
@@ -55,12 +56,16 @@ class NullsSettings(ColumnSettings):
     """Replaces the learned limit."""
 
 
-class DuplicatesSettings(Section):
+class LearnedSettings(Section):
+    sensitivity: Sensitivity = "medium"
+
+
+class DuplicatesSettings(LearnedSettings):
     key: Names = ()
-    """The columns that together identify a row."""
+    """The columns that together identify a row. Left out: inferred."""
 
 
-class SchemaSettings(Section):
+class NoSettings(Section):
     pass
 
 
@@ -71,14 +76,21 @@ class Monitors(Section):
     volume: VolumeSettings | None = VolumeSettings()
     nulls: NullsSettings | None = NullsSettings()
     values: ColumnSettings | None = ColumnSettings()
-    duplicates: DuplicatesSettings | None = None
-    schema_: SchemaSettings | None = Field(default=SchemaSettings(), alias="schema")
+    duplicates: DuplicatesSettings | None = DuplicatesSettings()
+    segments: LearnedSettings | None = LearnedSettings()
+    time_of_day: LearnedSettings | None = LearnedSettings()
+    ratio: LearnedSettings | None = LearnedSettings()
+    orphans: NoSettings | None = NoSettings()
+    nested: NoSettings | None = NoSettings()
+    frozen: ColumnSettings | None = ColumnSettings()
+    history: LearnedSettings | None = LearnedSettings()
+    schema_: NoSettings | None = Field(default=NoSettings(), alias="schema")
 
     @model_validator(mode="before")
     @classmethod
     def _spell_out(cls, given: Any) -> Any:
         if is_on(given):
-            given = {f.alias or k: True for k, f in cls.model_fields.items() if f.default}
+            given = {f.alias or k: True for k, f in cls.model_fields.items()}
         elif isinstance(given, str) or given is False:
             given = [] if is_off(given) else [given]
         if isinstance(given, list):
@@ -124,6 +136,12 @@ class TableSettings(Entry):
     severity: SeverityField | None = None
     where: str | None = None
     """One SQL condition that rows must meet."""
+    profile: Annotated[Shape | None, AnyCase] = None
+    """What kind of table it is. Left out: inferred."""
+    roles: dict[str, Annotated[ColumnRole, AnyCase]] = {}
+    """What columns are for, by name or glob. Left out: inferred."""
+    segments: Annotated[Names | None, BeforeValidator(lambda v: () if is_off(v) else v)] = None
+    """The columns whose values are each watched. Left out: chosen from the data; false: none."""
     column_tags: dict[str, Names] = {}
     monitors: Monitors = Monitors()
 

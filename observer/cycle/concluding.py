@@ -6,7 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from observer.cycle.timeouts import BriefInspector
+from observer.cycle.investigation import LiveInspector
 from observer.diagnose.investigate import investigate
 from observer.findings import load_findings
 from observer.incidents.announcing import announce_all
@@ -25,7 +25,7 @@ _UNLISTED = "It has since been dropped, or may no longer be read. If that is fin
 
 
 def conclude(
-    runtime: Runtime, metadata: Metadata, inspector: BriefInspector, now: datetime, notify: bool
+    runtime: Runtime, metadata: Metadata, inspector: LiveInspector, now: datetime, notify: bool
 ) -> list[Change]:
     with runtime.store.read() as db:
         news = latest_news(db)

@@ -1,15 +1,15 @@
 """Measures tables side by side, each connection within its own limit."""
 
 import logging
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import datetime
 from functools import partial
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any, TypeVar
 
-from observer.cycle.measuring import Measurer
+from observer.cycle.measuring import Measurer, was_emptied
 from observer.cycle.queue import Task, WorkQueue
 from observer.cycle.second_look import SecondLook
 from observer.cycle.wait_group import WaitGroup
@@ -32,6 +32,7 @@ STRAGGLER_SECONDS = 10.0  # how long news waits for the slower tables of its cyc
 # In all, for the questions of one conclusion. Every other cycle may be waiting for its turn.
 INQUIRY_SECONDS = 30.0
 _QUIET_SETBACKS = 3
+RELOAD_SECONDS = 3.0  # for a table that was found emptied to be loaded again
 
 
 class ScanExecutor:
@@ -60,6 +61,7 @@ class ScanExecutor:
         self._total = 0
         self._unreachable: set[str] = set()
         self._thorough: dict[str, bool] = {}  # of every table that has had its turn
+        self._measured: deque[str] = deque()
         self._answers: dict[Hashable, Future[Any]] = {}
         self._demanded: set[str] = set()
         self._inquiry_seconds = INQUIRY_SECONDS
@@ -116,6 +118,10 @@ class ScanExecutor:
             self._await({question})
         answer = self._answers[question]
         return answer.result() if answer.done() else None
+
+    def take_measured(self) -> list[str]:
+        """The tables that have been scanned since this was last asked."""
+        return [self._measured.popleft() for _ in range(len(self._measured))]
 
     def close(self) -> None:
         self._writer.close()
@@ -194,11 +200,15 @@ class ScanExecutor:
         asset, is_missing = task.asset, task.asset in self._metadata.dropped
         if connection in self._unreachable:
             return Outcome(asset)
-        if is_missing and self._due and not task.on_demand and not self._due[asset].setbacks:
+        is_first_try = bool(self._due and not task.on_demand and not self._due[asset].setbacks)
+        if is_missing and is_first_try:
             return Outcome(asset, setback=True)  # it is believed at the second try
         began = monotonic()
         try:
             revision, thorough = self._query(asset, partial(self._measurer.measure, *task))
+            if not self._due and was_emptied(revision):  # a command has no later try
+                sleep(RELOAD_SECONDS)
+                revision, thorough = self._query(asset, partial(self._measurer.measure, *task))
         except UnreachableError as error:
             self._unreachable.add(connection)
             return Outcome(asset, error=OperationalError(None, str(error), connection))
@@ -210,6 +220,8 @@ class ScanExecutor:
             log.exception("checking %s failed", asset)
             message = f"internal error ({type(error).__name__}); the log has the details"
         else:
+            if is_first_try and was_emptied(revision):
+                return Outcome(asset, setback=True)
             return Outcome(asset, revision, thorough, setback=is_missing, began=began)
         return Outcome(asset, error=OperationalError(asset, message, connection), setback=True)
 
@@ -220,6 +232,7 @@ class ScanExecutor:
     def _on_saved(self, outcomes: Sequence[Outcome]) -> None:
         self._thorough |= {outcome.asset: outcome.thorough for outcome in outcomes}
         self._second_look.note(outcomes)
+        self._measured.extend(outcome.asset for outcome in outcomes if outcome.thorough)
         if self._progress:
             self._progress(min(len(self._thorough), self._total), self._total)
         self._waiting.settle((o.asset for o in outcomes), (o.asset for o in outcomes if o.is_news))

@@ -1,18 +1,25 @@
-"""Diagnosis's eyes: what it may look at in the store and the warehouses."""
+"""What diagnosis may look at in the store and the warehouses."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
+from observer.checks.charts import chart
 from observer.cycle.executor import ScanExecutor
 from observer.cycle.measuring import Measurer
+from observer.diagnose.inspector import Orphans
 from observer.metadata.snapshot import Metadata
-from observer.model.errors import WarehouseError
+from observer.model.catalog import Reference
+from observer.model.charts import Chart
+from observer.model.errors import StoreError, WarehouseError
+from observer.model.findings import Anomaly, Kind
+from observer.model.incidents import Diagnosis
 from observer.model.jobs import Run
-from observer.model.scans import Metric, Reading, Scan, SegmentCount, Window
+from observer.model.scans import Dimension, Metric, Reading, Scan, Window
 from observer.model.states import TableState
-from observer.runtime import Runtime
+from observer.runtime import Retired, Runtime
 from observer.store.jobs import runs_of
 from observer.store.tables import states_of
 from observer.warehouse.connection import Warehouse
@@ -20,6 +27,7 @@ from observer.warehouse.connection import Warehouse
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+_KEPT_POINTS = 60
 
 
 class LiveInspector:
@@ -37,6 +45,7 @@ class LiveInspector:
         self._executor = executor
         self._now = now
         self._states: dict[str, TableState | None] = {}
+        self._unanswered: set[str] = set()
 
     def state(self, asset: str) -> TableState | None:
         if asset not in self._states:
@@ -52,15 +61,61 @@ class LiveInspector:
         with self._runtime.store.read() as db:
             return runs_of(db, job, self._now)
 
-    def read(self, asset: str, edges: Sequence[datetime], metric: Metric) -> Sequence[Reading]:
-        return self._probe(asset, edges, metric, lambda warehouse, scan: warehouse.scan(scan))
+    def chart(self, anomaly: Anomaly) -> Chart | None:
+        if (
+            anomaly.job
+            or anomaly.kind is Kind.SCHEMA
+            or anomaly.asset not in self._metadata.watched
+        ):
+            return None
+        found = chart(self._measurer.subject(anomaly.asset or ""), anomaly.series, replay=False)
+        return replace(found, points=found.points[-_KEPT_POINTS:])
 
-    def segments(
-        self, asset: str, edges: Sequence[datetime], metric: Metric | None, columns: Sequence[str]
-    ) -> Sequence[SegmentCount]:
-        return self._probe(
-            asset, edges, metric, lambda warehouse, scan: warehouse.segments(scan, columns)
+    def scan(
+        self,
+        asset: str,
+        edges: Sequence[datetime],
+        metric: Metric | None,
+        dimensions: Sequence[Dimension] = (),
+    ) -> Sequence[Reading]:
+        metrics = (metric,) if metric else ()
+
+        def query(warehouse: Warehouse, scan: Scan) -> Sequence[Reading]:
+            within = metrics if dimensions else ()
+            return warehouse.scan(
+                replace(scan, metrics=metrics, dimensions=tuple(dimensions), segment_metrics=within)
+            )
+
+        return self._probe(asset, edges, (metric, *dimensions), query) or ()
+
+    def orphans(
+        self, child: Reference, parent: Reference, edges: Sequence[datetime]
+    ) -> Orphans | None:
+        if (other := self._metadata.watched.get(parent.asset)) is None:
+            return None
+        table, ours, theirs = (
+            self._metadata.tables[parent.asset],
+            child.column or "",
+            parent.column or "",
         )
+
+        def query(warehouse: Warehouse, scan: Scan) -> Orphans | None:
+            whole = Scan(table, (), None, other.where)
+            if table.name.connection != warehouse.name or self._measurer.refusal(
+                self._measurer.subject(table.id), whole
+            ):
+                return None
+            last = scan.window and replace(scan.window, edges=scan.window.edges[-2:])
+            sql = warehouse.orphan_rows_sql(scan.table, ours, table, theirs, last, scan.where)
+            return Orphans(warehouse.orphans(scan, ours, table, theirs), sql)
+
+        return self._probe(child.asset, edges, (child, parent), query)
+
+    def to_be_continued(self, diagnosis: Diagnosis) -> Diagnosis:
+        """A root whose probes were cut short counts as not yet probed."""
+        asked = (diagnosis.root.asset, *self._metadata.graph.inputs(diagnosis.root.asset or ""))
+        is_complete = diagnosis.root.job or self._unanswered.isdisjoint(asked)
+        return diagnosis if is_complete else replace(diagnosis, probes=None)
 
     def _load(self, assets: Collection[str]) -> None:
         with self._runtime.store.read() as db:
@@ -71,23 +126,36 @@ class LiveInspector:
         self,
         asset: str,
         edges: Sequence[datetime],
-        metric: Metric | None,
-        query: Callable[[Warehouse, Scan], Sequence[T]],
-    ) -> Sequence[T]:
-        """Evidence is a bonus: a probe that fails must not hold back the alert."""
-        if asset not in self._metadata.watched or asset in self._metadata.dropped:
-            return ()
-        subject = self._measurer.subject(asset)
-        column, settings = subject.state.timestamp, subject.settings
-        window = None
-        if edges and column:
-            zone = self._runtime.settings.timezone
-            window = Window(column, tuple(edges), zone, settings.timestamp_format)
-        scan = Scan(subject.table, (metric,) if metric else (), window, settings.where)
+        question: Hashable,
+        query: Callable[[Warehouse, Scan], T],
+    ) -> T | None:
+        """Evidence is a bonus: an alert does not wait long for it, and gains it when it comes."""
+        is_there = asset in self._metadata.watched and asset not in self._metadata.dropped
+        if not is_there or asset in self._unanswered:  # a later probe may build on an earlier one
+            return None
+        asked = (asset, tuple(edges), question)
+        answer = self._executor.ask(asset, asked, lambda: [self._try(asset, edges, query)])
+        if answer is None:
+            self._unanswered.add(asset)
+        return answer[0] if answer else None
+
+    def _try(
+        self, asset: str, edges: Sequence[datetime], query: Callable[[Warehouse, Scan], T]
+    ) -> T | None:
         try:
-            if self._measurer.refusal(subject, scan):
-                return ()
-            return query(self._runtime.warehouse(subject.table.name.connection), scan)
+            subject = self._measurer.subject(asset)
+            column, settings, window = subject.profile.timestamp, subject.settings, None
+            if edges and column:
+                window = Window(
+                    column, tuple(edges), subject.calendar.zone, settings.timestamp_format
+                )
+            scan = Scan(subject.table, (), window, settings.where)
+            if not self._measurer.refusal(subject, scan):
+                return query(self._runtime.warehouse(subject.table.name.connection), scan)
+        except (StoreError, Retired):
+            raise
         except WarehouseError as error:
             log.warning("could not gather evidence from %s: %s", asset, error)
-            return ()
+        except Exception:  # raised in every conclusion, it would hold back every alert
+            log.exception("gathering evidence from %s failed", asset)
+        return None

@@ -1,23 +1,60 @@
 """One table's turn: plan its scan, run it, and judge what came back."""
 
+import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import ParamSpec, TypeVar
 
-from observer.checks.tables import assess, assess_missing, plan_scan
+import numpy as np
+
+from observer.checks.measure import (
+    Measured,
+    compare_with_inputs,
+    judge_missing,
+    judge_schema_only,
+    measure,
+    plan_scan,
+)
+from observer.checks.queries import with_queries
 from observer.metadata.snapshot import Metadata
 from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.findings import SKIPPED, Notice, Silence
 from observer.model.scans import Scan
-from observer.model.states import History, TableState
 from observer.runtime import Runtime
+from observer.series.frame import CURRENT, ROWS
 from observer.series.subject import Subject
-from observer.store.tables import Revision, load_record
+from observer.store.tables import Revision, load_record, states_of
+from observer.warehouse.connection import Warehouse
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _DIMENSION_ROWS = 20_000
 _SNAPSHOT_INTERVAL = timedelta(days=1)
+
+
+class _Unlocked:
+    """A warehouse whose queries let other threads compute while this one waits."""
+
+    def __init__(self, warehouse: Warehouse, computing: threading.Lock) -> None:
+        self._computing = computing
+        self.counts_cheaply = warehouse.counts_cheaply
+        self.scan = self._waiting(warehouse.scan)
+        self.recount = self._waiting(warehouse.recount)
+        self.documents = self._waiting(warehouse.documents)
+
+    def _waiting(self, query: Callable[P, T]) -> Callable[P, T]:
+        def wait(*arguments: P.args, **named: P.kwargs) -> T:
+            self._computing.release()
+            try:
+                return query(*arguments, **named)
+            finally:
+                self._computing.acquire()
+
+        return wait
 
 
 class Measurer:
@@ -41,38 +78,71 @@ class Measurer:
             record = load_record(db, asset)
         if asset in self._metadata.dropped:
             return Revision(
-                record, assess_missing(record.state, asset, self._now), record.history
+                record, judge_missing(record.state, asset, self._now), record.history
             ), True
         subject = self._runtime.subject(self._metadata, record, self._silences.get(asset, ()))
-        state, history, looked = self._look(subject, on_demand)
-        if looked and state.undated != record.state.undated and state.scanned_at is None:
+        (state, history), looked = self._look(subject, on_demand)
+        if (
+            looked
+            and state.profile.rejected != record.state.profile.rejected
+            and not state.scanned_at
+        ):
             # Its inferred timestamp proved useless, so it is measured whole.
             subject = replace(subject, state=state, history=history)
-            state, history, looked = self._look(subject, on_demand)
+            (state, history), looked = self._look(subject, on_demand)
         return Revision(record, state, history), looked
 
-    def _look(self, subject: Subject, on_demand: bool) -> tuple[TableState, History, bool]:
+    def compare(self, asset: str) -> Revision | None:
+        """With its inputs, as all were last measured. None if they have no rows in common."""
+        metadata = self._metadata
+        with self._computing, self._runtime.store.read() as db:
+            record = load_record(db, asset)
+            sources = states_of(
+                db, metadata.graph.inputs(asset).keys() & metadata.watched.keys() - {asset}
+            )
+            inputs = {
+                metadata.catalog.display(source): self._runtime.subject(
+                    metadata, load_record(db, source)
+                )
+                for source, state in sources.items()
+                if state.profile.timestamp and record.state.profile.timestamp
+            }
+            if not inputs:
+                return None
+            subject = self._runtime.subject(metadata, record, self._silences.get(asset, ()))
+            state, history = compare_with_inputs(
+                replace(subject, inputs=inputs, row_sources=metadata.row_sources(asset)), self._now
+            )
+        warehouse = self._runtime.warehouse(subject.table.name.connection)
+        return Revision(record, with_queries(subject, state, warehouse, self._now), history)
+
+    def _look(self, subject: Subject, on_demand: bool) -> tuple[Measured, bool]:
         with self._computing:
             scan = plan_scan(subject, self._now)
         waits = scan is not None and not on_demand and self._can_wait(subject, scan)
         refusal = self.refusal(subject, scan) if scan and not waits else None
-        if waits or refusal:
-            scan = None
-        warehouse = self._runtime.warehouse(subject.table.name.connection)
-        try:
-            readings = warehouse.scan(scan) if scan else []
-        except WarehouseError as error:
-            if isinstance(error, UnreachableError) or not self._is_broken(subject.table.id):
-                raise
-            # Some engines go on listing the columns of a view that they can no longer run.
-            subject = replace(subject, table=replace(subject.table, columns=()))
-            scan, readings = None, []
-        with self._computing:
-            state, history = assess(subject, scan, readings, self._now)
+        state, history = self._judge(subject, None if waits or refusal else scan)
         if not waits:
             notices = tuple(notice for notice in state.notices if notice.topic != SKIPPED)
             state = replace(state, notices=notices + self._report(subject, refusal))
-        return state, history, not waits and not refusal
+        return Measured(state, history), not waits and not refusal
+
+    def _judge(self, subject: Subject, scan: Scan | None) -> Measured:
+        warehouse = self._runtime.warehouse(subject.table.name.connection)
+        with self._computing:
+            if scan is None:
+                return judge_schema_only(subject, self._now)
+            try:
+                state, history = measure(
+                    subject, scan, _Unlocked(warehouse, self._computing), self._now
+                )
+            except WarehouseError as error:
+                if isinstance(error, UnreachableError) or not self._is_broken(subject.table.id):
+                    raise
+                # Some engines go on listing the columns of a view that they can no longer run.
+                broken = replace(subject, table=replace(subject.table, columns=()))
+                return judge_schema_only(broken, self._now)
+            return Measured(with_queries(subject, state, warehouse, self._now), history)
 
     def subject(self, asset: str) -> Subject:
         with self._runtime.store.read() as db:
@@ -112,7 +182,7 @@ class Measurer:
         return False
 
     def _can_wait(self, subject: Subject, scan: Scan) -> bool:
-        """A table without monitors is scanned only on demand, until it is sound again.
+        """A table without monitors is scanned only on demand, until it is healthy again.
 
         Without a timestamp there would be no past to compare with, so that gets a daily snapshot.
         """
@@ -134,7 +204,7 @@ class Measurer:
         was_skipped = any(notice.topic == SKIPPED for notice in state.notices)
         if was_skipped and state.checked_at and state.checked_at.date() == self._now.date():
             return True  # counting is not free either: once a day will do
-        if not was_skipped and state.timestamp is None and state.health.rows is not None:
+        if not was_skipped and state.profile.timestamp is None and state.health.rows is not None:
             return state.health.rows > limit
         return self._runtime.warehouse(table.name.connection).row_count(table, limit + 1) > limit
 
@@ -145,3 +215,21 @@ class Measurer:
         if refusal and (scans or self._metadata.is_named(table)):
             return (Notice(table.id, SKIPPED, refusal),)
         return ()
+
+
+def was_emptied(revision: Revision) -> bool:
+    """Whether most of the rows that it had are newly gone, as in the middle of a reload."""
+    before, after = revision.stored.history, revision.history
+    known = {each.key for each in revision.stored.state.anomalies if not each.suspect}
+    if all(each.suspect or each.key in known for each in revision.state.anomalies):
+        return False
+    if not len(before.starts) or not len(after.starts):
+        return False
+    if revision.state.profile.timestamp is None:
+        old, new = (each.values[each.series.index(ROWS), -1] for each in (before, after))
+        return bool(new < old / 2)
+    if CURRENT not in before.series:
+        return False
+    _, ours, theirs = np.intersect1d(before.starts[-3:], after.starts, return_indices=True)
+    old = before.values[before.series.index(CURRENT), -3:][ours]
+    return bool(np.nansum(after.values[after.series.index(CURRENT), theirs]) < np.nansum(old) / 2)

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import sqlalchemy as sa
 
-from observer.checks.jobs import assess_job
+from observer.checks.jobs.runs import assess_job
 from observer.metadata.snapshot import Metadata
 from observer.model.states import JobState
 from observer.runtime import Runtime

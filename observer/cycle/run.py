@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from observer.cycle.agenda import due_tables
+from observer.cycle.comparing import compare_tables
 from observer.cycle.concluding import conclude
 from observer.cycle.executor import Progress, ScanExecutor
 from observer.cycle.investigation import LiveInspector
 from observer.cycle.listing import View, look_around
 from observer.cycle.measuring import Measurer
 from observer.cycle.reviewing import review_jobs
-from observer.cycle.timeouts import BriefInspector
 from observer.metadata.snapshot import Metadata
 from observer.model.incidents import Change
 from observer.runtime import Runtime
@@ -75,8 +75,8 @@ def run_cycle(
                     look_around(runtime, now, connections=())
                 moment, latest = _advance(runtime, now), runtime.metadata()
                 review_jobs(runtime, latest, moment)
-                live = LiveInspector(runtime, metadata, measurer, executor, moment)
-                inspector = BriefInspector(live, executor)
+                compare_tables(runtime, metadata, measurer, executor.take_measured(), moment)
+                inspector = LiveInspector(runtime, metadata, measurer, executor, moment)
                 on_concluded(conclude(runtime, latest, inspector, moment, notify))
 
 

@@ -1,4 +1,4 @@
-"""The shop's warehouse: generated sources, the example's models on top, and one fault."""
+"""The shop's warehouse: generated sources, the example's models on top, and two faults."""
 
 from datetime import date
 from pathlib import Path
@@ -51,12 +51,15 @@ SELECT order_id, if(dice(order_id, 'carrier') < 600, 'van', 'bike') AS carrier,
 FROM raw.orders;
 
 CREATE OR REPLACE TABLE raw.visits AS
-SELECT id AS visit_id, app, happened AS started_at FROM events(2000, 'visits');
+SELECT id AS visit_id, if(dice(id, 'screen') < 50, 'tv', app) AS app, happened AS started_at
+FROM events(2000, 'visits');
 """
 _FAULT = """
 UPDATE raw.orders SET postcode = NULL
 WHERE app = 'ios' AND placed_at >= getvariable('today') - 1 AND dice(order_id, 'updated') < 600
 """
+# One row in twenty: the day's total stays within its usual range.
+HIDDEN_FAULT = "DELETE FROM raw.visits WHERE app = 'tv' AND started_at >= getvariable('today') - 1"
 
 
 def load(database: Path, models: Path, today: date, *, broken: bool = False) -> None:
@@ -66,5 +69,6 @@ def load(database: Path, models: Path, today: date, *, broken: bool = False) -> 
         db.execute(_SOURCES)
         if broken:
             db.execute(_FAULT)
+            db.execute(HIDDEN_FAULT)
         for model in sorted(models.glob("*.sql")):
             db.execute(model.read_text())

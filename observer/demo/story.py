@@ -60,6 +60,6 @@ def play(runtime: Runtime, now: datetime) -> Iterator[str]:
         then = now - timedelta(days=nights_ago)
         load(then.date())
         run_cycle(runtime, then, notify=False)
-    yield "Now a release of the iOS app stops sending postcodes, and the pipeline runs on them..."
+    yield "Now the iOS app stops sending postcodes, and visits from the TV app stop arriving..."
     load(now.date(), broken=True)
     run_cycle(runtime, now, notify=False)

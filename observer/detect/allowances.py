@@ -73,10 +73,10 @@ def holidays(expected: Floats, usual: Floats, grid: Grid, first: int) -> Edges:
     return expected - below, expected + near + holiday * (grid.day > 1) * rise
 
 
-def habit(logs: Floats, skip: Flags, period: int, repeats: int) -> Edges:
+def recurring(logs: Floats, skip: Flags, period: int, repeats: int) -> Edges:
     """The most and the least at this time in the last few periods, alarms included.
 
-    What recurs every time is the rhythm. Periods in which nothing was sound are one long fault.
+    What recurs every time is the rhythm. Periods in which nothing was healthy are one long fault.
     """
     alive = recent_sum(~skip & (logs > 0), period) > 0
     logs = np.where(alive, logs, np.nan)

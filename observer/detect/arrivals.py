@@ -7,7 +7,7 @@ from typing import NamedTuple
 from observer.detect.calendar import DAY, HOUR, WEEK
 
 _RECENT = 14  # loads that the deadline is learned from
-_HABIT = 7  # late loads in a row, after which late is the rule
+_WEEK_OF_LOADS = 7
 _GRACE = 1.5 * HOUR  # more than the usual time between checks
 _LONGEST_GRACE = 6 * HOUR
 
@@ -30,14 +30,15 @@ def deadline(
     arrivals: Sequence[Arrival], phase: int, step: int, strictness: float = 1.0
 ) -> float | None:
     """The lag by which the bucket at `phase` should be there. None if nothing is known yet."""
-    loads = _loads(arrivals)
+    recent = _loads(arrivals)
+    loads = [load for load in recent if not load.late] or _loads(
+        [a for a in arrivals if not a.late]
+    )
     if not loads:
         return None
-    if not all(load.late for load in loads[:_HABIT]):
-        loads = [load for load in loads if not load.late]
-    elif len(loads) < _HABIT:
-        return None
     usual = _allowance(loads, step, strictness)
+    if all(load.late for load in recent[:_WEEK_OF_LOADS]):
+        return usual  # late every day is a fault that lasts, and no weekday's timetable
     waits = (
         _wait([each for each in arrivals if (phase - each.phase) % period == 0], usual, period)
         for period in (DAY, WEEK)

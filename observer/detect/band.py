@@ -13,7 +13,7 @@ from observer.detect.spread import LOOSE, STRICT, spread
 from observer.detect.trailing import Trailing, delayed, known_or, recent_sum
 
 _USUAL_WEEKS = 3
-_HABIT_WEEKS = 3
+_RECURRING_WEEKS = 3
 _STAY_OPEN = 0.75  # of the width, so that a fault near the edge does not flap
 _NEVER_EMPTY = np.log1p(4)
 _PLENTY = np.log1p(35)
@@ -67,7 +67,7 @@ def draw_band(
     if skip.any():
         same_level = (levels.after == delayed(levels.after, 1, 0))[judged]
         low, high = _stay_open(logs[judged], skip[judged] & same_level, expected, low, high)
-        low, high = _allow_habits(plain, skip, offset, grid, low, high)
+        low, high = _allow_recurring(plain, skip, offset, grid, low, high)
     low, high = _allow_calendar(usual, (peaks + offset)[judged], grid, expected, low, high)
     dips = allowances.monthly_dip(plain, usual, grid) + offset
     low = np.minimum(low, known_or(dips[judged] - STRICT, low))
@@ -118,15 +118,18 @@ def _stay_open(
     return np.where(was_low & (low > 0), near_low, low), np.where(was_high, near_high, high)
 
 
-def _allow_habits(
+def _allow_recurring(
     plain: Floats, skip: Flags, offset: Floats, grid: Grid, low: Floats, high: Floats
 ) -> allowances.Edges:
-    """Let through an alarm that keeps recurring on schedule, so that the rhythm can learn it."""
+    """Let through what kept recurring on schedule in a first history, for the rhythm to learn."""
     judged = np.s_[:, grid.size - low.shape[1] :]
     alarmed = recent_sum(skip, RHYTHM_WEEKS * grid.week)[judged] > 0
-    for period, repeats in ((grid.week, _HABIT_WEEKS), (grid.day, SETTLING_DAYS)):
+    if grid.watched_from is not None:
+        watched = np.arange(grid.size) >= grid.watched_from
+        plain = np.where(skip & watched, np.nan, plain)
+    for period, repeats in ((grid.week, _RECURRING_WEEKS), (grid.day, SETTLING_DAYS)):
         if period > 1:
-            seen = allowances.habit(plain, skip, period, repeats)
+            seen = allowances.recurring(plain, skip, period, repeats)
             most, least = ((edge + offset)[judged] for edge in seen)
             low = np.where(alarmed & (most < low + STRICT / 2), most - LOOSE, low)
             high = np.where(alarmed & (least > high - STRICT / 2), least + LOOSE, high)

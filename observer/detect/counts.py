@@ -1,6 +1,6 @@
 """Judge row counts: the range in which each bucket is expected, and whether it lies there."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Literal
 
 import numpy as np
@@ -50,6 +50,7 @@ def judge_counts(
     step_seconds: int,
     skip: Flags | None = None,
     accepted: Flags | None = None,
+    watched_from: int | None = None,
     last: int | None = None,
     sensitivity: Sensitivity = "medium",
 ) -> Bands:
@@ -58,7 +59,9 @@ def judge_counts(
     `starts` are ascending epoch seconds, and may have gaps. NaN in `rows` was not measured.
     `skip` marks buckets that must not train, such as earlier anomalies; anomalies among the judged
     buckets stop training by themselves. `accepted` marks buckets whose level a person called
-    expected: they are not anomalous, and later buckets are judged at that level.
+    expected: they are not anomalous, and later buckets are judged at that level. Before
+    the bucket `watched_from` there was nobody to ask, so a change that lasts or keeps recurring
+    becomes normal by itself.
     """
     judged = len(starts) if last is None else min(last, len(starts))
     if not (judged and len(rows)):
@@ -66,6 +69,8 @@ def judge_counts(
         points = numbers.astype(np.int64)
         return Bands(numbers, numbers, numbers, flags, numbers, flags, flags, numbers, points)
     grid = lay_out(starts, step_seconds, calendar)
+    if watched_from is not None and watched_from < len(starts):
+        grid = replace(grid, watched_from=int(grid.cells[watched_from]))
     unmarked = np.zeros(rows.shape, dtype=bool)
     skip, accepted = (unmarked if marks is None else marks for marks in (skip, accepted))
     batch = max(_CELLS_AT_ONCE // grid.size, 1)

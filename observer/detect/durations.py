@@ -21,7 +21,7 @@ _SIGMAS = 3.8
 
 
 @dataclass(frozen=True, slots=True)
-class Allowance:
+class ExpectedDuration:
     usual: float
     limit: float
     learning: bool
@@ -29,8 +29,8 @@ class Allowance:
 
 def allow_duration(
     past: Sequence[float], alike: Sequence[float] = (), strictness: float = 1.0
-) -> Allowance | None:
-    """From the seconds of sound runs, oldest first. `alike` ran at the same time of the week."""
+) -> ExpectedDuration | None:
+    """From the seconds of healthy runs, oldest first. `alike` ran at the same time of the week."""
     if not past:
         return None
     logs = [log(max(seconds, 0.001)) for seconds in past[-_RECENT:]]
@@ -51,7 +51,7 @@ def allow_duration(
         centre, reach = weekly, max(_MATTERS, min(reach, log(2)))
     usual = exp(centre)
     limit = max(usual * exp(strictness * reach), usual + strictness * _FEW_SECONDS)
-    return Allowance(usual, limit, len(logs) < MIN_HISTORY)
+    return ExpectedDuration(usual, limit, len(logs) < MIN_HISTORY)
 
 
 def least_limit(past: Sequence[float], strictness: float = 1.0) -> float:

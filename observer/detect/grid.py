@@ -33,6 +33,7 @@ class Grid:
     near_holiday: Flags  # any of those, or the day before or after a holiday
     stretch: Floats  # log of a cell's real length over the step: not 0 when clocks change
     monthly: Cells  # [3, n]: cells at a month's edge, and their like one and two months before
+    watched_from: int | None = None  # from this cell on, only a person makes a change normal
 
     @property
     def size(self) -> int:

@@ -1,4 +1,4 @@
-"""New levels: a step that was accepted, by a person or because it lasted."""
+"""New levels: a step that was accepted, by a person or because it lasted before anyone watched."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -84,6 +84,7 @@ def _settled(seen: Departures, start: int, level: float, grid: Grid) -> list[_St
     for side in (-1, 1):
         off = seen.held & (side * (seen.gaps - level) > _LEAST_STEP)
         off[:, :start] = False
+        off[:, grid.size if grid.watched_from is None else grid.watched_from :] = False
         throughout = off & (delayed(off, span - 1, 0) > 0)
         for end in np.flatnonzero(throughout & (recent_sum(off, span) >= _SETTLED_SHARE * telling))[
             :1

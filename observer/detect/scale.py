@@ -1,18 +1,16 @@
 """Whether the typical size of a column's numbers has changed, as when cents replace dollars."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from observer.detect.robust import (
     MAD_TO_SIGMA,
-    Flags,
     Floats,
     known,
     latest,
     median,
-    recurring_peak,
+    natural_peak,
 )
+from observer.detect.verdicts import Verdicts
 
 MIN_HISTORY = 3
 _SIGMAS = 8.0
@@ -23,18 +21,6 @@ _LARGEST = np.log(np.finfo(float).max) - 1
 _SETTLED = 14  # points, before a series is known to be steady
 
 
-@dataclass(frozen=True)
-class ScaleVerdict:
-    """One entry for each series."""
-
-    expected: Floats
-    low: Floats
-    high: Floats
-    anomalous: Flags
-    suspect: Flags
-    learning: Flags
-
-
 def judge_scale(
     past: Floats,
     value: Floats,
@@ -43,7 +29,7 @@ def judge_scale(
     thinness: float = 1.0,
     gross_only: bool = False,
     strictness: float = 1.0,
-) -> ScaleVerdict:
+) -> Verdicts:
     """Judge `value` [series] against `past` [time, series], evenly spaced with NaN for gaps.
 
     `period` is the length of the rhythm in points. `thinness` is how many times fewer rows than
@@ -53,7 +39,7 @@ def judge_scale(
     count = known(logs)
     centre, errors = _forecast(logs, period)
     sigma = MAD_TO_SIGMA * median(errors)
-    peak = recurring_peak(errors, 7)
+    peak = natural_peak(errors, 7, CLEAR_SHIFT / 2)
     noise = np.sqrt(max(thinness, 1.0))
     natural = np.nan_to_num(noise * np.fmax(_SIGMAS * sigma, 2.5 * peak))
     gross = np.fmax(GROSS_SHIFT, np.fmin(natural, np.fmax(3 * GROSS_SHIFT / 2, 1.5 * noise * peak)))
@@ -79,13 +65,15 @@ def judge_scale(
     anomalous = ~learning & ((shift > reach_up) | (-shift > reach) | vanished)
     notable = np.where(count >= _SETTLED, np.maximum(natural, CLEAR_SHIFT) / 2, reach / 2)
     notable = np.where(peak == 0, CLEAR_SHIFT / 2, np.minimum(notable, reach))
-    return ScaleVerdict(
+    suspect = ~anomalous & ((np.abs(shift) > notable) | is_nil) & ~(growing & (shift > 0))
+    return Verdicts(
+        value=value,
         expected=np.exp(centre),
-        low=np.exp(centre - reach),
-        high=np.exp(np.minimum(centre + reach_up, _LARGEST)),
+        low=np.where(learning, np.nan, np.exp(centre - reach)),
+        high=np.where(learning, np.nan, np.exp(np.minimum(centre + reach_up, _LARGEST))),
         anomalous=anomalous,
-        suspect=~anomalous & ((np.abs(shift) > notable) | is_nil) & ~(growing & (shift > 0)),
-        learning=learning,
+        elevated=suspect & ((np.abs(shift) > CLEAR_SHIFT) | is_nil),
+        suspect=suspect,
     )
 
 

@@ -2,15 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from observer.model.catalog import Reference
+from observer.model.charts import Chart
+from observer.model.findings import Anomaly
 from observer.model.jobs import Run
-from observer.model.scans import Metric, Reading, SegmentCount
+from observer.model.scans import Dimension, Metric, Reading
 from observer.model.states import TableState
 
 
+class Orphans(NamedTuple):
+    counts: Sequence[tuple[int, int]]  # for each bucket: the rows with a key, and those unmatched
+    query: str  # that returns those of the last bucket
+
+
 class Inspector(Protocol):
-    """In `read` and `segments`, no edges mean the whole table, and a failure gives nothing."""
+    """In `scan` and `orphans`, no edges mean the whole table, and a failure gives nothing."""
 
     def state(self, asset: str) -> TableState | None:
         """The table as it was last measured, by `inspect` too. Costs no query."""
@@ -21,10 +29,19 @@ class Inspector(Protocol):
     def inspect(self, assets: Sequence[str]) -> Mapping[str, TableState | None]:
         """Measures the tables now, monitored or not. None for one that cannot be measured."""
 
-    def read(self, asset: str, edges: Sequence[datetime], metric: Metric) -> Sequence[Reading]:
-        """One metric, for each bucket between the edges."""
+    def chart(self, anomaly: Anomaly) -> Chart | None:
+        """Its series as it was judged. Costs no query."""
 
-    def segments(
-        self, asset: str, edges: Sequence[datetime], metric: Metric | None, columns: Sequence[str]
-    ) -> Sequence[SegmentCount]:
-        """The same, for each value of those of the columns that have few values."""
+    def scan(
+        self,
+        asset: str,
+        edges: Sequence[datetime],
+        metric: Metric | None,
+        dimensions: Sequence[Dimension] = (),
+    ) -> Sequence[Reading]:
+        """The rows and one metric, for each bucket between the edges and each segment."""
+
+    def orphans(
+        self, child: Reference, parent: Reference, edges: Sequence[datetime]
+    ) -> Orphans | None:
+        """Of the child's keys, those that the parent lacks."""

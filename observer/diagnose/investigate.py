@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from observer.diagnose.attribution.doubts import NEAR_MISS, doubt_about, inputs_are_sound
+from observer.diagnose.attribution.doubts import NEAR_MISS, doubt_about, what_was_compared
 from observer.diagnose.attribution.edits import follows_edit, unseen_edits
 from observer.diagnose.attribution.explain import explain, telling
+from observer.diagnose.attribution.orphans import find_orphans, known_orphans
 from observer.diagnose.attribution.parents import fold_parents
 from observer.diagnose.attribution.recovery import keep_recovering
 from observer.diagnose.attribution.upstream import Inquiry, look_upstream
@@ -20,7 +21,8 @@ from observer.diagnose.propagation.origins import as_copies, origins_of
 from observer.diagnose.severity import severity_of
 from observer.metadata.snapshot import Metadata
 from observer.model.catalog import EXPOSURE_PREFIX
-from observer.model.findings import Anomaly, Silence
+from observer.model.charts import Chart
+from observer.model.findings import Anomaly, Kind, Silence
 from observer.model.incidents import Affected, Diagnosis, Incident, Probe, Status
 
 PROBE_BUDGET = 20  # incidents in one cycle; the others get their turn in the next
@@ -43,7 +45,16 @@ def investigate(
     if not inquiry.anomalies:
         return []
     inquiry.anomalies += {each.key: each for each in unseen_edits(metadata, inquiry)}.values()
+    inquiry.anomalies += known_orphans(inquiry.anomalies, previous)
     causes = explain(metadata, inquiry, previous, silences, now)
+    roots = [
+        c.root
+        for c in causes
+        if isinstance(c.root, Anomaly) and any(metadata.alerts(f.anomaly) for f in c.members)
+    ]
+    if orphans := find_orphans(metadata, inquiry, roots, previous):
+        inquiry.anomalies += orphans
+        causes = explain(metadata, inquiry, previous, silences, now)
     fold_parents(inspector, causes)
     recovering = keep_recovering(metadata, inquiry, causes, previous, now)
     writer = _Writer(metadata, inquiry, previous, recovering)
@@ -83,7 +94,7 @@ class _Writer:
         metadata = self.metadata
         probes = self._probes(root, cause)
         origins = origins_of(metadata, root, cause)
-        if any(each.copies for each in probes or ()):
+        if root.kind is Kind.DUPLICATES or any(each.copies for each in probes or ()):
             origins = (as_copies(metadata, origin) for origin in origins)
         radius = blast_radius(metadata, origins, with_origins=root.asset is None)
         hops = {affected.asset: affected.hops for affected in radius}
@@ -99,8 +110,8 @@ class _Writer:
             evidence = [_recovering(metadata, root, symptoms), *evidence]
         elif doubt:
             evidence.append(doubt.text)
-        elif inputs_are_sound(self.inquiry, root, self.faulty):
-            evidence.append("Its inputs are sound.")
+        elif compared := what_was_compared(metadata, self.inquiry, root, self.faulty):
+            evidence.append(compared)
         return Diagnosis(
             root=fit_to_keep(metadata, root),
             severity=severity_of(metadata, root, symptoms, radius),
@@ -112,7 +123,22 @@ class _Writer:
             runner_up=doubt.runner_up if doubt else None,
             probes=probes,
             recovered_at=self.recovering.get(cause),
+            chart=self._chart(root, cause),
         )
+
+    def _chart(self, root: Anomaly, cause: Cause) -> Chart | None:
+        earlier = self.earlier.get((root.key, root.bad_at))
+        old = earlier and earlier.diagnosis
+        is_same = (
+            old
+            and old.chart
+            and (old.root.bucket, old.root.observed) == (root.bucket, root.observed)
+        )
+        if old and (is_same or cause in self.recovering):
+            return old.chart
+        found = self.inquiry.inspector.chart(root)
+        is_shown = may_show(self.metadata, root.asset or "", root.column or "")
+        return found if found and (found.unit != "mean" or is_shown) else None
 
     def _probes(self, root: Anomaly, cause: Cause) -> tuple[Probe, ...] | None:
         earlier = self.earlier.get((root.key, root.bad_at))
@@ -159,4 +185,4 @@ def _path(
 def _recovering(metadata: Metadata, root: Anomaly, symptoms: Sequence[Anomaly]) -> str:
     names = list(dict.fromkeys(metadata.name(replace(each, column=None)) for each in symptoms))
     others = f" and {len(names) - 1} more" if len(names) > 1 else ""
-    return f"Recovering: {metadata.name(root)} is sound again; waiting for {names[0]}{others}."
+    return f"Recovering: {metadata.name(root)} is healthy again; waiting for {names[0]}{others}."

@@ -1,6 +1,6 @@
 """All that is known about the assets short of measuring them: names, lineage, owners, settings."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from observer.config.monitors import ANY_TABLE, Monitors, TableSettings
@@ -16,6 +16,7 @@ from observer.model.claims import Unresolved
 from observer.model.errors import InputError
 from observer.model.findings import Anomaly, OperationalError
 from observer.model.lineage import Derivation
+from observer.model.scans import Dimension
 from observer.model.tables import Table
 
 
@@ -29,6 +30,7 @@ class Metadata:
         listed: Catalog,
         dropped: Sequence[Table],
         lineage: Lineage,
+        busy: Collection[str] = (),
     ) -> None:
         self.settings = settings
         self.rules = rules
@@ -37,11 +39,12 @@ class Metadata:
         self.errors = lineage.errors
         self.job_outputs = lineage.job_outputs
         self.ownership = Ownership(settings, self.graph, lineage.job_owners)
-        # Scratch tables come and go. A dropped table matters if it is named, or something reads it.
+        # Scratch tables come and go. A dropped table matters if it is named, if something
+        # reads it, or if it was `busy` with regular loads.
         self.dropped = {
             table.id: table
             for table in dropped
-            if self.graph.readers(table.id) or self.is_named(table)
+            if self.graph.readers(table.id) or self.is_named(table) or table.id in busy
         }
         last_seen = {
             t.id: tuple(column.name for column in t.columns) for t in self.dropped.values()
@@ -83,6 +86,29 @@ class Metadata:
     @cached_property
     def join_and_filter(self) -> Mapping[str, set[str]]:
         return join_and_filter_columns(self.graph, self.tables)
+
+    @cached_property
+    def fields_read(self) -> Mapping[str, set[Dimension]]:
+        """The fields of each table's nested columns that the SQL of its readers extracts."""
+        found: dict[str, set[Dimension]] = {}
+        for read in (
+            read for reader in self.graph.derivations for read in self.graph.inputs(reader).values()
+        ):
+            if read.fields:
+                found.setdefault(read.source, set()).update(
+                    Dimension(e.source, path) for e, path in read.fields
+                )
+        return found
+
+    def row_sources(self, asset: str) -> list[str]:
+        """The inputs whose rows become the table's own, one for one or fewer."""
+        reads = self.graph.inputs(asset).values()
+        kept = (
+            r for r in reads if not (r.optional or r.grouped or r.negated or r.unioned or r.partial)
+        )
+        return sorted(
+            read.source for read in kept if read.source != asset and read.source in self.watched
+        )
 
     @cached_property
     def tags(self) -> Tags:

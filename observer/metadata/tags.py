@@ -10,8 +10,10 @@ from observer.lineage.graph import Graph
 from observer.model.catalog import EXPOSURE_PREFIX, Catalog, Reference
 from observer.model.lineage import Input
 from observer.model.names import glob_matches, table_name
+from observer.model.personal import is_personal_name
 
 PII = "pii"
+_LOOKS_PERSONAL = "looks personal"  # by its name, or that of a column which it is made from
 
 _matches = lru_cache(maxsize=65_536)(glob_matches)  # column names repeat from table to table
 
@@ -37,6 +39,11 @@ class Tags:
     def has(self, asset: str, column: str, tag: str) -> bool:
         reached = self._reach(tag)
         return _key(asset, column) in reached or _key(asset, None) in reached
+
+    def is_personal(self, asset: str, column: str) -> bool:
+        """Tagged so, or looking it."""
+        found = self._reach(_LOOKS_PERSONAL).get(_key(asset, column))
+        return self.has(asset, column, PII) or (found is not None and not found.assumed)
 
     def within(self, asset: str, tag: str) -> bool:
         """Whether any column of the asset has the tag."""
@@ -72,6 +79,9 @@ class Tags:
     def _declared(self, tag: str) -> Iterator[Reference]:
         for asset in sorted({*self._catalog.tables, *self._graph.columns}):
             name = table_name(asset)
+            if tag == _LOOKS_PERSONAL and name:
+                named = (c for c in self._catalog.columns(asset) if is_personal_name(c, name.table))
+                yield from (Reference(asset, column) for column in named)
             settings = self._rules.table(name) if name else None
             for pattern, tags in settings.column_tags.items() if settings else ():
                 if tag in map(str.casefold, tags):

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from observer.model.scans import Segment, Series
+
 
 class Kind(StrEnum):
+    """What is wrong. With its aspect, this is all that diagnosis knows of a check."""
+
     FRESHNESS = "freshness"
     VOLUME = "volume"
     NULLS = "nulls"
@@ -26,7 +30,13 @@ class Aspect(StrEnum):
     ZEROS = "zeros"
     EMPTIES = "empties"
     CORRUPTED = "corrupted"
-    RESPELT = "respelt"  # keys, flags or signs are written in a new way
+    NON_FINITE = "non_finite"
+    FROZEN = "frozen"  # one value is taking over, or the rows are those of the day before
+    RELABELLED = "relabelled"  # rows have moved from one category to another
+    ORPHANED = "orphaned"  # keys that match nothing
+    DISPLACED = "displaced"  # timestamps from another clock
+    INVALID = "invalid"  # wrong in some other way
+    REFORMATTED = "reformatted"  # keys, flags or signs are written in a new way
     DROPPED = "dropped"  # schema: a column, or the table itself
     RENAMED = "renamed"
     RETYPED = "retyped"
@@ -47,7 +57,7 @@ class Anomaly:
     summary: str  # reads on after the name and stands alone: "15% null, usually 1%"
     since: datetime  # where the bad data begins: its bucket, or its run's start
     bad_at: datetime  # the check that first saw it
-    sound_at: datetime | None = None  # the last check that saw it sound
+    healthy_at: datetime | None = None  # the last check that saw it healthy
     column: str | None = None
     job: str | None = None
     outputs: tuple[str, ...] = ()  # all that the job writes
@@ -58,12 +68,23 @@ class Anomaly:
     evidence: tuple[str, ...] = ()
     suspect: bool = False  # just under its threshold: may explain others, never alerts alone
     silenced: bool = False  # its bucket lies in an announced backfill: explains, and never alerts
+    check: str = ""  # the id of the check that found it, if that is not just its kind
+    name: str | None = None  # of the user's own rule, metric or test
+    series: Series | None = None  # what was judged
+    field: str | None = None  # within `column`
+    segment: Segment | None = None
+    partial: bool = False  # its figures are of some of the rows, and `size` of them all
+    relative_to: str | None = None  # the input that it was measured against
+    lasting: bool = False  # for so long that it may be the new normal, which a person must say
+    query: str | None = None  # for people to run: it returns the bad rows, or shows the gap
 
     @property
     def key(self) -> str:
         """The same for as long as the fault lasts."""
         subject = f"job:{self.job}" if self.job else self.asset
-        return f"{subject}|{self.kind}|{self.aspect}|{self.column or ''}"
+        segment = self.segment and (*self.segment.dimension, self.segment.value)
+        target = (self.name, self.column, self.field, *(segment or ()))
+        return f"{subject}|{self.check or self.kind}|{self.aspect}|{target}"
 
 
 SKIPPED = "skipped"  # the topic of the notice that says why a table was not scanned

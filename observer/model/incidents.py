@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from observer.model.catalog import Catalog
+from observer.model.charts import Chart
 from observer.model.findings import Anomaly, Silence
 from observer.model.wording import and_more
 
@@ -97,7 +98,8 @@ class Diagnosis:
     path: tuple[str, ...] = ()  # from the root to its farthest symptom or most telling reader
     runner_up: str | None = None  # another asset that may be to blame, when that is unsettled
     probes: tuple[Probe, ...] | None = None  # also in `evidence`. None: not probed yet
-    recovered_at: datetime | None = None  # the root is sound again; its symptoms await a rebuild
+    recovered_at: datetime | None = None  # the root is healthy again; its symptoms await a rebuild
+    chart: Chart | None = None  # the root's series as it was judged, which a repair would hide
 
     @property
     def anomalies(self) -> tuple[Anomaly, ...]:

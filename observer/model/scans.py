@@ -15,6 +15,7 @@ TimestampFormat = Literal["epoch_s", "epoch_ms", "epoch_us", "iso", "yyyymmdd"]
 
 
 MOST_VALUES = 40  # of one segment column in one bucket: those with the most rows
+_LONGEST_LABEL = 60
 
 
 class Stat(StrEnum):
@@ -62,12 +63,28 @@ class Dimension(NamedTuple):
     column: str
     field: str | None = None
 
+    @property
+    def name(self) -> str:
+        return ".".join(filter(None, self))
+
 
 class Segment(NamedTuple):
     """The rows that share a value. It is text whatever the type: a flag is `true` or `false`."""
 
     dimension: Dimension
     value: str
+    hidden: bool = False  # `value` is only a digest, since the real one may not be kept
+
+    @property
+    def label(self) -> str:
+        """Its value, for a message."""
+        value = " ".join(self.value.split()) or self.value
+        shown = value if len(value) <= _LONGEST_LABEL else f"{value[: _LONGEST_LABEL - 1]}…"
+        return "a hidden value" if self.hidden else f"'{shown}'"
+
+    @property
+    def condition(self) -> str:
+        return f"{self.dimension.name} = {self.label}"
 
 
 class Metric(NamedTuple):
@@ -76,6 +93,13 @@ class Metric(NamedTuple):
     field: str | None = None  # a dotted path within a JSON or struct column
     detail: str | None = None
     segment: Segment | None = None  # only of a series in the history, never of a scan
+
+    @property
+    def dimension(self) -> Dimension:
+        return Dimension(self.columns[0], self.field)
+
+
+Series = Metric | str  # one that is not measured by a scan of its own goes by a name
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,17 +149,6 @@ class Cost(NamedTuple):
 class Recount(NamedTuple):
     rows: tuple[int, ...]  # in each bucket of a window
     undated: int  # in all the table: rows whose timestamp is null, or lies before 1971
-
-
-@dataclass(frozen=True, slots=True)
-class SegmentCount:
-    """The rows of one bucket that share a value, and how many of them a metric counts."""
-
-    bucket: int
-    column: str
-    value: str | None
-    rows: int
-    hits: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,83 +1,94 @@
 """Files the readings of a table that has a timestamp, and decides which buckets are complete."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
-from observer.detect.calendar import DAY, WEEK
+from observer.detect.calendar import DAY
 from observer.detect.robust import Flags, Floats, median
-from observer.model.scans import Metric, Reading, Scan, Stat, Window
+from observer.model.findings import Kind
+from observer.model.profiles import Shape
+from observer.model.scans import Metric, Reading, Scan, Series, Stat, Window
+from observer.series import frame as named
 from observer.series.buckets import edges
-from observer.series.context import Survey
-from observer.series.frame import (
-    COMPLETE,
-    LEFT,
-    NEWEST,
-    PAUSE,
-    PEAK,
-    ROWS,
-    SILENCED,
-    Frame,
-    series_of,
-)
-from observer.series.layout import Layout
+from observer.series.context import Context
+from observer.series.figures import fill_in_zeros, tabulate
+from observer.series.frame import COMPLETE, NEWEST, PEAK, ROWS, SILENCED, Frame
+from observer.series.layout import Layout, never_healthy
+from observer.series.recounts import note_counts
+from observer.series.shapes import keeps_past, shape_of, summed_days
 from observer.series.subject import Subject
-from observer.series.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetable
+from observer.series.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetable, timetables
 
 MUCH = 1.05  # growth that counts as an arrival; less is stragglers
 _LATE_ROWS = 1.5  # a settled bucket that grows by more than this was rewritten
-_RELOADED = 1.8
-_FEW_ROWS = 20
 _TOPPED_UP = 1.25  # the same as MUCH, for a summary's figures
-_MONTH_DAYS = 31
-_OWN_SERIES = (ROWS, COMPLETE, LEFT, NEWEST, PAUSE, SILENCED, PEAK, *TIMETABLE_SERIES)
+_OWN_SERIES = (
+    *(ROWS, COMPLETE, NEWEST, named.PAUSE, SILENCED, PEAK, *TIMETABLE_SERIES),
+    *(named.CURRENT, named.SETTLED, named.REVISED, named.UNDATED),
+)
 
 
-def survey_dated(
+def file_dated(
     subject: Subject,
     layout: Layout,
     scan: Scan,
     window: Window,
     readings: Sequence[Reading],
     now: datetime,
-) -> Survey:
+) -> Context:
     seconds, state = now.timestamp(), subject.state
-    series = [ROWS, NEWEST, *map(series_of, scan.metrics)]
-    frame, read, first = _lay_out(subject, layout, scan, window, readings, seconds)
+    metrics, figures = tabulate(subject, scan, readings)
+    series: list[Series] = [ROWS, NEWEST, *metrics]
+    frame, read, first = _lay_out(subject, layout, window, readings, metrics, figures, seconds)
     before, stored = frame.values.copy(), frame.values[:, frame.positions(series)]
-    _note_rewrites(frame, read[:, 0], first, layout.step)
-    if not state.keeps_past and _was_reloaded(stored[:, 0], read[:, 0]):
-        read[-2], frame.get(LEFT)[-2] = stored[-2], 0
+    note_counts(frame, read[:, 0], now)
+    reloaded = not state.profile.keeps_past and _was_reloaded(stored[:, 0], read[:, 0])
+    if reloaded:
+        read[-2] = stored[-2]
 
-    begun, whole = (Timetable(subject, frame, layout.step, stage) for stage in (BEGUN, WHOLE))
+    stages = timetables(subject, frame, layout.step)
+    begun, whole = stages[BEGUN], stages[WHOLE]
     complete = _complete(frame, whole, read[:, 0], first, seconds, layout)
-    complete &= ~_still_summing(frame, np.fmax(stored[:, :2], read[:, :2]), seconds, layout)
     if state.scanned_at and (frame.get(PEAK) > 0).any():
-        totals = [name.startswith(f"{Stat.MAGNITUDE}:") for name in series]
+        totals = [isinstance(each, Metric) and each.stat is Stat.MAGNITUDE for each in series]
         topped_up = _topped_up(stored[:, totals], read[:, totals], first)
         between = (min(state.scanned_at.timestamp(), seconds), seconds)
-        _note_arrivals(frame, begun, whole, read[:, 0], topped_up, between)
+        _note_arrivals(subject, frame, (begun, whole), read[:, 0], topped_up, between)
     else:
         _note_first_sight(frame, (begun, whole), read[:, 0], seconds, layout)
+    complete &= ~_awaits_first_load(subject, frame, read, seconds)
+    fill = _fill_seconds(frame, layout.step)
+    complete &= frame.ends + fill <= seconds
+    if subject.settings.profile in (None, Shape.SUMMARY):
+        rows, newest = np.fmax(stored[:, :2], read[:, :2]).T
+        summed = summed_days(rows, newest * (not subject.settings.profile), layout.step)
+        complete &= ~((rows > 0) & (seconds < frame.starts + summed * DAY))
 
     newly = complete & (frame.get(COMPLETE) != 1)
-    fresh = _file(frame, series, read, first, complete)
+    fresh = _file(subject, frame, series, read, first, complete)
     if not (stored[:, 0] > 0).any():
         fresh = 0  # the faults in a history that is read for the first time must not train
     frame.get(COMPLETE)[first:] = complete[first:]
     mark_silenced(subject, frame, before, seconds)
-    return Survey(
-        subject, layout, now, scan.metrics, frame, before, complete, newly, fresh, begun, whole
+    context = Context(subject, layout, now, frame, before, complete, newly, first, fresh, stages)
+    shape = shape_of(subject, layout, frame, bool(newly.any()), reloaded)
+    past = keeps_past(subject, frame)
+    context.remember(
+        profile=replace(state.profile, shape=shape, keeps_past=past, fill_seconds=fill)
     )
+    return context
 
 
 def _lay_out(
     subject: Subject,
     layout: Layout,
-    scan: Scan,
     window: Window,
     readings: Sequence[Reading],
+    metrics: Sequence[Metric],
+    figures: Floats,
     now: float,
 ) -> tuple[Frame, Floats, int]:
     """The history, the readings on the same buckets, and the first bucket that was read.
@@ -87,18 +98,18 @@ def _lay_out(
     first_read = window.edges[0].timestamp()
     oldest = min([first_read, *subject.history.starts[:1]])
     grid = edges(oldest, now, layout.step, subject.calendar.zone)
-    frame = Frame(subject.history, grid, (*_OWN_SERIES, *map(series_of, scan.metrics)))
+    frame = Frame(subject.history, grid, (*_OWN_SERIES, *metrics))
     first = int(np.searchsorted(frame.starts, first_read))
-    read = np.full((len(frame), len(scan.metrics) + 2), np.nan)
+    read = np.full((len(frame), len(metrics) + 2), np.nan)
     read[first:, 0] = 0  # a bucket that opens this very second was not asked for
     for index, reading in enumerate(readings, first):
         newest = reading.newest.timestamp() - grid[index] if reading.newest else np.nan
         read[index, :2] = reading.rows, newest
-    read[first : first + len(readings), 2:] = figures(readings, scan.metrics)
+    read[first : first + len(readings), 2:] = figures
     # An unfinished bucket that is now beyond the history will never be whole.
-    frame.values[:first][frame.get(COMPLETE)[:first] == 0] = np.nan
+    frame.forget((frame.get(COMPLETE) == 0) & (np.arange(len(frame)) < first))
     if frame.get(COMPLETE)[-1] == 1:  # the clock has stepped back into it
-        frame.values[-1], frame.faulty[-1] = np.nan, False
+        frame.forget(-1)
     start = _birth(np.fmax(read[:, 0], frame.get(ROWS)), layout.step)
     volume = subject.settings.monitors.volume
     if volume and volume.min and not (np.fmax(read[:, 0], frame.get(ROWS)) > 0).any():
@@ -106,15 +117,6 @@ def _lay_out(
     start = max(start, len(frame) - layout.kept)
     frame.drop_before(start)
     return frame, read[start:], max(first - start, 0)
-
-
-def figures(readings: Sequence[Reading], metrics: Sequence[Metric]) -> Floats:
-    """[reading, metric]. Counts become shares of the rows."""
-    found = [each.values.get(metric, np.nan) for each in readings for metric in metrics]
-    values = np.array(found, dtype=float).reshape(len(readings), len(metrics))
-    counted = np.array([metric.stat.counts_rows for metric in metrics], dtype=bool)
-    values[:, counted] /= np.array([each.rows or np.nan for each in readings])[:, None]
-    return np.where(np.isfinite(values), values, np.nan)
 
 
 def mark_silenced(subject: Subject, frame: Frame, before: Floats, now: float) -> None:
@@ -154,24 +156,6 @@ def _was_reloaded(stored: Floats, read: Floats) -> bool:
     return len(read) > 1 and 0 < stored[-2] < 2 * read[-1] and not (read[:-1] > 0).any()
 
 
-def _note_rewrites(frame: Frame, rows: Floats, first: int, step: int) -> None:
-    """Settled buckets whose rows have vanished, or have been loaded a second time."""
-    stored = frame.get(ROWS)[first:]
-    changed = rows[first:] < stored / 10
-    for index in (first + np.flatnonzero(rows[first:] > _RELOADED * stored)).tolist():
-        alike = frame.get(ROWS)[index :: -max(WEEK // step, 1)][:5]
-        # Late rows fill a bucket up to the size of its like, and no further.
-        is_known = np.count_nonzero(alike >= _FEW_ROWS) >= 3
-        changed[index - first] = is_known and rows[index] > _LATE_ROWS * np.nanmax(alike)
-    changed &= frame.get(COMPLETE)[first:] == 1
-    # With nothing newer, or in the wake of another fault, it is that fault.
-    changed &= np.arange(first, len(frame)) < max(np.flatnonzero(rows > 0), default=0)
-    changed &= frame.starts[first:] > frame.starts[-1] - WEEK
-    changed &= not frame.flags(ROWS)[first:].any()
-    frame.get(LEFT)[:first] = np.nan
-    frame.get(LEFT)[first:] = np.where(changed, rows[first:], np.nan)
-
-
 def _complete(
     frame: Frame, whole: Timetable, rows: Floats, first: int, now: float, layout: Layout
 ) -> Flags:
@@ -182,35 +166,49 @@ def _complete(
     overtaken = filled[-1] if len(filled) and not (whole.lands_late or layout.refined) else 0
     for index in np.flatnonzero(~complete & (frame.ends <= now)).tolist():
         lag = whole.lag(index) if index >= max(first, overtaken) else 0
-        complete[index] = now >= frame.ends[index] + (layout.patience if lag is None else lag)
+        complete[index] = now >= frame.ends[index] + (
+            layout.allowed_lateness if lag is None else lag
+        )
     return complete
 
 
-def _still_summing(frame: Frame, rows_and_newest: Floats, now: float, layout: Layout) -> Flags:
-    """A weekly or monthly summary dates its rows by the first day, and fills them to the last."""
-    rows, newest = rows_and_newest.T
-    filled = rows > 0
-    gaps = np.diff(np.flatnonzero(filled))
-    if layout.step != DAY or not len(gaps) or gaps.min() < 7 or (newest[filled] > 0).any():
-        return np.zeros(len(frame), dtype=bool)
-    return np.asarray(filled & (now < frame.starts + min(gaps.min(), _MONTH_DAYS) * DAY))
+def _awaits_first_load(subject: Subject, frame: Frame, read: Floats, now: float) -> Flags:
+    """When first seen, the newest rows end early in their bucket. The rest may come in a day."""
+    state, waits = subject.state, np.zeros(len(frame), dtype=bool)
+    filled = np.flatnonzero(read[:, 0] > 0)
+    if len(filled) and state.arrivals.last_at == state.watched_since:
+        last, ends = filled[-1], np.fmax(frame.get(NEWEST), read[:, 1])
+        usual = median(ends[:last, None])[0]
+        is_unchanged = not read[last, 0] > frame.get(ROWS)[last]
+        since = state.watched_since.timestamp() if state.watched_since else now
+        is_early = ends[last] < 0.75 * usual and frame.ends[last] <= since
+        waits[last] = is_early and is_unchanged and now < frame.ends[last] + DAY
+    return waits
 
 
 def _note_arrivals(
+    subject: Subject,
     frame: Frame,
-    begun: Timetable,
-    whole: Timetable,
+    stages: tuple[Timetable, Timetable],
     rows: Floats,
     topped_up: Flags,
     between: tuple[float, float],
 ) -> None:
-    peak, faulty = frame.get(PEAK), frame.flags(ROWS)
+    (begun, whole), peak = stages, frame.get(PEAK)
+    missed = frame.flags(ROWS) & (None not in never_healthy(subject.state, Kind.VOLUME))
     grown = rows > MUCH * np.where(peak > 0, peak, 0)
     for index in np.flatnonzero(grown | topped_up).tolist():
         if not peak[index] > 0:
             begun.note(index, *between, missed=True)
-        whole.note(index, *between, missed=bool(faulty[index]))
+        whole.note(index, *between, missed=bool(missed[index]))
     peak[grown] = rows[grown]
+
+
+def _fill_seconds(frame: Frame, step: int) -> int:
+    """How long a closed bucket goes on gaining rows, if three have done so over several loads."""
+    after, by, begun = (frame.get(name)[-14:] for name in ("whole_after", "whole_by", "begun_by"))
+    lags = np.sort(after[(after >= step) & ~(by <= begun) & ~frame.flags("whole_by")[-14:]])
+    return int(lags[-3] + step / 2) if len(lags) >= 3 else 0
 
 
 def _note_first_sight(
@@ -228,27 +226,35 @@ def _note_first_sight(
         stage.note(filled[-1], None, now - idle, missed=False)
 
 
-def _file(frame: Frame, series: list[str], read: Floats, first: int, complete: Flags) -> int:
+def _file(
+    subject: Subject, frame: Frame, series: list[Series], read: Floats, first: int, complete: Flags
+) -> int:
     """Writes what may be written of the readings. Returns the first bucket to judge.
 
-    What was stored as sound stays, since a rebuilt table can rewrite its past and would then look
+    What was stored as healthy stays, since a rebuilt table can rewrite its past and would then look
     normal against itself. Only the newest complete bucket, which decides, always follows the table.
     """
     positions, rows = frame.positions(series), frame.get(ROWS)
     settled = np.flatnonzero(complete)
     filled = settled[read[settled, 0] > 0]
     deciding = {*settled[-1:].tolist(), *filled[-1:].tolist()}
+    if subject.profile.shape is Shape.UPSERTED:
+        deciding = {index for index in deciding if not read[index, 0] < rows[index]}
+    is_new = np.array(positions) >= len(subject.history.series)
     judged = [len(frame) - 1]
     for index in range(first, len(frame)):
-        faulty = frame.faulty[index, positions]
-        if index in deciding or frame.get(COMPLETE)[index] != 1 or faulty[0]:
-            frame.values[index, positions] = read[index]
-            judged.append(index)
+        follows = frame.faulty[index, positions]
+        if index in deciding or frame.get(COMPLETE)[index] != 1 or follows[0]:
+            follows = np.ones(len(positions), dtype=bool)
         elif not rows[index] or rows[index] < read[index, 0] < _LATE_ROWS * rows[index]:
             frame.values[index, positions[:2]] = read[index, :2]
-        if faulty.any():
-            frame.values[index, np.compress(faulty, positions)] = read[index, faulty]
+        if follows.any():
             judged.append(index)
+        follows |= is_new
+        frame.values[index, np.compress(follows, positions)] = read[index, follows]
+    fill_in_zeros(
+        frame, [s for s, new in zip(series, is_new, strict=True) if new and isinstance(s, Metric)]
+    )
     return min(*judged, _last_filled(frame))
 
 

@@ -1,67 +1,96 @@
-"""A table's history as one check works on it, and the names of its series."""
+"""A table's history as one check works on it, and the series that go by a name."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from observer.detect.calendar import Seconds
-from observer.detect.robust import Flags, Floats
-from observer.model.scans import Metric
+from observer.detect.robust import Flags, Floats, known
+from observer.model.scans import Metric, Series
 from observer.model.states import History
 
-ROWS = "rows"
+ROWS = "rows"  # as they were when the bucket was judged
 GROWTH = "growth"  # of a table that is measured whole: rows gained since the bucket before
 CHANGED = "changed"  # of such a table: 1 if any figure changed in the bucket
 COMPLETE = "complete"  # 1 once the bucket has been judged as whole
 NEWEST = "newest"  # seconds from the bucket's start to its newest row
 PEAK = "peak_rows"  # its rows when it last grew by much
 PAUSE = "pause"  # the longest wait for new data that ended in the bucket
-LEFT = "left"  # the rows that a settled bucket now has, if they have vanished or doubled
 SILENCED = "silenced"  # 1 if its data changed during a silence
-
-
-@lru_cache(maxsize=4096)
-def series_of(metric: Metric) -> str:
-    """Counts are kept as shares of the bucket's rows."""
-    return f"{metric.stat}:{','.join(metric.columns)}"
+CURRENT = "current_rows"  # as last counted
+SETTLED = "settled_rows"  # as last counted while nothing was wrong with them
+REVISED = "revised_at"  # the check that last saw that count change, in epoch seconds
+UNDATED = "undated_rows"  # in the whole table, while the bucket was the newest complete one
+UNDATED_SHARE = "undated_share"  # of the rows that came with the bucket's
 
 
 class Frame:
     """A private, writable copy of a History, as [bucket, series] with no bucket left out."""
 
-    def __init__(self, history: History, edges: Seconds, series: Iterable[str] = ()) -> None:
-        names = dict.fromkeys((*history.series, *series))
-        self._index = {name: position for position, name in enumerate(names)}
+    def __init__(self, history: History, edges: Seconds, series: Iterable[Series] = ()) -> None:
+        self._index = {each: i for i, each in enumerate(dict.fromkeys((*history.series, *series)))}
         self.starts, self.ends = edges[:-1], edges[1:]
-        self.values = np.full((len(self.starts), len(names)), np.nan)
-        self.faulty = np.zeros(self.values.shape, dtype=bool)
+        shape = len(self.starts), len(self._index)
+        self.values, self.low, self.high = (np.full(shape, np.nan) for _ in range(3))
+        self.faulty = np.zeros(shape, dtype=bool)
         if len(history.starts) and len(self.starts):
             places = np.searchsorted(self.starts, history.starts).clip(max=len(self.starts) - 1)
             kept = self.starts[places] == history.starts
-            self.values[places[kept], : len(history.series)] = history.values.T[kept]
-            self.faulty[places[kept], : len(history.series)] = history.faulty.T[kept]
+            stored = (history.values, history.faulty, history.low, history.high)
+            for ours, theirs in zip(self._arrays, stored, strict=True):
+                ours[places[kept], : len(history.series)] = theirs.T[kept]
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __contains__(self, series: str) -> bool:
+    def __contains__(self, series: Series) -> bool:
         return series in self._index
 
-    def get(self, series: str) -> Floats:
-        """A view: writing to it writes to the frame."""
+    @property
+    def series(self) -> Iterable[Series]:
+        return self._index.keys()
+
+    def get(self, series: Series) -> Floats:
+        """A view: writing to it writes to the frame, until a series is added."""
         return self.values[:, self._index[series]]
 
-    def flags(self, series: str) -> Flags:
-        """A view of which buckets are faulty."""
+    def flags(self, series: Series) -> Flags:
+        """Likewise, of which buckets are faulty."""
         return self.faulty[:, self._index[series]]
 
-    def positions(self, series: Sequence[str]) -> list[int]:
-        return [self._index[name] for name in series]
+    def positions(self, series: Sequence[Series]) -> list[int]:
+        return [self._index[each] for each in series]
+
+    def add(self, series: Series) -> Floats:
+        if series not in self._index:
+            self._index[series] = len(self._index)
+            unknown = np.full((len(self), 1), np.nan)
+            self.values, self.low, self.high = (
+                np.hstack([each, unknown]) for each in (self.values, self.low, self.high)
+            )
+            self.faulty = np.hstack([self.faulty, unknown > 0])
+        return self.get(series)
+
+    def forget(self, buckets: Flags | int) -> None:
+        self.values[buckets] = self.low[buckets] = self.high[buckets] = np.nan
+        self.faulty[buckets] = False
 
     def drop_before(self, index: int) -> None:
         self.starts, self.ends = self.starts[index:], self.ends[index:]
-        self.values, self.faulty = self.values[index:], self.faulty[index:]
+        self.values, self.faulty, self.low, self.high = (each[index:] for each in self._arrays)
 
     def history(self) -> History:
-        return History(tuple(self._index), self.starts, self.values.T, self.faulty.T)
+        """Without the metrics that are no longer measured, and the segments that have gone."""
+        measured, present = known(self.values), np.count_nonzero(self.values > 0, axis=0)
+        kept = {
+            each: i
+            for each, i in self._index.items()
+            if not isinstance(each, Metric) or (present if each.segment else measured)[i]
+        }
+        at = list(kept.values())
+        arrays = self.values.T[at], self.faulty.T[at], self.low.T[at], self.high.T[at]
+        return History(tuple(kept), self.starts, *arrays)
+
+    @property
+    def _arrays(self) -> tuple[Floats, Flags, Floats, Floats]:
+        return self.values, self.faulty, self.low, self.high

@@ -8,11 +8,13 @@ import numpy as np
 
 from observer.detect.calendar import DAY, HOUR, WEEK
 from observer.model.errors import InputError
+from observer.model.findings import Kind
+from observer.model.profiles import Shape
 from observer.model.scans import Window
 from observer.model.states import Health, History, TableState
 from observer.model.tables import Column, Family
 from observer.series.buckets import edges, moment
-from observer.series.frame import COMPLETE, LEFT, ROWS, Frame
+from observer.series.frame import COMPLETE, CURRENT, ROWS
 from observer.series.subject import Subject
 from observer.series.timestamps import check_dates_rows, infer_timestamp, is_awaited, named_column
 
@@ -21,6 +23,7 @@ _SHORT_HISTORY = 35 * DAY  # five weeks show the rhythm of buckets shorter than 
 _KEPT_BUCKETS = 100  # of a day or more: enough for three month ends
 _QUICK_ARRIVALS = 12  # seen before the automatic bucket becomes an hour
 _MOST_BEHIND = 2 * HOUR  # or its hours would take too long to fill
+_LONGEST_FILL = 8  # buckets
 _ROWS_FOR_HOURS = 200 * 24  # a day
 
 
@@ -34,7 +37,7 @@ class Layout:
     refined: bool = False  # its buckets are hours by our choice, and not the user's
 
     @property
-    def patience(self) -> float:
+    def allowed_lateness(self) -> float:
         """How long a closed bucket may take to land, until its usual time is known."""
         if self.refined:  # our own change of bucket must not raise an alarm
             return 2 * _MOST_BEHIND
@@ -54,12 +57,12 @@ def choose_layout(subject: Subject) -> Layout | None:
         if column is None or _retyped(subject, column):
             return None
         check_dates_rows(subject, column)
-    elif settings.timestamp is None:
-        used = subject.state.timestamp
+    elif settings.timestamp is None and (settings.profile is None or settings.profile.is_dated):
+        used = subject.profile.timestamp
         if used and is_awaited(subject, used):
             return None
         column = infer_timestamp(subject)
-        if column and column.name == subject.state.undated:
+        if column and column.name == subject.profile.rejected and not settings.profile:
             column = None
     step = _step(subject, column)
     span = int(settings.history.total_seconds())
@@ -76,25 +79,26 @@ def on_basis(subject: Subject, layout: Layout) -> Subject:
     """The subject without what was learned under other settings."""
     if subject.state.basis == layout.basis:
         return subject
-    state = replace(
-        unlearned(subject.state),
-        basis=layout.basis,
-        timestamp=layout.timestamp,
-        bucket_seconds=layout.step,
-    )
+    state = unlearned(subject.state)
+    profile = replace(state.profile, timestamp=layout.timestamp, bucket_seconds=layout.step)
+    if state.profile.timestamp != layout.timestamp:
+        profile = replace(profile, discovered_at=None)  # the sample was of other rows
+    state = replace(state, basis=layout.basis, profile=replace(profile, shape=_why_whole(subject)))
     return replace(subject, state=state, history=History())
 
 
 def unlearned(state: TableState) -> TableState:
-    """What outlasts a history: open faults, the schema, and how the table is measured."""
+    """What outlasts a history: open faults, the schema, the roles, and how it is measured."""
+    profile = replace(state.profile, shape=None, maturing=(), keeps_past=False, fill_seconds=0)
     return replace(
         state,
         health=Health(),
+        profile=profile,
         scanned_at=None,
-        accepted=(),
-        maturing=(),
-        keeps_past=False,
-        arrived_at=None,
+        watched_since=None,
+        recount=None,
+        feedback=(),
+        arrivals=replace(state.arrivals, last_at=None),
         snapshots=0,
         baseline=(),
     )
@@ -108,46 +112,46 @@ def window(subject: Subject, layout: Layout, now: datetime) -> Window | None:
     grid = edges(seconds - layout.span, seconds, layout.step, zone)[:-1]
     if len(grid) > 2 and grid[0] < seconds - layout.span:
         grid = grid[1:]
-    first = max(int(np.searchsorted(grid, _unsettled_from(subject))), 0)
+    first = max(int(np.searchsorted(grid, _unsettled_from(subject, layout.step, seconds))), 0)
     recent = max(2, 3 * HOUR // layout.step) + 1
     starts = [moment(edge) for edge in grid[min(first, max(len(grid) - recent, 0)) :].tolist()]
     closing = [now] if now > starts[-1] else []
     return Window(layout.timestamp, (*starts, *closing), zone, subject.settings.timestamp_format)
 
 
-def dates_too_few_rows(subject: Subject, layout: Layout, frame: Frame) -> bool:
-    """Whether an inferred timestamp is of no use, as in a dimension table with old rows."""
-    if layout.timestamp is None or subject.settings.timestamp or subject.table.partition_column:
-        return False
-    if layout.step != DAY or subject.state.anomalies or subject.state.resting:
-        return False
-    rows = frame.get(ROWS)
-    active = np.flatnonzero(rows > 0)
-    if not len(active) or len(rows) - active[-1] > 30:
-        return True
-    if len(rows) > 1 and frame.get(LEFT)[-2] == 0 and not subject.state.keeps_past:
-        return True  # every load dates all rows anew
-    if len(rows) <= 7:
-        return False
-    if len(active) < 3:
-        return True
-    is_sparse = len(active) < (active[-1] - active[0]) / 2
-    return bool(is_sparse and np.median(rows[active]) < 50)  # or it is loaded in batches
+def _why_whole(subject: Subject) -> Shape | None:
+    """A timestamp that was given up has shown what kind of table it is."""
+    shape = subject.profile.shape
+    return shape if shape and not shape.is_dated else None
 
 
-def _unsettled_from(subject: Subject) -> int:
+def _unsettled_from(subject: Subject, step: int, now: float) -> float:
     """The start of the oldest bucket that may yet change or that a verdict rests on."""
-    history = subject.history
-    if LEFT not in history.series:
+    history, state = subject.history, subject.state
+    if COMPLETE not in history.series or state.backfill:
         return 0
     rows, complete = (history.values[history.series.index(name)] for name in (ROWS, COMPLETE))
     filled, waiting = np.flatnonzero(rows > 0), np.flatnonzero((complete != 1) & (rows == rows))
     if not len(filled):
         return 0
     decided = waiting[0] - 1 if len(waiting) else len(rows) - 1
-    first = int(history.starts[max(min(filled[-1], decided), 0)])
-    emptied = history.starts[history.values[history.series.index(LEFT)] >= 0]
-    return min([first, *emptied.tolist()])
+    first = [float(history.starts[max(min(filled[-1], decided), 0)])]
+    if state.profile.fill_seconds:
+        first.append(now - state.profile.fill_seconds - 3 * step)
+    if never_healthy(state, Kind.VOLUME):  # its buckets may only be slow to fill
+        first.append(now - _LONGEST_FILL * step)
+    for each in state.anomalies:
+        if each.series == CURRENT and each.bucket and each.bucket[0].timestamp() > now - WEEK:
+            first.append(each.bucket[0].timestamp())
+    return min(first)
+
+
+def never_healthy(state: TableState, kind: Kind) -> set[str | None]:
+    """The columns, or None for the table, that have had such a fault since they were first seen.
+
+    There is no earlier state that they have fallen from, so it may be how they always are.
+    """
+    return {a.column for a in state.anomalies if a.kind is kind and not (a.healthy_at or a.partial)}
 
 
 def _retyped(subject: Subject, column: Column) -> bool:
@@ -175,9 +179,9 @@ def _step(subject: Subject, column: Column | None) -> int:
     # Stated limits are rows in a bucket, so its length must not change under them.
     if not column or dated or (volume and (volume.min is not None or volume.max is not None)):
         return DAY
-    if state.quick_arrivals < _QUICK_ARRIVALS:
+    if state.arrivals.quick < _QUICK_ARRIVALS:
         return DAY
-    if state.bucket_seconds == HOUR:
+    if state.profile.bucket_seconds == HOUR:
         return HOUR
     busy = (state.health.rows_low or 0) >= _ROWS_FOR_HOURS
     newest, seen = state.health.newest_at, state.scanned_at

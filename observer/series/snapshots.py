@@ -1,13 +1,16 @@
 """Files the reading of a table that is measured whole: the last snapshot of each bucket is kept."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
-from observer.model.scans import Reading, Scan
+from observer.model.profiles import Shape
+from observer.model.scans import Metric, Reading, Scan, Series
 from observer.series.buckets import edges
-from observer.series.context import Survey
-from observer.series.dated import MUCH, figures, mark_silenced
+from observer.series.context import Context
+from observer.series.dated import MUCH, mark_silenced
+from observer.series.figures import fill_in_zeros, tabulate
 from observer.series.frame import (
     CHANGED,
     COMPLETE,
@@ -18,28 +21,30 @@ from observer.series.frame import (
     ROWS,
     SILENCED,
     Frame,
-    series_of,
 )
 from observer.series.layout import Layout
 from observer.series.subject import Subject
-from observer.series.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetable
+from observer.series.timetable import BEGUN, TIMETABLE_SERIES, WHOLE, Timetable, timetables
 
 _OWN_SERIES = (ROWS, COMPLETE, NEWEST, PAUSE, SILENCED, PEAK, GROWTH, CHANGED, *TIMETABLE_SERIES)
 
 
-def survey_whole(
+def file_whole(
     subject: Subject, layout: Layout, scan: Scan, reading: Reading, now: datetime
-) -> Survey:
+) -> Context:
     seconds = now.timestamp()
     oldest = max(min([seconds, *subject.history.starts[:1]]), seconds - layout.kept * layout.step)
-    series = [ROWS, *map(series_of, scan.metrics)]
+    metrics, figures = tabulate(subject, scan, [reading])
+    series: list[Series] = [ROWS, *metrics]
     grid = edges(oldest, seconds, layout.step, subject.calendar.zone)
     frame = Frame(subject.history, grid, (*_OWN_SERIES, *series))
     before, positions, today = frame.values.copy(), frame.positions(series), len(frame) - 1
     seen = np.flatnonzero(frame.get(ROWS) >= 0)
-    frame.values[today, positions] = [reading.rows, *figures([reading], scan.metrics)[0]]
+    frame.values[today, positions] = [reading.rows, *figures[0]]
+    fill_in_zeros(frame, [each for each in metrics if each not in subject.history.series])
 
-    begun, whole = (Timetable(subject, frame, layout.step, stage) for stage in (BEGUN, WHOLE))
+    stages = timetables(subject, frame, layout.step)
+    begun, whole = stages[BEGUN], stages[WHOLE]
     if len(seen) and subject.state.scanned_at:
         # A mean may differ in its last digits from one parallel scan to the next.
         old, new = before[seen[-1], positions], frame.values[today, positions]
@@ -56,22 +61,30 @@ def survey_whole(
     changes = np.flatnonzero(frame.get(CHANGED) == 1)
     fresh = max(min([today - 1, *changes[-1:].tolist()]), today - 14, 0)
     newly = complete & ~was_complete
-    return Survey(
-        subject, layout, now, scan.metrics, frame, before, complete, newly, fresh, begun, whole
-    )
+    context = Context(subject, layout, now, frame, before, complete, newly, today, fresh, stages)
+    shape = subject.settings.profile or subject.profile.shape or Shape.DIMENSION
+    context.remember(profile=replace(subject.profile, shape=shape))
+    return context
 
 
-def new_baseline(survey: Survey) -> tuple[tuple[str, float], ...]:
-    """Each series' last sound figure, to which the next check is compared."""
-    frame, baseline = survey.frame, dict(survey.subject.state.baseline)
-    series = [ROWS, *map(series_of, survey.metrics)]
-    silent = any(start <= survey.now <= end for start, end in survey.subject.silences)
+def close_snapshot(context: Context) -> None:
+    """Keeps each series' last healthy figure, to which the next check is compared."""
+    frame, state = context.frame, context.state
+    baseline = {series: value for series, value in state.baseline if series in frame}
+    profile = state.profile
+    if baseline.get(ROWS) == 0 and frame.get(ROWS)[-1]:  # it was empty when it was looked into
+        profile = replace(profile, rejected=None, discovered_at=None)
+    silent = any(start <= context.now <= end for start, end in context.subject.silences)
     if not frame.flags(ROWS)[-1] and not (silent and baseline):
-        positions = frame.positions(series)
-        values, faulty = frame.values[-1, positions].tolist(), frame.faulty[-1, positions]
-        latest = zip(series, values, faulty, strict=True)
-        baseline |= {name: value for name, value, bad in latest if value == value and not bad}
-    return tuple((name, baseline[name]) for name in series if name in baseline)
+        latest = zip(frame.series, frame.values[-1].tolist(), frame.faulty[-1], strict=True)
+        baseline |= {
+            series: value
+            for series, value, faulty in latest
+            if value == value and not faulty
+            if series == ROWS or (isinstance(series, Metric) and not series.segment)
+        }
+    snapshots = min(state.snapshots + 1, 999)
+    context.remember(baseline=tuple(baseline.items()), snapshots=snapshots, profile=profile)
 
 
 def _note_change(

@@ -1,11 +1,11 @@
 """Which column dates a table's rows."""
 
 import re
-from functools import lru_cache
 
 from observer.model.catalog import did_you_mean
 from observer.model.errors import InputError
 from observer.model.tables import Column, Family, Table
+from observer.model.wording import words
 from observer.series.subject import Subject
 
 _FILLER = {"at", "on", "date", "time", "timestamp", "ts", "dt", "datetime", "utc", "local", "tz"}
@@ -18,16 +18,10 @@ _CLEAR_FIT = 3
 # Dates that are facts about a row, that lie ahead, or that change and so move it between buckets.
 _UNFIT = re.compile(
     r"birth\w*|dob|born|death|due|deadline|expir\w*|valid|effective|until|to|from|since|end|ended"
-    r"|next|last|latest|first|min|max|prev\w*|planned|scheduled|expected|estimated|promised|target"
+    r"|next|recent|last|latest|first|min|max|prev\w*|planned|scheduled|expected|estimated|promised|target"
     r"|updated?|modif\w*|changed|edited|synced|refreshed|extracted|deleted|cancel\w*|closed"
     r"|archived|refunded|returned|hired?|founded|released?|renew\w*|maturity|week|month|quarter|year"
 )
-
-
-@lru_cache(maxsize=4096)
-def words(name: str) -> tuple[str, ...]:
-    """`orderDate` and `ORDER_DATE` both give order, date."""
-    return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
 
 
 def is_awaited(subject: Subject, name: str) -> bool:
@@ -60,7 +54,7 @@ def infer_timestamp(subject: Subject) -> Column | None:
     """The column that clearly fits, if there is one."""
     table = subject.table
     stated = (annotation.timestamp for annotation in subject.annotations)
-    for name in (table.partition_column, *stated, subject.state.timestamp):
+    for name in (table.partition_column, *stated, subject.profile.timestamp):
         if name and (column := table.column(name)) and column.family.is_temporal:
             return column
     temporal = (column for column in table.columns if column.family.is_temporal)

@@ -5,12 +5,13 @@ import numpy as np
 from observer.detect.arrivals import Arrival, deadline
 from observer.detect.calendar import DAY, HOUR
 from observer.detect.robust import STRICTNESS
+from observer.model.states import Teaching
 from observer.series.frame import ROWS, Frame
 from observer.series.subject import Subject
 
 BEGUN = "begun"  # its first rows are there
 WHOLE = "whole"  # nearly all its rows are there
-ARRIVALS = "arrivals"  # in Watch.accepted: where the present timetable begins
+ARRIVALS = "arrivals"  # what feedback on a late load is filed under
 TIMETABLE_SERIES = tuple(f"{stage}_{end}" for stage in (BEGUN, WHOLE) for end in ("after", "by"))
 
 _REMEMBERED = 400  # buckets: two weeks of hours, and more
@@ -60,8 +61,14 @@ class Timetable:
     def _read(self) -> list[Arrival]:
         frame, state = self._frame, self._subject.state
         usable = (self._by == self._by) & ~frame.flags(ROWS)
-        usable &= frame.starts >= dict(state.accepted).get(ARRIVALS, 0)
+        for each in state.feedback:
+            if each.series == ARRIVALS and each.teaches is Teaching.LEVEL:
+                usable &= frame.starts >= each.start  # where the present timetable begins
         usable &= frame.ends <= (state.scanned_at.timestamp() if state.scanned_at else 0)
         kept = np.flatnonzero(usable)[-min(max(30, 15 * DAY // self._step), _REMEMBERED) :]
         fields = (frame.ends, self._phases, self._after, self._by, self._late)
         return list(map(Arrival._make, zip(*(each[kept].tolist() for each in fields), strict=True)))
+
+
+def timetables(subject: Subject, frame: Frame, step: int) -> dict[str, Timetable]:
+    return {stage: Timetable(subject, frame, step, stage) for stage in (BEGUN, WHOLE)}

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from observer.logs import redact
 from observer.model.jobs import Run, RunState
 from observer.model.states import JobState
+from observer.store.anomalies import job_holder, load_anomalies, replace_anomalies
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
 
@@ -94,8 +95,17 @@ def review_due(db: sa.Connection, now: datetime) -> bool:
 
 def load_jobs(db: sa.Connection, due_at: datetime | None = None) -> list[JobRecord]:
     query = _JOBS.add_columns(jobs.c.state)
-    rows = db.execute(query.where(jobs.c.review_at <= due_at) if due_at else query)
-    return [JobRecord(r.name, r.reports, r.latest_at, r.state or JobState()) for r in rows]
+    rows = db.execute(query.where(jobs.c.review_at <= due_at) if due_at else query).all()
+    found = load_anomalies(db) if rows else {}
+    return [
+        JobRecord(
+            name,
+            reports,
+            latest_at,
+            replace(state or JobState(), anomalies=found.get(job_holder(name), ())),
+        )
+        for name, reports, latest_at, state in rows
+    ]
 
 
 def all_job_states(db: sa.Connection) -> dict[str, JobState]:
@@ -114,19 +124,23 @@ def save_jobs(db: sa.Connection, records: Sequence[JobRecord], now: datetime) ->
             "job": record.name,
             "seen": record.reports,
             "next": _next_review(db, record, now),
-            "state": record.state,
+            "state": replace(record.state, anomalies=()),
         }
         for record in records
     ]
     db.execute(
         jobs.update().where(jobs.c.name == sa.bindparam("job")).values(review_at=review_at), rows
     )
+    replace_anomalies(db, {job_holder(each.name): each.state.anomalies for each in records})
 
 
 def prune(db: sa.Connection, before: datetime) -> None:
     lock_until_commit(db, "runs")
     db.execute(runs.delete().where(runs.c.first_at < before))
-    db.execute(jobs.delete().where(~sa.exists().where(runs.c.job == jobs.c.name)))
+    idle = ~sa.exists().where(runs.c.job == jobs.c.name)
+    gone = db.scalars(sa.select(jobs.c.name).where(idle))
+    replace_anomalies(db, dict.fromkeys(map(job_holder, gone), ()))
+    db.execute(jobs.delete().where(idle))
 
 
 def _next_review(db: sa.Connection, record: JobRecord, now: datetime) -> datetime | None:

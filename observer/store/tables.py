@@ -1,29 +1,34 @@
 """Each table's state, and its history as one row per bucket."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from observer.model.findings import Anomaly
+from observer.model.scans import Series
 from observer.model.states import History, TableState
+from observer.store.anomalies import load_anomalies, replace_anomalies
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
 
 states = sa.Table(
-    "observer_watches",
+    "observer_table_states",
     metadata,
     sa.Column("asset", sa.Text, primary_key=True),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("saved_at", Moment, nullable=False),
     sa.Column("has_findings", sa.Boolean, nullable=False, index=True),
     sa.Column("state", Document(TableState), nullable=False),
-    sa.Column("series", Document(tuple[str, ...]), nullable=False),
+    sa.Column("series", Document(tuple[Series, ...]), nullable=False),
 )
-# `figures` holds a little-endian double for each series, and `faulty` a bit. Series are only ever
-# appended, and a row ends after its last known figure, so a new column rewrites no old row.
+# `figures` holds a little-endian double for each series, and `faulty` a bit. `limits` holds two
+# floats for each, if the bucket was judged. New series are appended, and a row ends after its last
+# known figure, so a new column rewrites no old row.
 buckets = sa.Table(
     "observer_buckets",
     metadata,
@@ -31,14 +36,15 @@ buckets = sa.Table(
     sa.Column("start", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("figures", sa.LargeBinary, nullable=False),
     sa.Column("faulty", sa.LargeBinary, nullable=False),
+    sa.Column("limits", sa.LargeBinary),
 )
 
 _ASSET = sa.bindparam("wanted", type_=sa.Text)
-_STATE = sa.select(states.c.revision, states.c.state, states.c.series).where(
+_STATE = sa.select(states.c.revision, states.c.state, states.c.series, states.c.has_findings).where(
     states.c.asset == _ASSET
 )
 _BUCKETS = (
-    sa.select(buckets.c.start, buckets.c.figures, buckets.c.faulty)
+    sa.select(buckets.c.start, buckets.c.figures, buckets.c.faulty, buckets.c.limits)
     .where(buckets.c.asset == _ASSET)
     .order_by(buckets.c.start)
 )
@@ -66,33 +72,36 @@ def load_record(db: sa.Connection, asset: str) -> Record:
     if row is None:
         return Record(asset)
     rows = db.execute(_BUCKETS, {"wanted": asset}).all()
-    return Record(asset, row.revision, row.state, _decode(row.series, rows))
+    state = _joined({asset: row.state}, load_anomalies(db, [asset]) if row.has_findings else {})
+    return Record(asset, row.revision, state[asset], _decode(row.series, rows))
 
 
 def load_record_for_update(db: sa.Connection, asset: str) -> Record:
-    lock_until_commit(db, "watches")
+    lock_until_commit(db, "table states")
     return load_record(db, asset)
 
 
 def all_states(db: sa.Connection, *, with_findings: bool = False) -> dict[str, TableState]:
     query = sa.select(states.c.asset, states.c.state)
     rows = db.execute(query.where(states.c.has_findings) if with_findings else query)
-    return dict(rows.all())
+    return _joined(dict(rows.all()), load_anomalies(db))
 
 
 def states_of(db: sa.Connection, assets: Collection[str]) -> dict[str, TableState]:
     query = sa.select(states.c.asset, states.c.state).where(states.c.asset.in_(assets))
-    return dict(db.execute(query).all())
+    return _joined(dict(db.execute(query).all()), load_anomalies(db, assets))
 
 
 def save(db: sa.Connection, revisions: Sequence[Revision], now: datetime) -> set[str]:
     """Returns the assets saved. One that someone else has changed meanwhile is left as it is."""
-    lock_until_commit(db, "watches")
+    lock_until_commit(db, "table states")
     assets = [each.stored.asset for each in revisions]
     query = sa.select(states.c.asset, states.c.revision).where(states.c.asset.in_(assets))
     current = dict(db.execute(query).all())
     valid = [r for r in revisions if current.get(r.stored.asset, 0) == r.stored.revision]
     upsert(db, states, [_state_row(each, now) for each in valid])
+    changed = (r for r in valid if r.state.anomalies != r.stored.state.anomalies)
+    replace_anomalies(db, {each.stored.asset: each.state.anomalies for each in changed})
     upsert(db, buckets, [row for each in valid for row in _changed_rows(each)])
     dropped = [
         {"wanted": each.stored.asset, "dropped": start}
@@ -109,7 +118,17 @@ def prune(db: sa.Connection, before: datetime) -> None:
     """Forgets the tables that have not been checked since `before`."""
     old = states.c.saved_at < before
     db.execute(buckets.delete().where(buckets.c.asset.in_(sa.select(states.c.asset).where(old))))
+    replace_anomalies(db, dict.fromkeys(db.scalars(sa.select(states.c.asset).where(old)), ()))
     db.execute(states.delete().where(old))
+
+
+def _joined(
+    stored: Mapping[str, TableState], anomalies: Mapping[str, tuple[Anomaly, ...]]
+) -> dict[str, TableState]:
+    return {
+        asset: replace(state, anomalies=anomalies[asset]) if asset in anomalies else state
+        for asset, state in stored.items()
+    }
 
 
 def _state_row(revision: Revision, now: datetime) -> dict[str, object]:
@@ -118,7 +137,7 @@ def _state_row(revision: Revision, now: datetime) -> dict[str, object]:
         "revision": revision.stored.revision + 1,
         "saved_at": now,
         "has_findings": bool(revision.state.anomalies or revision.state.notices),
-        "state": revision.state,
+        "state": replace(revision.state, anomalies=()),
         "series": revision.history.series,
     }
 
@@ -128,40 +147,60 @@ def _changed_rows(revision: Revision) -> Iterator[dict[str, object]]:
     if history is revision.stored.history or not history.starts.size:
         return
     changed = ~_unchanged(revision.stored.history, history)
-    figures = np.ascontiguousarray(history.values.T[changed], "<f8")
-    widths = (~np.isnan(figures) * np.arange(1, figures.shape[1] + 1)).max(axis=1, initial=0)
+    figures = _packed(history.values.T[changed].astype("<f8"))
+    limits = _packed(_limits(history)[changed].reshape(len(figures), 2 * len(history.series)))
     faulty = np.packbits(history.faulty.T[changed], axis=1)
     for i, start in enumerate(history.starts[changed].tolist()):
         yield {
             "asset": revision.stored.asset,
             "start": start,
-            "figures": figures[i, : widths[i]].tobytes(),
+            "figures": figures[i],
             "faulty": faulty[i].tobytes().rstrip(b"\0"),
+            "limits": limits[i],
         }
+
+
+def _limits(history: History) -> NDArray[np.float32]:
+    """As [bucket, series, low and high]."""
+    with np.errstate(over="ignore"):  # a limit that large rules nothing out
+        return np.stack([history.low.T, history.high.T], axis=2).astype("<f4")
+
+
+def _packed(rows: NDArray[Any]) -> list[bytes]:
+    widths = (~np.isnan(rows) * np.arange(1, rows.shape[1] + 1)).max(axis=1, initial=0)
+    return [row[:width].tobytes() for row, width in zip(rows, widths.tolist(), strict=True)]
+
+
+def _unpacked(rows: Sequence[bytes | None], width: int, kind: str) -> NDArray[np.float64]:
+    unknown = np.full(width, np.nan, kind).tobytes()
+    joined = b"".join([(row or b"") + unknown[len(row or b"") :] for row in rows])
+    return np.frombuffer(joined, kind).reshape(len(rows), width).T.astype(np.float64, order="C")
 
 
 def _unchanged(old: History, new: History) -> NDArray[np.bool_]:
     """Which buckets of the new history are stored as they are."""
     width = len(old.series)
-    if not old.starts.size or width > len(new.series):
+    if not old.starts.size or old.series != new.series[:width]:
         return np.zeros(len(new.starts), np.bool_)
     places = np.minimum(np.searchsorted(old.starts, new.starts), len(old.starts) - 1)
-    values, faulty = np.full(new.values.shape, np.nan), np.zeros(new.faulty.shape, np.bool_)
-    values[:width], faulty[:width] = old.values[:, places], old.faulty[:, places]
-    same = (values == new.values) | (np.isnan(values) & np.isnan(new.values))
-    same &= faulty == new.faulty
-    return np.asarray(same.all(axis=0) & (old.starts[places] == new.starts))
+    same = (old.starts[places] == new.starts) & np.isnan(new.values[width:]).all(axis=0)
+    same &= (old.faulty[:, places] == new.faulty[:width]).all(axis=0)
+    for before, after in ((old.values, new.values), (old.low, new.low), (old.high, new.high)):
+        before, after = before[:, places], after[:width]
+        same &= ((before == after) | (np.isnan(before) & np.isnan(after))).all(axis=0)
+    return np.asarray(same)
 
 
-def _decode(series: tuple[str, ...], rows: Sequence[Sequence[object]]) -> History:
+def _decode(series: tuple[Series, ...], rows: Sequence[Sequence[Any]]) -> History:
     width, mask_width = len(series), (len(series) + 7) // 8
-    starts, figures, faulty = zip(*rows, strict=True) if rows else ((), (), ())
-    unknown = np.full(width, np.nan, "<f8").tobytes()
-    values = np.frombuffer(b"".join([row + unknown[len(row) :] for row in figures]), "<f8")
+    starts, figures, faulty, limits = zip(*rows, strict=True) if rows else ((), (), (), ())
     bits = np.frombuffer(b"".join([row.ljust(mask_width, b"\0") for row in faulty]), np.uint8)
+    ranges = _unpacked(limits, 2 * width, "<f4")
     return History(
         series=series,
         starts=np.array(starts, np.int64),
-        values=values.reshape(len(rows), width).T.astype(np.float64, order="C"),
+        values=_unpacked(figures, width, "<f8"),
         faulty=np.unpackbits(bits.reshape(len(rows), mask_width), axis=1, count=width).T > 0,
+        low=ranges[0::2],
+        high=ranges[1::2],
     )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -20,11 +20,9 @@ from observer.model.scans import (
     Recount,
     Scan,
     Segment,
-    SegmentCount,
     Window,
 )
 from observer.model.tables import Defaults, Family, Table
-from observer.warehouse import queries
 from observer.warehouse.definitions import DEFINITIONS
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.engines.registry import engine_for
@@ -171,20 +169,6 @@ class Warehouse:
         found = {int(bucket): (int(keyed), int(orphaned)) for bucket, keyed, orphaned in rows}
         count = len(scan.window.edges) - 1 if scan.window else 1
         return [found.get(bucket, (0, 0)) for bucket in range(count)]
-
-    def segments(self, scan: Scan, columns: Sequence[str]) -> list[SegmentCount]:
-        """Columns with many distinct values, and those of unusual types, are left out."""
-        named = dict.fromkeys(column_of(scan.table, name) for name in columns)
-        usable = [column for column in named if column.family != Family.OTHER]
-        if not usable:
-            return []
-        found = self._runner.ask(queries.segments_query(self._engine, scan, usable))
-        return [
-            SegmentCount(int(bucket), usable[int(index)].name, value, int(rows), int(hits))
-            for bucket, index, value, rows, hits in sorted(
-                found, key=lambda r: (*r[:2], r[2] or "")
-            )
-        ]
 
     def row_count(self, table: Table, limit: int) -> int:
         """Stops counting at `limit`."""

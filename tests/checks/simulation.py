@@ -6,12 +6,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from observer.checks.amend import accept
-from observer.checks.tables import assess, plan_scan
+from observer.checks.feedback import accept, tolerate
+from observer.checks.measure import judge_schema_only, measure, plan_scan
 from observer.config.monitors import TableSettings
 from observer.detect.calendar import Calendar
 from observer.model.names import TableName
-from observer.model.scans import Reading, Stat
+from observer.model.scans import Reading, Recount, Stat
 from observer.model.states import History, TableState
 from observer.model.tables import Column, Family, Table
 from observer.series.subject import Subject
@@ -45,10 +45,15 @@ class Sim:
         self.silences, self.annotations, self.join_and_filter = [], [], set()
         self.random = np.random.default_rng(seed)
         self.rows = {name: np.empty(0) for name in ("time", "lands", "id", "price", "note")}
-        self.scan = None
+        self.scan, self.counts_cheaply = None, True
 
     def configure(self, **settings):
-        self.settings = TableSettings.model_validate({"name": "shop.sales", **settings})
+        given = TableSettings.model_validate({"name": "shop.sales", **settings})
+        # Its made-up values are too plain for these, which are tested on a real warehouse.
+        monitors = given.monitors.model_copy(
+            update=dict.fromkeys(("segments", "frozen", "time_of_day"))
+        )
+        self.settings = given.model_copy(update={"monitors": monitors})
 
     def add(self, start, count, length=DAY, lands=None, nulls=0.01, **values):
         """Rows spread over `length`. They land as they happen, unless `lands` says when."""
@@ -79,10 +84,12 @@ class Sim:
 
     def check(self, now):
         """What is wrong now, as 'kind aspect column', suspects aside."""
-        subject = self.subject()
-        self.scan = plan_scan(subject, now)
-        readings = self._read(self.scan, now) if self.scan else []
-        self.state, self.history = assess(subject, self.scan, readings, now)
+        subject, self.queries = self.subject(), Queries(self, now)
+        scan = plan_scan(subject, now)
+        self.state, self.history = (
+            measure(subject, scan, self.queries, now) if scan else judge_schema_only(subject, now)
+        )
+        self.scan = self.queries.scans[-1] if scan else None
         return self.found()
 
     def watch_over(self, start, end, every=HOUR):
@@ -103,30 +110,58 @@ class Sim:
         return only
 
     def accept(self, now):
-        self.state, self.history = accept(self.state, self.history, self.state.anomalies, now)
+        self.state = accept(self.state, self.history, self.state.anomalies, now)
+
+    def tolerate(self, now):
+        self.state = tolerate(self.state, self.history, self.state.anomalies, now)
 
     def subject(self):
         state = (self.state, self.history, self.silences, self.annotations, self.join_and_filter)
         return Subject(self.table, self.settings, self.calendar, *state)
 
-    def _read(self, scan, now):
-        landed = self.rows["lands"] <= now.timestamp()
-        if scan.window is None:
-            return [self._reading(scan, landed)]
-        edges = scan.window.edges
-        return [
-            self._reading(scan, landed & self.during(start, end)) for start, end in pairwise(edges)
-        ]
 
-    def _reading(self, scan, mask):
-        count, values = int(mask.sum()), {}
+class Queries:
+    """The warehouse of a Sim, at one moment."""
+
+    def __init__(self, sim, now):
+        self.sim, self.landed = sim, sim.rows["lands"] <= now.timestamp()
+        self.counts_cheaply = sim.counts_cheaply
+        self.scans, self.recounts = [], []
+
+    def scan(self, scan):
+        self.scans.append(scan)
+        return [self._reading(scan, rows) for rows in self._buckets(scan.window)]
+
+    def recount(self, table, window, where):
+        self.recounts.append(window)
+        undated = self.landed & ~(self.sim.rows["time"] > 0)
+        return Recount(tuple(map(len, self._buckets(window))), int(undated.sum()))
+
+    def _buckets(self, window):
+        landed = np.flatnonzero(self.landed)
+        if window is None:
+            return [landed]
+        landed = landed[np.argsort(self.sim.rows["time"][landed])]
+        places = np.searchsorted(
+            self.sim.rows["time"][landed], [e.timestamp() for e in window.edges]
+        )
+        return [landed[start:end] for start, end in pairwise(places)]
+
+    def _reading(self, scan, rows):
+        values, columns = {}, self.sim.rows
         for metric in scan.metrics:
-            column = self.rows.get(metric.columns[0], self.rows["time"])[mask]
+            column = columns.get(metric.columns[0], columns["time"])[rows]
             present = column[~np.isnan(column)]
-            if len(present) or metric.stat.counts_rows:
-                values[metric] = float(_STATS[metric.stat](present, count))
-        newest = datetime.fromtimestamp(self.rows["time"][mask].max(), UTC) if count else None
-        return Reading(count, newest if scan.window else None, values)
+            if metric.stat is Stat.HOUR:
+                values[metric] = float((present // 3600 % 24 == int(metric.detail)).sum())
+            elif len(present) or metric.stat.counts_rows:
+                values[metric] = float(_STATS[metric.stat](present, len(rows)))
+        newest = (
+            datetime.fromtimestamp(columns["time"][rows].max(), UTC)
+            if len(rows) and scan.window
+            else None
+        )
+        return Reading(len(rows), newest, values)
 
 
 _STATS = {
@@ -140,4 +175,8 @@ _STATS = {
     Stat.LENGTH: lambda present, _: np.abs(present).mean(),
     Stat.CAPITALS: lambda present, _: (present == UPPER).mean(),
     Stat.DUPLICATES: lambda present, _: len(present) - len(np.unique(present)),
+    Stat.REPEATS: lambda present, _: len(present) - len(np.unique(present)),
+    Stat.DISTINCT: lambda present, _: len(np.unique(present)),
+    Stat.PERSONAL: lambda present, _: 0,
+    Stat.DOCUMENTS: lambda present, _: 0,
 }

@@ -181,7 +181,6 @@ def test_a_repeated_key_fires_without_history():
     [
         ({"nulls": {"columns": ["nite"]}}, "'nite' is not a column.*did you mean note"),
         ({"duplicates": {"key": ["nope"]}}, "key 'nope' is not a column"),
-        (["duplicates"], "needs a key"),
     ],
 )
 def test_wrong_settings_are_named(monitors, message):

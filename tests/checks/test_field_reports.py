@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from observer.checks.charts import chart
-from observer.model.findings import Kind
 from observer.model.tables import Column, Family
 from tests.checks.simulation import COLUMNS, DAY, HOUR, Sim, at
 
@@ -59,9 +58,9 @@ def test_a_batch_at_its_usual_late_hour_is_quiet_and_late_rows_revise_their_buck
     sim = Sim().days(-30, 6, lag=5.5 * HOUR)
     sim.add(at(4), 30, lands=at(6, 12))
     assert sim.watch_over(at(0, 12), at(6, 11)) == {}
-    counted = {point.start: point.value for point in chart(sim.subject(), Kind.VOLUME).points}
+    counted = {point.start: point.value for point in chart(sim.subject()).points}
     assert sim.watch_over(at(6, 12), at(7, 12)) == {}
-    revised = {point.start: point.value for point in chart(sim.subject(), Kind.VOLUME).points}
+    revised = {point.start: point.value for point in chart(sim.subject()).points}
     assert revised[at(4)] == counted[at(4)] + 30
 
 
@@ -100,7 +99,7 @@ def test_the_same_outage_five_days_later_fires_again(outage, finding):
 def test_an_empty_bucket_counts_as_zero_and_no_range_is_negative():
     sim = Sim(timestamp="sold_at").days(-40, -1, lambda day: (0, 2, 1, 0, 3)[day % 5])
     assert sim.check(at(0, 2)) == []
-    points = chart(sim.subject(), Kind.VOLUME).points
+    points = chart(sim.subject()).points
     assert sum(point.value == 0 for point in points) == 15
     assert min(point.low for point in points if point.low is not None) >= 0
 
@@ -110,13 +109,14 @@ def test_a_young_table_is_learning_and_has_no_past_of_zeros():
     assert sim.check(at(0, 2)) == []
     assert {"volume", "nulls", "values"} <= set(sim.state.health.learning)
     assert sim.state.health.rows_low is None
-    assert [point.start for point in chart(sim.subject(), Kind.VOLUME).points] == [at(-2), at(-1)]
+    assert [point.start for point in chart(sim.subject()).points] == [at(-2), at(-1)]
 
 
 @pytest.mark.parametrize(("later_rows", "finding"), [(0, "freshness stale"), (80, "volume low")])
 def test_one_missing_bucket_is_one_finding(later_rows, finding):
     sim = Sim().days(-30, -2)
     sim.add(at(0), later_rows, HOUR)
+    assert sim.check(at(-1, 2)) == []
     assert sim.check(at(0, 2)) == [finding]
 
 
@@ -135,7 +135,7 @@ def test_the_hosts_time_zone_changes_nothing(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setenv("TZ", zone)
             time.tzset()
-            sim = Sim(zone="Europe/Berlin").days(-30, -3)
+            sim = Sim(zone="Europe/Berlin").days(-30, -4)
             assert sim.check(at(0, 2).astimezone()) == ["freshness stale"]
             states.append(sim.state)
     time.tzset()

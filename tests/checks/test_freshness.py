@@ -7,7 +7,7 @@ from tests.checks.simulation import COLUMNS, DAY, HOUR, MINUTE, Sim, at
 STALE = "freshness stale"
 
 
-@pytest.mark.parametrize("quiet_days", [0, 1, 7])
+@pytest.mark.parametrize("quiet_days", [1, 7])
 def test_a_table_checked_once_a_day_is_judged_at_that_check(quiet_days):
     sim = Sim().days(-40, -2, lag=HOUR)
     assert sim.watch_over(at(-quiet_days, 2), at(-1, 2), DAY) == {}
@@ -33,10 +33,24 @@ def test_an_outage_and_its_backfill_do_not_move_the_deadline():
     assert sim.watch_over(at(6, 15), at(11, 8)) == {STALE: at(11, 4)}
 
 
-def test_a_table_first_seen_before_its_load_is_wrong_only_once():
+def test_a_table_first_seen_before_its_load_is_quiet():
     sim = Sim().days(-30, 5, lag=5.5 * HOUR)
-    assert sim.watch_over(at(0, 1), at(0, 5)) == {STALE: at(0, 1)}
-    assert sim.watch_over(at(0, 6), at(6, 12)) == {}
+    assert sim.check(at(0, 1)) == []
+    assert "may be waiting for its load" in sim.state.notices[0].summary
+    assert sim.watch_over(at(0, 2), at(6, 12)) == {}
+    assert sim.check(at(7, 12)) == [STALE]
+
+
+def test_so_is_one_whose_last_load_ended_in_the_morning():
+    sim = Sim()
+    for day in range(-30, 4):
+        sim.add(at(day, 6), 1000, lands=at(day + 1, 6))
+    assert sim.watch_over(at(0, 3), at(4, 3), 3 * HOUR) == {}
+
+
+def test_if_that_load_never_comes_it_is_stale_a_day_later():
+    sim = Sim().days(-30, -2)
+    assert sim.watch_over(at(0, 1), at(1, 3)) == {STALE: at(1)}
 
 
 def test_a_table_that_is_always_two_days_behind_is_learned():
@@ -85,7 +99,7 @@ def test_a_busy_stream_moves_to_hourly_buckets():
     sim = Sim().days(-36, -1, 9600)
     sim.add(at(0), 4000, 10 * HOUR)
     assert sim.watch_over(at(0, 1), at(0, 10), 30 * MINUTE) == {}
-    assert sim.state.bucket_seconds == 3600
+    assert sim.state.profile.bucket_seconds == 3600
     assert sim.watch_over(at(0, 10, 30), at(0, 13), 30 * MINUTE)[STALE] <= at(0, 11, 30)
 
 
@@ -167,4 +181,4 @@ def test_moving_to_hourly_buckets_raises_no_alarm_for_a_stream_that_runs_behind(
     sim = Sim().days(-36, 0, 9600)
     sim.rows["lands"] += 90 * 60
     assert sim.watch_over(at(0, 3), at(0, 18), 20 * MINUTE) == {}
-    assert sim.state.bucket_seconds == 3600
+    assert sim.state.profile.bucket_seconds == 3600

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from observer.checks.amend import forget
 from observer.checks.charts import all_charts
-from observer.model.states import Outlook, TableState
+from observer.checks.feedback import forget
+from observer.model.states import ExpectedRows, TableState
 from tests.checks.simulation import COLUMNS, DAY, HOUR, MINUTE, NULL, Sim, at
 
 SETTINGS = (
@@ -71,7 +71,7 @@ def test_any_history_gives_finite_figures_and_a_second_check_agrees(seed):
         assert all(np.isfinite(point.value) for point in chart.points)
 
 
-def test_a_kept_outlook_is_the_one_that_would_be_worked_out():
+def test_a_kept_expected_rows_is_the_one_that_would_be_worked_out():
     sim = Sim().days(0, 39).days(40, 41, count=300)
     sim.check(at(39, 1))
     changes = {
@@ -83,9 +83,9 @@ def test_a_kept_outlook_is_the_one_that_would_be_worked_out():
     kept = 0
     for now in (at(39, hour) for hour in range(3, 80, 3)):
         changes.get(now, lambda: None)()
-        afresh, before = copy(sim), sim.state.outlook
-        afresh.state = replace(sim.state, outlook=Outlook())
+        afresh, before = copy(sim), sim.state.expected_rows
+        afresh.state = replace(sim.state, expected_rows=ExpectedRows())
         assert sim.check(now) == afresh.check(now)
-        assert sim.state.outlook == afresh.state.outlook
-        kept += sim.state.outlook is before
+        assert sim.state.expected_rows == afresh.state.expected_rows
+        kept += sim.state.expected_rows is before
     assert kept > 12

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from observer.checks.charts import job_chart
-from observer.checks.jobs import accept_job, assess_job
+from observer.checks.jobs.pace import job_chart
+from observer.checks.jobs.runs import accept_job, assess_job
 from observer.config.monitors import JobSettings
 from observer.detect.calendar import Calendar
 from observer.model.jobs import Run, RunState
@@ -191,7 +191,7 @@ def test_runs_known_only_by_their_end_have_no_duration():
 
 def test_the_chart_shows_each_run_against_its_own_limit():
     job = Job().nightly(-20, -3).run(at(-2, 1), 1000).nightly(-1, -1)
-    points = job_chart(job.runs, job.settings, CALENDAR).points
+    points = job_chart(job.runs, job.settings, CALENDAR, job.state).points
     assert [point.start for point in points if point.anomalous] == [at(-2, 1)]
     assert points[0].high is None
     assert 700 < points[-1].high < 900

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 from pydantic import TypeAdapter
 
-from observer.checks.tables import plan_scan
+from observer.checks.measure import plan_scan
 from observer.model.errors import InputError
 from observer.model.lineage import Annotation
 from observer.model.states import TableState
@@ -95,7 +95,7 @@ def test_what_is_remembered_stays_small():
     sim = Sim().days(-90, 30, 50, lag=HOUR)
     sim.watch_over(at(0, 2), at(30, 2), 3 * DAY)
     assert len(sim.history.starts) == 100
-    assert len(TypeAdapter(TableState).dump_json(sim.state)) < 1200
+    assert len(TypeAdapter(TableState).dump_json(sim.state)) < 1600  # with its columns' roles
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_table_that_was_empty_gets_its_timestamp_when_it_fills():
     sim.watch_over(at(0), at(0, 2))
     sim.days(-30, -1)
     sim.watch_over(at(0, 3), at(0, 4))
-    assert (sim.state.timestamp, sim.state.health.learning) == ("sold_at", ())
+    assert (sim.state.profile.timestamp, sim.state.health.learning) == ("sold_at", ())
 
 
 def test_a_stated_timestamp_without_rows_is_a_notice_and_a_later_backfill_is_read():

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from observer.checks.tables import assess, assess_missing
+from observer.checks.measure import judge_missing, judge_schema_only
 from observer.model.tables import Column, Family
 from tests.checks.simulation import COLUMNS, DAY, HOUR, Sim, at
 
@@ -44,7 +44,7 @@ def test_a_change_is_one_finding_until_it_is_undone(columns, finding, summary):
     for day in (1, 2, 9):
         assert sim.check(at(day, 2)) == [finding]
     anomaly = sim.anomaly
-    assert (anomaly.summary, anomaly.sound_at, anomaly.bad_at) == (summary, at(0, 2), at(1, 2))
+    assert (anomaly.summary, anomaly.healthy_at, anomaly.bad_at) == (summary, at(0, 2), at(1, 2))
     sim.table = replace(sim.table, columns=COLUMNS)
     assert (sim.check(at(10, 2)), sim.state.notices) == ([], ())
 
@@ -93,7 +93,7 @@ def test_a_vanished_timestamp_is_a_finding_and_the_history_waits_for_its_return(
 def test_a_check_of_the_schema_alone_keeps_what_else_is_wrong():
     sim = Sim().days(-20, -2)
     sim.check(at(0, 2))
-    state, history = assess(sim.subject(), None, [], at(0, 3))
+    state, history = judge_schema_only(sim.subject(), at(0, 3))
     assert (state.anomalies, history) == (sim.state.anomalies, sim.history)
     assert (state.checked_at, state.scanned_at) == (at(0, 3), at(0, 2))
 
@@ -102,10 +102,10 @@ def test_a_dropped_table_is_one_finding_until_it_is_accepted():
     sim = Sim().days(-20, -2)
     sim.check(at(0, 2))
     for day in (1, 2):
-        sim.state = assess_missing(sim.state, sim.table.id, at(day))
+        sim.state = judge_missing(sim.state, sim.table.id, at(day))
     assert (sim.found(), sim.anomaly.bad_at) == (["schema dropped"], at(1))
     sim.accept(at(2))
-    assert assess_missing(sim.state, sim.table.id, at(3)).anomalies == ()
+    assert judge_missing(sim.state, sim.table.id, at(3)).anomalies == ()
 
 
 def test_the_schema_monitor_needs_no_scan_and_can_be_turned_off():

@@ -1,6 +1,6 @@
 import numpy as np
 
-from observer.checks.amend import forget
+from observer.checks.feedback import forget
 from tests.checks.simulation import DAY, HOUR, MINUTE, Sim, at
 
 
@@ -10,7 +10,7 @@ def test_a_fault_comes_and_goes_between_checks_seconds_apart():
     assert sim.check(now) == []
     sim.keep(~sim.during(at(-1), at(0)) | (sim.rows["id"] % 10 == 0))
     assert sim.check(now + MINUTE / 10) == ["volume low"]
-    assert (sim.anomaly.since, sim.anomaly.sound_at) == (at(-1), now)
+    assert (sim.anomaly.since, sim.anomaly.healthy_at) == (at(-1), now)
     sim.rows = whole
     assert sim.check(now + MINUTE / 5) == []
 
@@ -21,7 +21,7 @@ def test_a_lasting_fault_keeps_its_times_for_a_week():
     for day in range(2, 9):
         assert sim.check(at(day, 2)) == ["volume low"]
     anomaly = sim.anomaly
-    assert (anomaly.since, anomaly.sound_at, anomaly.bad_at) == (at(1), at(1, 2), at(2, 2))
+    assert (anomaly.since, anomaly.healthy_at, anomaly.bad_at) == (at(1), at(1, 2), at(2, 2))
     assert anomaly.bucket == (at(7), at(8))
 
 

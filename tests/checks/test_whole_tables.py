@@ -131,7 +131,7 @@ def test_a_table_whose_every_load_dates_all_rows_anew_is_still_watched(stated):
         sim.keep(sim.rows["id"] < 0)
         sim.add(at(day, 5), 1000 + day, MINUTE)
         assert sim.watch_over(at(day, 6), at(day + 1), 6 * HOUR) == {}
-    assert sim.state.timestamp == stated
+    assert sim.state.profile.timestamp == stated
     assert sim.check(at(12, 12)) == ["freshness stale"]
 
 

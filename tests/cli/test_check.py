@@ -36,9 +36,10 @@ def check(observer, *arguments, status=0, at="2025-03-01T06:00"):
     return observer("check", *arguments, "--at", at, "--json", status=status).json
 
 
-def test_the_demo_prints_one_alert_with_its_cause_and_owners(observer):
+def test_the_demo_prints_one_alert_for_each_fault_with_its_cause_and_owners(observer):
     printed = observer("demo").out
-    assert printed.count("Root cause") == 1
+    assert printed.count("Root cause") == 2
+    assert "raw.visits: no rows have app = 'tv', usually 5%" in printed
     for part in ("raw.orders.postcode", "@ingest", "app = 'ios'", "dispatch_board", "@logistics"):
         assert part in printed
     assert "board_report" not in printed
@@ -181,18 +182,20 @@ def test_a_forbidden_scan_is_skipped_and_reported(observer, configure, tmp_path,
     assert check(observer, status=1)["incidents"][0]["root_cause"]["kind"] == "schema"
 
 
-def test_a_dropped_table_is_an_incident_only_if_it_was_named_or_is_read(observer, configure):
+def test_a_dropped_table_is_an_incident_only_if_it_was_named_read_or_busy(observer, configure):
     configure("tables: ['*', orders]")
     execute("CREATE TABLE other (id INTEGER)")
+    execute("CREATE TABLE scratch AS SELECT 1 AS id")
     check(observer)
-    execute("DROP TABLE visits")
+    execute("DROP TABLE scratch")
     assert check(observer)["incidents"] == []
     execute("DROP TABLE orders")
-    (incident,) = check(observer, status=1)["incidents"]
-    assert (incident["root_cause"]["asset"], incident["root_cause"]["kind"]) == (
-        "main.orders",
-        "schema",
-    )
+    execute("DROP TABLE visits")
+    roots = [each["root_cause"] for each in check(observer, status=1)["incidents"]]
+    assert {(root["asset"], root["kind"]) for root in roots} == {
+        ("main.orders", "schema"),
+        ("main.visits", "schema"),
+    }
 
 
 def test_a_quiet_check_loads_none_of_the_slow_libraries(observer, configure):

@@ -75,7 +75,7 @@ def test_a_stated_floor_holds_for_a_table_without_rows(observer, configure):
 
 def test_a_gate_shows_only_the_notices_of_what_it_checks(observer, configure):
     create_sales("TEXT")
-    execute("CREATE TABLE shops (id INTEGER)")
+    execute("CREATE TABLE shops AS SELECT 1 AS id")
     configure("tables: [sales, shops]")
     assert "notice" in observer("check").out
     assert "notice" not in observer("check", "shops").out

@@ -165,6 +165,7 @@ def test_backtest_shows_what_would_have_fired(observer):
         (each["title"], point) for each in series for point in each["points"] if point["anomalous"]
     ]
     assert [(title, point["value"] > point["high"]) for title, point in fired] == [
-        ("nulls in postcode", True)
+        ("nulls in postcode", True),
+        ("nulls in postcode where app = 'ios'", True),
     ]
     assert "Nothing would have fired" in observer("backtest", "raw.visits").out

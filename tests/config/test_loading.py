@@ -86,7 +86,7 @@ def test_a_key_with_nothing_under_it_is_absent_unless_null_has_a_meaning(load):
     connection = loaded.connections["wh"]
     assert (connection.timeout, connection.max_scan_rows) == (timedelta(minutes=5), None)
     assert [owner.assets for owner in loaded.owners.values()] == [(), ()]
-    assert all(each.monitors.volume and not each.monitors.duplicates for each in loaded.tables)
+    assert all(all(dict(each.monitors).values()) for each in loaded.tables)
 
 
 def test_anchors_and_merges(load):

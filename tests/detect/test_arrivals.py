@@ -36,7 +36,7 @@ def test_downtime_and_a_single_straggler_change_nothing():
     assert due(*usual, (-10, 20), (2, 3)) == due(*usual, (3, 4), (2, 3)) == due(*usual)
 
 
-def test_late_loads_count_only_once_they_are_the_rule():
+def test_late_loads_never_move_the_deadline():
     on_time, late = [(2, 3)] * 2, [(9, 10)]
     assert due(*on_time, *late * 4, late=range(2, 99)) < 4
-    assert due(*on_time, *late * 7, late=range(2, 99)) > 10
+    assert due(*on_time, *late * 20, late=range(2, 99)) < 4

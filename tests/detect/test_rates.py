@@ -7,7 +7,12 @@ from observer.detect.rates import judge_rates
 def verdict(past, rate, rows=1000, **options):
     past = np.array(past, dtype=float)[:, None]
     return judge_rates(
-        past, np.full(len(past), rows), np.array([rate]), rows, min_rise=0.02, **options
+        past,
+        np.full(past.shape, rows),
+        np.array([rate]),
+        np.array([rows]),
+        min_rise=0.02,
+        **options,
     )
 
 
@@ -37,13 +42,23 @@ def test_sampling_alone_raises_no_alarm_in_thousands_of_series(rows):
     random = np.random.default_rng(rows)
     rates = random.binomial(rows, 10 ** random.uniform(-3, 0, 4000), (31, 4000)) / rows
     for some in np.split(rates, 100, axis=1):
-        found = judge_rates(some[:-1], np.full(30, rows), some[-1], rows, min_rise=0.02)
+        found = judge_rates(
+            some[:-1], np.full((30, 1), rows), some[-1], np.full(40, rows), min_rise=0.02
+        )
         assert not found.anomalous.any()
 
 
-def test_one_past_outage_sets_no_precedent_but_recurring_peaks_do():
-    assert verdict([0.01] * 30 + [1, 1] + [0.01] * 4, 0.15).anomalous[0]
-    assert not verdict(([0.01] * 10 + [0.5]) * 4, 0.6).anomalous[0]
+@pytest.mark.parametrize("outages", [1, 2, 3, 4])
+def test_a_few_past_outages_set_no_precedent(outages):
+    past = [0.01] * 90
+    past[5 : 20 * outages : 20] = [0.4] * outages
+    assert verdict(past, 0.4).anomalous[0]
+
+
+def test_peaks_that_recur_often_or_trail_off_are_the_columns_nature():
+    assert not verdict(([0.01] * 4 + [0.5]) * 12, 0.6).anomalous[0]
+    storms = [0.02, 0.03, 0.05, 0.02, 0.09, 0.04, 0.3, 0.02, 0.15, 0.03, 0.45, 0.02]
+    assert not verdict([rate for peak in storms for rate in [0.01] * 6 + [peak]], 0.4).anomalous[0]
 
 
 def test_gaps_are_left_out_and_too_few_points_are_learning():

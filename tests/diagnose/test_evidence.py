@@ -5,7 +5,7 @@ import pytest
 from observer.incidents.lifecycle import track
 from observer.model.findings import Aspect
 from observer.model.jobs import Run, RunState
-from observer.model.scans import Metric, Reading, SegmentCount, Stat
+from observer.model.scans import Metric, Reading, Stat
 from tests.diagnose.world import DAY, HOUR, NOW, World, dropped, job, nulls, rows, scaled, stale
 
 NO_VALUES = {"evidence": {"values": False}}
@@ -24,8 +24,7 @@ def evidence(world, *anomalies, **options):
 
 def segments(column, earlier, bad):
     """Each bucket is {value: (rows, hits)}."""
-    buckets = enumerate((earlier, bad))
-    return [SegmentCount(i, column, value, *n) for i, each in buckets for value, n in each.items()]
+    return [(column, earlier), (column, bad)]
 
 
 IN_KIOSKS = segments(

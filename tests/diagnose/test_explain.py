@@ -15,8 +15,8 @@ from tests.diagnose.world import (
     job,
     label,
     nulls,
+    reformatted,
     repeats,
-    respelt,
     rows,
     scaled,
     stale,
@@ -48,7 +48,7 @@ EXPLAINED = [
     (COPY, wrong("trips.note", Aspect.CORRUPTED), wrong("t.remark", Aspect.CORRUPTED)),
     (COPY, nulls("trips.began_at", 0.5), rows("t", 0.5)),
     (COPY, dropped("trips.fare"), job("t")),
-    (COPY, replace(dropped("trips.fare"), sound_at=NOW, bad_at=NOW), job("t")),
+    (COPY, replace(dropped("trips.fare"), healthy_at=NOW, bad_at=NOW), job("t")),
     (COPY, dropped("trips.FARE", Aspect.RENAMED), stale("t")),
     (COPY, dropped("trips.fare", Aspect.RETYPED), dropped("t.price", Aspect.RETYPED)),
     (COPY, dropped("trips.fare", Aspect.RETYPED), job("t")),
@@ -85,8 +85,8 @@ EXPLAINED = [
         scaled("t.fare", 0.5),
     ),
     (FILTER, nulls("trips.fare"), scaled("t.fare", 1.6)),
-    (INNER, respelt("stations.station_id"), rows("t", 0.1)),
-    (LEFT, respelt("trips.station_id"), nulls("t.district", 1.0)),
+    (INNER, reformatted("stations.station_id"), rows("t", 0.1)),
+    (LEFT, reformatted("trips.station_id"), nulls("t.district", 1.0)),
     (SUM, rows("trips", 0.3), scaled("t.takings", 0.3)),
     (SUM, rows("trips", 2), scaled("t.n", 2)),
     (SUM, nulls("trips.app", 0.03), nulls("t.app", 0.25)),
@@ -259,12 +259,12 @@ def test_a_rewritten_past_is_timed_by_checks_and_not_by_buckets():
 def test_a_cause_whose_bucket_was_still_open_can_be_seen_after_its_symptom():
     start = MIDNIGHT - 12 * HOUR
     hourly = rows("t", 0.1, since=start, bucket=(start, start + HOUR), bad_at=start + HOUR)
-    daily = rows("trips", 0.55, sound_at=MIDNIGHT - HOUR)
+    daily = rows("trips", 0.55, healthy_at=MIDNIGHT - HOUR)
     assert World(t=STAR).grouping(daily, hourly) == {"trips:volume": {"t:volume"}}
 
 
 def test_a_cause_whose_rows_were_not_yet_due_can_be_seen_after_its_symptom():
-    late = nulls("trips.note", sound_at=NOW, bad_at=NOW + 2 * HOUR)
+    late = nulls("trips.note", healthy_at=NOW, bad_at=NOW + 2 * HOUR)
     assert World(t=STAR).grouping(late, nulls("t.note")) == {"trips.note": {"t.note"}}
 
 
@@ -311,7 +311,7 @@ def test_one_bad_day_passes_through_a_table_that_is_measured_whole(upstream, bet
 
 def test_a_loss_of_rows_that_is_no_alert_still_explains_a_shifted_mean():
     found = World(t=INNER).grouping(
-        respelt("trips.station_id"), rows("t", 0.45, suspect=True), scaled("t.fare", 1.7)
+        reformatted("trips.station_id"), rows("t", 0.45, suspect=True), scaled("t.fare", 1.7)
     )
     assert found == {"trips.station_id": {"t.fare"}}
 
@@ -326,8 +326,8 @@ def test_an_edited_join_that_shows_in_one_column_may_have_changed_the_others():
 
 def test_a_new_spelling_alone_is_no_incident_and_an_old_one_explains_nothing():
     world = World(t=INNER)
-    assert world.grouping(respelt("stations.station_id")) == {}
-    found = world.grouping(respelt("stations.station_id", day=-5), rows("t", 0.1))
+    assert world.grouping(reformatted("stations.station_id")) == {}
+    found = world.grouping(reformatted("stations.station_id", day=-5), rows("t", 0.1))
     assert found == {"t:volume": set()}
 
 

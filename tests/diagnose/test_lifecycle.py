@@ -55,7 +55,7 @@ class Timeline:
 
 def later(anomaly, hours):
     """The same fault, first seen so much later."""
-    return replace(anomaly, bad_at=NOW + hours * HOUR, sound_at=NOW + (hours - 1) * HOUR)
+    return replace(anomaly, bad_at=NOW + hours * HOUR, healthy_at=NOW + (hours - 1) * HOUR)
 
 
 TRIPS, A, B, C = (nulls(f"{name}.note") for name in ("trips", "a", "b", "c"))
@@ -135,7 +135,9 @@ class TestRecovery:
     def test_symptoms_wait_for_their_rebuild_in_the_same_incident(self):
         timeline = self.recovered()
         first_line = timeline.incidents[1].diagnosis.evidence[0]
-        assert first_line == "Recovering: s.trips.note is sound again; waiting for s.a and 1 more."
+        assert (
+            first_line == "Recovering: s.trips.note is healthy again; waiting for s.a and 1 more."
+        )
         timeline.rebuild("a", 2)
         assert timeline.at(3, B) == []
         assert timeline.at(4) == [(1, "resolved")]

@@ -33,11 +33,11 @@ def test_a_suspect_can_be_the_root_but_opens_no_incident_alone():
     assert world.grouping(suspect, scaled("t.takings", 6)) == {"trips.fare": {"t.takings"}}
 
 
-def test_the_search_stops_at_sound_inputs_and_says_so():
+def test_the_search_stops_at_healthy_inputs_and_says_so():
     world = World(**CHAIN)
     (diagnosis,) = world.diagnose(rows("b", 0.2), due=["b"])
     assert world.inspected == ["a"]
-    assert "Its inputs are sound." in diagnosis.evidence
+    assert "Upstream, row counts are as usual in s.a." in diagnosis.evidence
     assert diagnosis.runner_up is None
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from observer.config.rules import Rules
 from observer.config.settings import Settings
+from observer.diagnose.inspector import Orphans
 from observer.diagnose.investigate import investigate
 from observer.lineage.graph import Graph
 from observer.lineage.loading import Lineage
@@ -14,6 +15,8 @@ from observer.model.catalog import Catalog
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.lineage import ColumnEdge, Derivation, Exposure, Input, Role
 from observer.model.names import TableName
+from observer.model.profiles import ColumnRole, Profile
+from observer.model.scans import Dimension, Metric, Reading, Segment, Stat
 from observer.model.states import Health, TableState
 from observer.model.tables import Column, Defaults, Family, Table
 
@@ -28,6 +31,7 @@ SOURCES = {
     "ratings": "trip_id stars rated_at",
     "riders": "rider_id email plan",
 }
+_COUNTED = {(Kind.NULLS, Aspect.HIGH): Stat.NULLS, (Kind.VALUES, Aspect.NEGATIVES): Stat.NEGATIVES}
 _FAMILIES = {"id": Family.INTEGER, "at": Family.TIMESTAMP, "fare": Family.NUMBER}
 
 
@@ -73,7 +77,7 @@ class World:
         }
         self.states, self.job_runs, self.health = {}, {}, {}
         self.unmeasurable, self.inspected, self.probed = set(), [], []
-        self.readings, self.segmented = [], []
+        self.readings, self.segmented, self.unmatched = [], [], {}
         self._truth, self._now = [], NOW
 
     def _derive(self, name, sql):
@@ -105,9 +109,12 @@ class World:
         found = tuple(each for each in self._truth if each.asset == name and not each.job)
         clock = next((c for c in self.columns[short(name)] if c.endswith("_at")), None)
         health = self.health.get(short(name), Health())
-        self.states[name] = TableState(
-            self._now, found, health=health, timestamp=clock, scanned_at=self._now
-        )
+        columns = self.columns[short(name)]
+        texts = (c for c in columns if c.rpartition("_")[2] not in _FAMILIES)
+        roles = tuple((Dimension(column), ColumnRole.CATEGORY) for column in texts)
+        key = tuple(column for column in columns if column == "trip_id")
+        profile = Profile(timestamp=clock, roles=roles, key=key)
+        self.states[name] = TableState(self._now, found, (), health, profile, scanned_at=self._now)
         return self.states[name]
 
     def state(self, name):
@@ -120,13 +127,27 @@ class World:
         self.inspected += map(short, names)
         return {n: None if short(n) in self.unmeasurable else self._measure(n) for n in names}
 
-    def read(self, name, edges, metric):
-        self.probed.append(metric)
-        return self.readings
+    def chart(self, anomaly):
+        return None
 
-    def segments(self, name, edges, metric, columns):
-        self.probed.append(tuple(columns))
-        return [segment for segment in self.segmented if segment.column in columns]
+    def scan(self, name, edges, metric, dimensions=()):
+        self.probed.append(tuple(each.column for each in dimensions) or metric)
+        if not dimensions:
+            return self.readings
+        return [_segmented(metric, dimensions, *bucket) for bucket in self.segmented]
+
+    def orphans(self, child, parent, edges):
+        counts = self.unmatched.get(f"{short(child.asset)}.{child.column}")
+        return counts and Orphans(counts, "SELECT 1")
+
+
+def _segmented(metric, dimensions, column, counts):
+    parts = {
+        Segment(Dimension(column), value): Reading(rows, None, {metric: hits})
+        for value, (rows, hits) in counts.items()
+    }
+    rows, hits = (sum(each[n] for each in counts.values()) for n in (0, 1))
+    return Reading(rows, None, {metric: hits}, parts if Dimension(column) in dimensions else {})
 
 
 def _table(name, columns, is_view):
@@ -147,10 +168,12 @@ def found(name, kind, aspect, observed=None, expected=None, day=0, **details):
     fields = {
         "since": start,
         "bad_at": seen,
-        "sound_at": seen - DAY,
+        "healthy_at": seen - DAY,
         "bucket": (start, start + DAY),
     }
     fields |= {"column": column or None, "observed": observed, "expected": expected}
+    if column and (stat := _COUNTED.get((kind, aspect))):
+        fields["series"] = Metric(stat, (column,))
     return Anomaly(asset(table), kind, aspect, f"{kind} {aspect}", **(fields | details))
 
 
@@ -180,8 +203,8 @@ def scaled(name, factor, **details):
     return found(name, Kind.VALUES, aspect, 50 * factor, 50, **details)
 
 
-def respelt(name, **details):
-    return found(name, Kind.VALUES, Aspect.RESPELT, suspect=True, **details)
+def reformatted(name, **details):
+    return found(name, Kind.VALUES, Aspect.REFORMATTED, suspect=True, **details)
 
 
 def dropped(name, aspect=Aspect.DROPPED, **details):

@@ -55,7 +55,13 @@ def test_one_fault_is_one_message_and_resolves_when_the_rows_are_back(tmp_path, 
             site.wait_for_cycles(2)
             assert (site.incidents(), slack.messages) == ([], [])
             execute(CUT + BUILD)
-            eventually(lambda: [i for i in site.incidents() if len(i["symptoms"]) == 3])
+            eventually(
+                lambda: [
+                    i
+                    for i in site.incidents()
+                    if len({s["asset"] for s in i["symptoms"]} - {"raw.rides"}) == 3
+                ]
+            )
             eventually(slack.top_level)
         with site.daemon():  # an incident outlasts a restart, and is not posted again
             site.wait_for_cycles(2)

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from observer.cycle import executor as executor
+from observer.cycle.investigation import LiveInspector
 from observer.cycle.run import Scope
 from observer.incidents.standing import incidents_report
 from observer.store import leases
@@ -93,17 +94,17 @@ def test_a_slow_input_is_asked_once_and_takes_the_blame_when_it_answers(tmp_path
 
 
 def test_an_alert_does_not_wait_for_its_evidence(tmp_path, plant, monkeypatch):
-    answer, segments, calls = threading.Event(), Warehouse.segments, []
+    answer, probe, calls = threading.Event(), LiveInspector._try, []
 
-    def slow_segments(*arguments):
+    def slow_probe(*arguments):
         calls.append(arguments)
         answer.wait()
-        return segments(*arguments)
+        return probe(*arguments)
 
     def evidence(report):
         return " ".join(report["incidents"][0]["root_cause"]["evidence"])
 
-    monkeypatch.setattr(Warehouse, "segments", slow_segments)
+    monkeypatch.setattr(LiveInspector, "_try", slow_probe)
     with in_process(tmp_path, plant.settings()) as runtime:
         cycle(runtime, NOON)
         plant.spoil("orders")

@@ -5,6 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from observer.model.jobs import Run, RunState
+from observer.model.scans import Metric, Stat
 from observer.model.states import History, TableState
 from observer.store import jobs, leases
 from observer.store import tables as stored_tables
@@ -16,7 +17,8 @@ HOUR = timedelta(hours=1)
 
 def history(starts, *rows):
     values = np.array(rows, float)
-    return History(tuple("abcdefghij"[: len(rows)]), np.array(starts), values, values < 0)
+    series = ("rows", *(Metric(Stat.NULLS, (name,)) for name in "bcdefghij"))[: len(rows)]
+    return History(series, np.array(starts), values, values < 0, values - 1, values + 2)
 
 
 def save(store, saved, record=None):
@@ -38,13 +40,15 @@ def test_history_comes_back_as_saved_while_buckets_and_series_come_and_go(any_st
         history([2, 3, 4], [-6, 8, 9], [1, np.nan, 2], *[[np.nan, np.nan, -3]] * 8),
         only_marks_differ := history([2, 3, 4], [-6, 8, 9], [1, 0, 2], *[[np.nan, 4, -3]] * 8),
         replace(only_marks_differ, faulty=~only_marks_differ.faulty),
+        replace(only_marks_differ, low=only_marks_differ.low - 1),
+        replace(only_marks_differ, series=only_marks_differ.series[::-1]),
         history([0, 2, 5], [-6, -6, 9]),
         History(),
     ):
         save(any_store, saved)
         found = load(any_store).history
         assert found.series == saved.series
-        for part in ("starts", "values", "faulty"):
+        for part in ("starts", "values", "faulty", "low", "high"):
             np.testing.assert_array_equal(getattr(found, part), getattr(saved, part))
 
 

@@ -52,11 +52,13 @@ def observer(capfd, tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def demo_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    assert invoke("demo", "--no-serve", "--folder", folder) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("observer.demo.shop.HIDDEN_FAULT", "SELECT 1")
+        assert invoke("demo", "--no-serve", "--folder", folder) == 0
     return folder
 
 
 @pytest.fixture
 def shop(demo_folder, tmp_path):
-    """A copy of the demo, with its one open incident, in `tmp_path`."""
+    """A copy of the demo, with only the first of its faults, in `tmp_path`."""
     return shutil.copytree(demo_folder, tmp_path, dirs_exist_ok=True)

@@ -84,7 +84,7 @@ def test_forms_of_text_may_be_mixed_in_one_column(site):
     readings = site.warehouse.scan(scan)
     assert [reading.rows for reading in readings] == [0, 4, 0]
     assert readings[1].newest == march(30, 22, zone=BERLIN)
-    assert [(s.bucket, s.rows, s.hits) for s in site.warehouse.segments(scan, ["n"])] == [(1, 4, 3)]
+    assert readings[1].values[metric("duplicates", "n")] == 3
 
 
 def test_a_day_without_a_midnight(site):

@@ -7,7 +7,7 @@ import sqlglot
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import WarehouseError
-from observer.model.scans import Scan
+from observer.model.scans import Dimension, Scan
 from observer.model.tables import Family
 from observer.warehouse.connection import offline_defaults
 from tests.warehouse.asking import counts, days, measure
@@ -153,7 +153,7 @@ def test_the_log_has_what_others_ran_and_nothing_of_ours(site):
     )
     site.execute(f"SELECT day FROM {site.path('logged_source')}")
     measure(site.warehouse, source)
-    site.warehouse.segments(Scan(source, (), None), ["into"])
+    site.warehouse.scan(Scan(source, (), None, dimensions=(Dimension("into"),)))
     site.warehouse.newest(source, days(1, 1, column="day"))
     site.warehouse.row_count(source, 5)
     log = site.warehouse.query_log(None)

@@ -8,7 +8,7 @@ import pytest
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import InputError, WarehouseError
-from observer.model.scans import Reading, Scan, SegmentCount
+from observer.model.scans import Dimension, Reading, Scan
 from observer.model.tables import Family
 from observer.warehouse.engines.registry import engine_for
 from tests.warehouse.asking import counts, days, every_metric, march, measure, metric, window
@@ -36,6 +36,13 @@ DAMAGED = [
         for text in ("é", "it’s", "5 €", "Wrocław", "\ufeffid", "🙂", "日本", "Αθήνα", "à la")
     ),
 ]
+
+
+def segments(site, table, columns, *metrics):
+    (reading,) = site.warehouse.scan(
+        Scan(table, (), None, None, tuple(map(Dimension, columns)), metrics)
+    )
+    return reading.segments
 
 
 def test_one_query_measures_every_column_in_every_bucket(site):
@@ -93,8 +100,9 @@ def test_extreme_numbers_leave_the_mean_finite(site):
 def test_damaged_text_is_told_from_honest_accents(site):
     texts = HONEST + DAMAGED
     table = site.create({"at": "int", "s": "text"}, list(enumerate(texts)))
-    found = site.warehouse.segments(Scan(table, (metric("corrupted", "s"),), None), ["at"])
-    assert {texts[int(segment.value)] for segment in found if segment.hits} == set(DAMAGED)
+    damage = metric("corrupted", "s")
+    found = segments(site, table, ["at"], damage).items()
+    assert {texts[int(each.value)] for each, part in found if part.values[damage]} == set(DAMAGED)
     assert measure(site.warehouse, table)["corrupted", "s"] == len(DAMAGED)
 
 
@@ -124,7 +132,7 @@ def test_names_stay_text(site):
     counted = {m for m, value in reading.values.items() if value}
     filled = {metric("length", name) for name in names[1:-1]}
     assert counted == {metric("nulls", "select"), metric("empties", "b\\s"), *filled}
-    assert len(site.warehouse.segments(Scan(table, (), window), names)) == len(names)
+    assert len(segments(site, table, names[1:-1])) == len(names) - 2
     assert site.warehouse.newest(table, window) == march(1)
     assert site.warehouse.row_count(table, 10) == 1
 
@@ -215,9 +223,8 @@ def test_unusual_columns_stop_nothing(site):
     found = measure(site.warehouse, table)
     assert [found["nulls", column.name] for column in table.columns] == [1] * len(values)
     assert all(map(math.isfinite, found.values()))
-    segments = site.warehouse.segments(Scan(table, (), None), [c.name for c in table.columns])
     usual = {column.name for column in table.columns if column.family != Family.OTHER}
-    assert {segment.column for segment in segments} == usual
+    assert {each.dimension.column for each in segments(site, table, usual)} == usual
 
 
 def test_a_scan_is_split_only_past_the_engines_limit(site):
@@ -232,34 +239,6 @@ def test_a_scan_is_split_only_past_the_engines_limit(site):
     full, empty = site.warehouse.scan(scan)
     assert (full.rows, full.newest, empty.rows) == (1, march(1), 0)
     assert [full.values[metric("magnitude", name)] for name in names] == [2] * len(names)
-
-
-def test_segments_show_where_the_nulls_are(site):
-    rows = [(march(1), i, "ios", True, "x") for i in range(60)]
-    rows += [(march(2), 1, "ios", True, None), (march(2), 2, "IOS", False, "x")]
-    rows += [(march(2), 3, None, False, None)]
-    columns = {"at": "zoned", "id": "int", "channel": "text", "paid": "bool", "address": "text"}
-    table = site.create(columns, rows)
-    before = site.warehouse.stats.queries
-    scan = Scan(table, (metric("nulls", "address"),), days(1, 2))
-    found = site.warehouse.segments(scan, ["id", "channel", "paid"])
-    yes, no = ("1", "0") if site.kind == "mysql" else ("true", "false")  # it has no booleans
-    assert site.warehouse.stats.queries == before + 1
-    assert set(found) == {
-        SegmentCount(0, "channel", "ios", 60, 0),
-        SegmentCount(1, "channel", "ios", 1, 1),
-        SegmentCount(1, "channel", "IOS", 1, 0),
-        SegmentCount(1, "channel", None, 1, 1),
-        SegmentCount(0, "paid", yes, 60, 0),
-        SegmentCount(1, "paid", yes, 1, 1),
-        SegmentCount(1, "paid", no, 2, 1),
-    }
-
-
-def test_segments_show_where_the_duplicates_are(site):
-    table = site.create({"id": "int", "source": "text"}, [(1, "a"), (2, "b"), (2, "b")])
-    found = site.warehouse.segments(Scan(table, (metric("duplicates", "id"),), None), ["source"])
-    assert found == [SegmentCount(0, "source", "a", 1, 0), SegmentCount(0, "source", "b", 2, 1)]
 
 
 def test_counting_stops_at_the_limit(site):

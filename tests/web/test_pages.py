@@ -6,9 +6,10 @@ from urllib.parse import urldefrag, urljoin
 
 import pytest
 
-from observer.checks.charts import Chart, Point
+from observer.model.charts import Chart, Point
 from observer.model.findings import Anomaly, Aspect, Kind, Notice, OperationalError
 from observer.model.incidents import Severity, Status
+from observer.model.scans import Metric, Stat
 from observer.model.states import Health
 from observer.store.errors import replace_errors
 from observer.web.pages import histories
@@ -255,7 +256,7 @@ def test_a_mean_is_charted_only_where_values_may_be_shown(site, monkeypatch, set
     points = (Point(NOW - timedelta(days=1), 4_321), Point(NOW, 8_765))
     monkeypatch.setattr(histories, "chart", lambda *_: Chart("mean", "mean", points))
     site.configure(**settings)
-    site.incident(anomaly("raw.orders"))
+    site.incident(anomaly("raw.orders", series=Metric(Stat.MAGNITUDE, ("amount",))))
     assert ("8,765" in Page(site, "/incidents/1").text) == charted
 
 

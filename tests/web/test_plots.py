@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from observer.checks.charts import Chart, Point
+from observer.model.charts import Chart, Point
 from observer.web.pages.plots import plot
 from tests.support.web import NOW
 

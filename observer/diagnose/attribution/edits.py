@@ -10,6 +10,7 @@ from observer.diagnose.propagation.effects import (
     Effect,
     Harm,
     folded,
+    is_of_the_mix,
     magnitude,
     of_share,
     places,
@@ -58,6 +59,8 @@ def follows_edit(metadata: Metadata, anomaly: Anomaly) -> bool:
     asset = anomaly.asset
     if not anomaly.suspect or anomaly.silenced or asset is None or asset not in metadata.monitored:
         return False
+    if is_of_the_mix(anomaly):  # among so many series, one is always a little off
+        return False
     if anomaly.observed is None or (anomaly.kind, anomaly.aspect) == (Kind.NULLS, Aspect.LOW):
         return False
     # Other rows bring other values, but so does chance, in one of many columns.
@@ -67,7 +70,7 @@ def follows_edit(metadata: Metadata, anomaly: Anomaly) -> bool:
 
 
 def unseen_edits(metadata: Metadata, inquiry: Inquiry) -> Iterator[Anomaly]:
-    """Suspects for recent edits upstream: a key spelt anew looks sound, and joins nothing."""
+    """Suspects for recent edits upstream: a key spelt anew looks healthy, and joins nothing."""
     alerts = list(filter(metadata.alerts, inquiry.anomalies))
     upstream = (
         metadata.graph.upstream(a for each in alerts for a in places(each))

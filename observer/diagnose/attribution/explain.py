@@ -24,6 +24,7 @@ from observer.diagnose.propagation.effects import (
     Harm,
     Step,
     effects_of,
+    effects_when,
     folded,
     magnitude,
     places,
@@ -49,19 +50,22 @@ _TELLING = (
     Kind.JOB_FAILURE,
     Aspect.OVERRUNNING,
     Kind.DUPLICATES,
+    Aspect.DISPLACED,
     Kind.FRESHNESS,
     Kind.VOLUME,
     Kind.NULLS,
     Kind.VALUES,
+    Aspect.FROZEN,
     Kind.DURATION,
 )
 
 
-def telling(anomaly: Anomaly) -> tuple[bool, int, datetime, float, str]:
+def telling(anomaly: Anomaly) -> tuple[bool, int, datetime, tuple[bool, bool], float, str]:
     """Sorts the most telling first."""
     rank = _TELLING.index(anomaly.aspect if anomaly.aspect in _TELLING else anomaly.kind)
     rank += len(_TELLING) * (anomaly.aspect is Aspect.CHANGED)
-    return anomaly.suspect, rank, anomaly.bad_at, -magnitude(anomaly), anomaly.key
+    where = not anomaly.partial, bool(anomaly.relative_to)  # the one that says where, comes first
+    return anomaly.suspect, rank, anomaly.bad_at, where, -magnitude(anomaly), anomaly.key
 
 
 def explain(
@@ -180,7 +184,7 @@ class _Sweep:
         counted = {
             s.effect
             for a in anomalies
-            if a.kind is Kind.VOLUME and not a.suspect
+            if a.kind is Kind.VOLUME and not (a.suspect or a.partial)
             for s in effects_of(a)
         }
         for flow in flows:
@@ -188,7 +192,7 @@ class _Sweep:
                 continue  # whatever changed its rows, the count itself now speaks for that
             checked_since = flow.witness and self.inquiry.checked_since(asset, flow.witness.bad_at)
             if flow.hops and checked_since and not stopped and flow.effect not in shown:
-                yield from fit.past_sound_table(flow, monitors, state, has_past)
+                yield from fit.past_healthy_table(flow, monitors, state, has_past)
             else:
                 yield flow
 
@@ -265,7 +269,7 @@ class _Sweep:
     def _vouch(self, asset: str, anomaly: Anomaly, cause: Cause, match: Match | None) -> None:
         """From here on the cause's effects are as large as they were measured here."""
         belief = max(_SUSPECT, match.fit if match else 0.0) if anomaly.suspect else 1.0
-        steps = effects_of(anomaly)
+        steps = effects_when(anomaly, match.flow.effect if match else None)
         if any(step.effect in (MORE, REPEATED) for step in steps):
             steps += (Step(LOADED),)
         size, previous = magnitude(anomaly), match.flow if match else None

@@ -11,7 +11,9 @@ from observer.diagnose.propagation.effects import (
     Harm,
     Step,
     excess,
+    is_of_the_mix,
     is_rate,
+    least_magnitude,
     magnitude,
     of_share,
 )
@@ -54,7 +56,7 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
     if flow.witness is None:
         return belief
     gain = flow.gain.then(sign.gain).then(_comparable(flow.witness, anomaly))
-    allowed, size = flow.size * _SLACK_FACTOR + _SLACK, magnitude(anomaly)
+    allowed, size = flow.size * _SLACK_FACTOR + _SLACK, least_magnitude(anomaly)
     if size > allowed:
         # Healthy tables are often a little odd, so a suspect has to fit more closely.
         belief *= (allowed / size) ** (gain.value * (2 if flow.witness.suspect else 1))
@@ -67,7 +69,20 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
         belief *= 0.5  # a ratio can rise as rows are lost, but a sum or a count cannot
     if flow.effect.harm is Harm.LOADED and _too_few_to_slow(flow.witness, anomaly):
         belief *= 0.25
+    if _only_counts_all_rows(flow, anomaly):
+        belief *= 0.25
     return belief * timing(flow.witness, anomaly)
+
+
+def _only_counts_all_rows(flow: Flow, anomaly: Anomaly) -> bool:
+    """A busy or quiet day changes neither the mix of the rows nor their ratio to an input."""
+    seen = flow.witness
+    if seen is None or seen.kind is not Kind.VOLUME or seen.partial or not flow.hops:
+        return False
+    if seen.aspect is Aspect.CHANGED or (seen.relative_to and not seen.suspect):
+        return False
+    is_that_input = flow.previous is not None and flow.previous.asset == anomaly.relative_to
+    return seen.suspect and (is_that_input or (is_of_the_mix(anomaly) and seen.bucket is not None))
 
 
 def _too_few_to_slow(rows: Anomaly, run: Anomaly) -> bool:
@@ -86,6 +101,8 @@ def falls_short(flow: Flow, anomaly: Anomaly) -> bool:
     witness = flow.witness
     if witness is None or not (witness.kind is anomaly.kind is Kind.VOLUME) or not flow.hops:
         return False
+    if any(each.partial or each.relative_to for each in (witness, anomaly)):
+        return False
     one_for_one = flow.gain.then(_comparable(witness, anomaly)) is Gain.NONE
     return one_for_one and magnitude(anomaly) * _SLACK_FACTOR + _SLACK < flow.size
 
@@ -95,6 +112,8 @@ def differs_from_original(flow: Flow, anomaly: Anomaly, originals: Sequence[Anom
     measured = [each for each in originals if each.observed is not None]
     if not measured or anomaly.column is None or anomaly.observed is None:
         return False
+    if any(is_of_the_mix(each) or each.field for each in (anomaly, *measured)):
+        return False  # which check sees such a fault depends on the table's other columns
     size = magnitude(anomaly)
     alike = [a for a in measured if (a.kind, a.aspect) == (anomaly.kind, anomaly.aspect)]
     if not alike:  # a filter may still bring out a shift in the mean
@@ -129,12 +148,12 @@ def timing(cause: Anomaly, symptom: Anomaly) -> float:
         return float(shortly_before(cause.since, symptom))
     if cause.job:  # a run's start is known exactly
         return float(cause.since <= symptom.bad_at)
-    if cause.sound_at is None:
+    if cause.healthy_at is None:
         return 0.0 if cause.bucket and cause.since > symptom.bad_at else 1.0
-    # A closer look in one cycle can find bad what had just passed as sound.
-    if cause.sound_at >= symptom.bad_at < cause.bad_at:
+    # A closer look in one cycle can find bad what had just passed as healthy.
+    if cause.healthy_at >= symptom.bad_at < cause.bad_at:
         return 0.9 if _unnoticed(cause, symptom) else 0.0
-    outlasted = symptom.sound_at is not None and symptom.sound_at > cause.bad_at + _REBUILD
+    outlasted = symptom.healthy_at is not None and symptom.healthy_at > cause.bad_at + _REBUILD
     # Lateness takes its time to cross a threshold; wrong data shows at the next rebuild.
     if not outlasted or cause.kind in (Kind.FRESHNESS, Kind.SCHEMA):
         return 1.0
@@ -143,8 +162,8 @@ def timing(cause: Anomaly, symptom: Anomaly) -> float:
 
 def began_together(one: Anomaly, other: Anomaly) -> bool:
     first, second = sorted((one, other), key=lambda anomaly: anomaly.bad_at)
-    sound_at = second.since if second.job else second.sound_at
-    if first.bad_at == second.bad_at or (sound_at and sound_at < first.bad_at):
+    healthy_at = second.since if second.job else second.healthy_at
+    if first.bad_at == second.bad_at or (healthy_at and healthy_at < first.bad_at):
         return True
     # Some kinds are judged at once, and others only when their bucket has closed.
     width = max(_width(one), _width(other))
@@ -157,7 +176,7 @@ def change_fits(derivation: Derivation, anomaly: Anomaly) -> bool:
 
 
 def shortly_before(edit: datetime, anomaly: Anomaly) -> bool:
-    last_good = anomaly.sound_at or anomaly.since
+    last_good = anomaly.healthy_at or anomaly.since
     return last_good - _REBUILD < edit <= anomaly.bad_at + _REPORTED_LATE
 
 
@@ -182,17 +201,24 @@ def judges(monitors: Monitors, state: TableState, kind: Kind, column: str | None
     return _any_match(settings.columns, column) and not _any_match(settings.exclude, column)
 
 
-def past_sound_table(
+def past_healthy_table(
     flow: Flow, monitors: Monitors, state: TableState, has_past: bool
 ) -> Iterator[Flow]:
     """What is left of an effect on a table that was checked since and does not show it."""
-    harm, column = flow.effect
+    harm, column, field = flow.effect
     kind = _WATCHED_BY.get(harm)
     if kind is None or not judges(monitors, state, kind, column) or flow.witness is None:
         yield flow
+    elif (
+        field
+        or is_of_the_mix(flow.witness)
+        or flow.witness.relative_to
+        or flow.witness.aspect is Aspect.ORPHANED
+    ):
+        yield flow._replace(weight=flow.weight * 0.95)  # its totals would not show it
     elif harm is Harm.STALE:
-        yield flow._replace(weight=flow.weight * (0.25 if state.timestamp else 0.6))
-    elif flow.witness.bucket and not state.timestamp and harm in _DILUTED:
+        yield flow._replace(weight=flow.weight * (0.25 if state.profile.timestamp else 0.6))
+    elif flow.witness.bucket and not state.profile.timestamp and harm in _DILUTED:
         yield flow._replace(weight=flow.weight * 0.85)  # one bad day hardly shows in all the days
     elif not has_past and harm not in (Harm.NULLS, Harm.GONE, Harm.RETYPED, Harm.HELD):
         yield flow._replace(weight=flow.weight * 0.85)  # its past may have been rewritten too
@@ -230,7 +256,7 @@ def _comparable(cause: Anomaly, symptom: Anomaly) -> Gain:
 
 
 def _unnoticed(cause: Anomaly, symptom: Anomaly) -> bool:
-    """Whether the cause was under way, with no monitor able to tell yet, when it looked sound."""
+    """Whether the cause was under way, with no monitor able to tell yet, when it looked healthy."""
     if cause.kind is Kind.FRESHNESS:
         return cause.since <= symptom.since + _width(symptom) / 2
     # A bucket is judged once it has closed and its rows have had their usual time to land.

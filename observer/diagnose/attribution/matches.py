@@ -26,11 +26,7 @@ _FALLS_SHORT = 0.25  # too little to explain an anomaly, and enough to be named 
 def matches(
     anomaly: Anomaly, arriving: Flows, monitors: Monitors, state: TableState | None
 ) -> Iterator[Match]:
-    signs = signs_of(anomaly, state.timestamp if state else None)
-    if anomaly.kind is Kind.DUPLICATES and monitors.duplicates:
-        # Wrong values in a key make rows collide.
-        key = (Effect(Harm.VALUES, column.casefold()) for column in monitors.duplicates.key)
-        signs += (Step(effect, 0.7, Gain.ANY) for effect in key)
+    signs = signs_of(anomaly, state.profile.timestamp if state else None)
     # Rows that are lost in one input and added by another can come out as any number.
     opposed = _counted(arriving, FEWER) and _counted(arriving, MORE, REPEATED)
     for sign in signs:
@@ -43,8 +39,16 @@ def matches(
         # Rows that were lost or added would have shown in the table's own count.
         counted = state is not None and judges(monitors, state, Kind.VOLUME)
         for effect in (FEWER, MORE, REPEATED):
-            flows = (f for f in arriving.get(effect, {}).values() if not (counted and f.hops))
+            flows = (
+                f
+                for f in arriving.get(effect, {}).values()
+                if not (counted and f.hops and not _is_partial(f))
+            )
             yield from (Match(fit_by_mix(flow, anomaly), flow) for flow in flows)
+
+
+def _is_partial(flow: Flow) -> bool:
+    return flow.witness is not None and (flow.witness.partial or bool(flow.witness.relative_to))
 
 
 def _counted(arriving: Flows, *effects: Effect) -> bool:

@@ -23,7 +23,11 @@ def inherited(symptom: Anomaly, link: Link, health: Health) -> Iterator[Anomaly]
     observed, expected, read = symptom.observed, symptom.expected, link.read
     if observed is None or expected is None or read.grouped or read.unioned:
         return
-    suspect = replace(symptom, asset=read.source, suspect=True, evidence=(_EVIDENCE,))
+    if symptom.partial or symptom.relative_to or symptom.field:
+        return
+    suspect = replace(
+        symptom, asset=read.source, suspect=True, series=None, query=None, evidence=(_EVIDENCE,)
+    )
     if symptom.kind is Kind.VOLUME:
         one_for_one = not (read.filtered or read.optional or read.partial)
         if one_for_one and health.rows and abs(health.rows - observed) <= _SAME_COUNT * observed:

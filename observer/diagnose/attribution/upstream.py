@@ -9,7 +9,7 @@ from typing import NamedTuple
 from observer.diagnose.attribution.fit import judges
 from observer.diagnose.attribution.rewritten import inherited
 from observer.diagnose.inspector import Inspector
-from observer.diagnose.propagation.effects import folded, places
+from observer.diagnose.propagation.effects import folded, is_of_the_mix, places
 from observer.diagnose.propagation.links import Link, links_of
 from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly, Aspect, Kind
@@ -63,7 +63,7 @@ class Inquiry:
     def has_past(self, metadata: Metadata, asset: str) -> bool:
         """Whether it is judged by what it held at the time, not by what it says of that now."""
         state = self.state(asset)
-        return asset in metadata.monitored or state is None or state.timestamp is None
+        return asset in metadata.monitored or state is None or state.profile.timestamp is None
 
     def judged(self, metadata: Metadata, asset: str, kind: Kind, since: datetime) -> bool:
         """Whether a monitor of that kind has given its verdict on the table since then."""
@@ -136,7 +136,7 @@ class _Search:
             return []
         self.followed.add(anomaly.key)
         column = folded(anomaly.column)
-        lead = Lead(anomaly, frozenset([column]) if column else None)
+        lead = Lead(anomaly, frozenset([column]) if column and not is_of_the_mix(anomaly) else None)
         return [(asset, lead) for asset in places(anomaly)]
 
     def _measure(self, leads: Mapping[str, Sequence[Lead]]) -> None:
@@ -214,7 +214,7 @@ class _Search:
                         own.append(suspect)
 
     def _may_hide(self, asset: str, lead: Lead) -> bool:
-        """Whether a fault can pass through a table that looks sound."""
+        """Whether a fault can pass through a table that looks healthy."""
         reader = links_of(self.metadata).reader(asset)
         if lead.symptom.kind is Kind.JOB_FAILURE:
             return reader.is_view  # it breaks with no change to its own columns

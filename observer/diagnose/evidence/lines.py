@@ -16,8 +16,12 @@ from observer.metadata.tags import PII
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Probe
 from observer.model.jobs import RunState
+from observer.model.personal import hide_personal
 from observer.model.wording import day_and_month
 
+_LASTING = (
+    "It has stayed like this for over a week. If that is the new normal, resolve it as expected."
+)
 _MOST_OTHERS = 2
 _LONGEST_LINE = 300
 # Where database errors put values: in quotes, or as in `Key (a)=(1)` and `row contains (1, 2)`.
@@ -32,8 +36,11 @@ def evidence_for(
     probes: Sequence[Probe],
 ) -> list[str]:
     beside = [each for each in symptoms if set(places(each)) & set(places(root))]
+    beside.sort(key=lambda each: (bool(each.relative_to), each.column != root.column))
     edits = list(_edits(metadata, root))
     lines = [*edits, *own_evidence(metadata, root), *(probe.text for probe in probes)]
+    if root.lasting:
+        lines.insert(0, _LASTING)
     if root.job is None and not any(each.job for each in beside):
         lines += _runs(metadata, inquiry, root)
     lines += (f"Also {_told(each)}." for each in beside[:_MOST_OTHERS])
@@ -64,7 +71,7 @@ def own_evidence(metadata: Metadata, anomaly: Anomaly) -> tuple[str, ...]:
     lines = anomaly.evidence
     if any(touches_pii(metadata, asset) for asset in places(anomaly)):
         lines = tuple(_masked(metadata, anomaly, line) for line in lines)
-    return tuple(shorten(line, _LONGEST_LINE) for line in lines)
+    return tuple(shorten(hide_personal(line), _LONGEST_LINE) for line in lines)
 
 
 def touches_pii(metadata: Metadata, asset: str) -> bool:
@@ -95,7 +102,7 @@ def _edits(metadata: Metadata, root: Anomaly) -> Iterator[str]:
             literals = metadata.settings.evidence.values and not touches_pii(metadata, asset)
             if change := describe(metadata, derivation, literals):
                 whose = "Its SQL" if root.asset else f"The SQL of {metadata.catalog.display(asset)}"
-                yield f"{whose} changed: {change}"
+                yield f"{whose} changed: {hide_personal(change)}"
 
 
 def _runs(metadata: Metadata, inquiry: Inquiry, root: Anomaly) -> Iterator[str]:
@@ -103,17 +110,17 @@ def _runs(metadata: Metadata, inquiry: Inquiry, root: Anomaly) -> Iterator[str]:
     for job in metadata.writers.get(root.asset or "", ())[:_MOST_OTHERS]:
         runs = inquiry.inspector.runs(job)
         ends = [run.ended_at for run in runs if run.ended_at and run.state is RunState.COMPLETE]
-        if not ends or root.sound_at is None:
+        if not ends or root.healthy_at is None:
             continue
-        since = [end for end in ends if root.sound_at < end <= root.bad_at]
+        since = [end for end in ends if root.healthy_at < end <= root.bad_at]
         if root.kind is Kind.FRESHNESS:
             if since:
                 yield f"{job} completed on {_moment(since[-1])}, but added no rows."
             elif runs[-1].state is not RunState.RUNNING:
                 yield f"{job} last completed on {_moment(ends[-1])}."
         elif root.aspect is Aspect.HIGH and root.kind in (Kind.VOLUME, Kind.DUPLICATES):
-            start = root.sound_at - (root.bad_at - root.sound_at)
-            before = [end for end in ends if start < end <= root.sound_at]
+            start = root.healthy_at - (root.bad_at - root.healthy_at)
+            before = [end for end in ends if start < end <= root.healthy_at]
             if len(since) > max(len(before), 1) and len(since) >= 1.5 * len(before):
                 yield f"{job} ran {len(since)} times, last on {_moment(since[-1])}."
 

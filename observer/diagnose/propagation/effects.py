@@ -5,6 +5,7 @@ from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.scans import Metric
 
 
 class Harm(IntEnum):
@@ -26,6 +27,7 @@ class Harm(IntEnum):
 class Effect(NamedTuple):
     harm: Harm
     column: str | None = None  # case-folded. None: the whole table, or any column of it
+    field: str | None = None  # within the column. None: all of it
 
     @property
     def in_column(self) -> bool:
@@ -105,6 +107,7 @@ _COLUMN_SIGNS: dict[tuple[Kind, Aspect], _Signs] = {
     ),
     (Kind.NULLS, Aspect.LOW): (_WRONG_VALUES, (Harm.SHIFTED, 0.5, Gain.SOME)),
     (Kind.VALUES, Aspect.CORRUPTED): (_WRONG_VALUES,),
+    (Kind.VALUES, Aspect.ORPHANED): (_WRONG_VALUES,),
     (Kind.VALUES, Aspect.NEGATIVES): (_WRONG_VALUES, (Harm.SHIFTED, 0.4, Gain.SOME)),  # a balance
     (Kind.VALUES, Aspect.EMPTIES): (_WRONG_VALUES, (Harm.NULLS, 0.8, Gain.SOME)),  # COALESCE
     (Kind.SCHEMA, Aspect.RETYPED): ((Harm.RETYPED, 1.0, Gain.ANY),),
@@ -129,21 +132,46 @@ def effects_of(anomaly: Anomaly) -> tuple[Step, ...]:
         harm = _SCHEMA_HARM.get(anomaly.aspect, Harm.GONE)
         return (Step(Effect(harm, column) if column else BROKEN),)
     if anomaly.kind is Kind.NULLS and anomaly.aspect is Aspect.HIGH:
-        return (Step(Effect(Harm.NULLS, column)),)
+        return (Step(Effect(Harm.NULLS, column, anomaly.field)),)
     if anomaly.kind in (Kind.NULLS, Kind.VALUES):
-        return (Step(Effect(Harm.VALUES, column)),)
-    if anomaly.kind is Kind.VOLUME and anomaly.aspect is Aspect.LOW and anomaly.observed == 0:
+        return (Step(Effect(Harm.VALUES, column, anomaly.field)),)
+    if anomaly.kind is Kind.VOLUME and anomaly.observed == 0 and not anomaly.partial:
         return (Step(FEWER), Step(STALE))
     if anomaly.aspect is Aspect.SLOW and excess(anomaly) < _HOLDS_BACK_SECONDS:
         return ()
     return _TABLE_EFFECTS.get((anomaly.kind, anomaly.aspect), ())
 
 
+def effects_when(anomaly: Anomaly, cause: Effect | None) -> tuple[Step, ...]:
+    """The same, once its cause is known: a segment that was only renamed has lost no rows."""
+    is_relabelled = anomaly.segment and anomaly.kind is Kind.VOLUME and cause and cause.in_column
+    return (Step(cause),) if is_relabelled and cause else effects_of(anomaly)
+
+
 def signs_of(anomaly: Anomaly, clock: str | None) -> list[Step]:
     """The effects that can appear as this anomaly, on a table whose rows `clock` dates."""
-    key = anomaly.kind, anomaly.aspect
     if anomaly.aspect is Aspect.CHANGED:
         return []
+    signs = _direct_signs(anomaly, clock)
+    if is_of_the_mix(anomaly) or anomaly.relative_to:  # a filter's ratio follows the mix
+        signs += (Step(rows, 0.7, Gain.ANY) for rows in (FEWER, MORE, REPEATED))
+        if anomaly.segment:  # its rows may have moved to or from another segment
+            column, field = anomaly.segment.dimension
+            signs += _in_column(
+                ((Harm.VALUES, 0.9, Gain.ANY), (Harm.NULLS, 0.8, Gain.ANY)), column, field
+            )
+        if clock and anomaly.column != clock:
+            signs.append(Step(Effect(Harm.VALUES, folded(clock)), 0.6, Gain.ANY))
+    return signs
+
+
+def is_of_the_mix(anomaly: Anomaly) -> bool:
+    """Whether it is about which rows there are, so that losing or gaining any may cause it."""
+    return anomaly.partial or anomaly.aspect in (Aspect.RELABELLED, Aspect.FROZEN, Aspect.DISPLACED)
+
+
+def _direct_signs(anomaly: Anomaly, clock: str | None) -> list[Step]:
+    key = anomaly.kind, anomaly.aspect
     if key in _TABLE_SIGNS:
         signs = list(_TABLE_SIGNS[key])
         if clock and anomaly.kind in (Kind.FRESHNESS, Kind.VOLUME):
@@ -151,13 +179,20 @@ def signs_of(anomaly: Anomaly, clock: str | None) -> list[Step]:
             signs.append(Step(Effect(Harm.VALUES, folded(clock)), 0.8, Gain.ANY))
             if anomaly.aspect is not Aspect.HIGH:
                 signs.append(Step(Effect(Harm.NULLS, folded(clock)), 0.9, Gain.SOME))
+        if anomaly.kind is Kind.DUPLICATES and isinstance(anomaly.series, Metric):
+            collide = ((Harm.VALUES, 0.7, Gain.ANY),)  # wrong values in a key make rows collide
+            signs += (sign for name in anomaly.series.columns for sign in _in_column(collide, name))
         return signs
-    if anomaly.column is None:
+    if anomaly.column is None and anomaly.kind is Kind.SCHEMA:
         return [Step(BROKEN, 1.0, Gain.ANY)]
+    return _in_column(_COLUMN_SIGNS.get(key, _NUMBER_SIGNS), anomaly.column, anomaly.field)
+
+
+def _in_column(signs: _Signs, column: str | None, field: str | None = None) -> list[Step]:
+    """An effect on that field, on all of its column, or on any column."""
+    places = dict.fromkeys(((folded(column), field), (folded(column), None), (None, None)))
     return [
-        Step(Effect(harm, column), weight, gain)
-        for harm, weight, gain in _COLUMN_SIGNS.get(key, _NUMBER_SIGNS)
-        for column in (folded(anomaly.column), None)
+        Step(Effect(harm, *place), weight, gain) for harm, weight, gain in signs for place in places
     ]
 
 
@@ -174,6 +209,11 @@ def magnitude(anomaly: Anomaly) -> float:
     if anomaly.kind is Kind.VALUES and low > 0:
         return math.log(high / low)
     return of_share(1 - low / high if high else 0.0)
+
+
+def least_magnitude(anomaly: Anomaly) -> float:
+    """That of a cause which would be enough, if it hit just the rows in question."""
+    return of_share(anomaly.size) if anomaly.partial else magnitude(anomaly)
 
 
 def excess(anomaly: Anomaly) -> float:

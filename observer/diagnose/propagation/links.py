@@ -79,6 +79,14 @@ class Link:
             uses[source.casefold()].append((folded(target), role))
         return dict(uses)
 
+    @cached_property
+    def _fields(self) -> Mapping[tuple[str, str | None, Role], list[str]]:
+        """For the uses that read nothing else of their column."""
+        fields = defaultdict(list)
+        for (source, target, role), path in self.read.fields:
+            fields[source.casefold(), folded(target), role].append(path)
+        return dict(fields)
+
     def _steps(self, effect: Effect) -> Iterable[Step]:
         if self.reader.is_exposure:
             return self._exposed(effect)
@@ -147,14 +155,23 @@ class Link:
                 yield from _scaled(self._rows(rows), _DARK * 0.8, Gain.SOME)
         for column in self.uses if effect.column is None else (effect.column,):
             for target, role in self.uses.get(column, ()):
+                fields = self._fields.get((column, target, role))
+                if (
+                    effect.field
+                    and fields
+                    and not any(_overlap(effect.field, each) for each in fields)
+                ):
+                    continue
                 if target is not None:
-                    yield from self._into(effect.harm, target, role)
+                    yield from self._into(
+                        effect.harm, target, role, None if fields else effect.field
+                    )
                 elif role is Role.OUTER_JOIN:
                     yield from self._unmatched(effect.harm, column)
                 elif not role.carries_value:
                     yield from self._selects(effect.harm, role)
 
-    def _into(self, harm: Harm, target: str, role: Role) -> Iterator[Step]:
+    def _into(self, harm: Harm, target: str, role: Role, field: str | None) -> Iterator[Step]:
         gain = Gain.NONE
         if self.read.grouped:
             gain = Gain.ANY  # one bad row is enough to make a group
@@ -162,7 +179,8 @@ class Link:
             gain = Gain.SOME
         verbatim = role is Role.VALUE and not self.read.grouped and target in self.reader.copies
         for becomes, weight, own_gain in _CARRIED.get((harm, role), _STEERED):
-            yield Step(Effect(becomes, target), weight, gain.then(own_gain), verbatim=verbatim)
+            effect = Effect(becomes, target, field if verbatim else None)
+            yield Step(effect, weight, gain.then(own_gain), verbatim=verbatim)
         if harm is Harm.SHIFTED and role is Role.VALUE:
             yield from self._compounded(target, 1.0)
 
@@ -287,6 +305,12 @@ class Links:
                 s: Link(reader.inputs[s], reader) for s in sorted(reader.inputs)
             }
         return self._incoming[target]
+
+
+def _overlap(path: str, other: str) -> bool:
+    """Whether one field is the other, or lies within it."""
+    pairs = zip(path.casefold().split("."), other.casefold().split("."), strict=False)
+    return all(ours == theirs for ours, theirs in pairs)
 
 
 def _scaled(steps: Iterable[Step], weight: float, gain: Gain) -> Iterator[Step]:

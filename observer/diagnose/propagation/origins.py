@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from observer.diagnose.attribution.edits import edited
 from observer.diagnose.attribution.fit import edits_before
 from observer.diagnose.propagation.blast import Origin
-from observer.diagnose.propagation.effects import MORE, REPEATED, Effect, effects_of, places
+from observer.diagnose.propagation.effects import (
+    MORE,
+    REPEATED,
+    Effect,
+    effects_of,
+    effects_when,
+    places,
+)
 from observer.diagnose.propagation.flows import Cause
 from observer.diagnose.propagation.links import links_of
 from observer.metadata.snapshot import Metadata
@@ -28,7 +35,8 @@ def origins_of(metadata: Metadata, root: Anomaly, cause: Cause) -> Iterator[Orig
                 path.append(flow.asset)
             yield _origin(flow.asset, flow.effect, path, entered)
         for asset in places(anomaly):
-            yield from (_origin(asset, s.effect, path, entered) for s in effects_of(anomaly))
+            steps = effects_when(anomaly, match.flow.effect if match else None)
+            yield from (_origin(asset, step.effect, path, entered) for step in steps)
 
 
 def _origin(asset: str, effect: Effect, path: list[str], entered: tuple[str, ...]) -> Origin:

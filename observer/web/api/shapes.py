@@ -18,10 +18,23 @@ class _OfAsset(BaseModel, use_attribute_docstrings=True):
     asset_id: str | None
 
 
+class SegmentAnswer(BaseModel, use_attribute_docstrings=True):
+    column: str
+    value: str | None
+    """Null if it may not be shown."""
+
+
 class SymptomAnswer(_OfAsset):
     column: str | None
     job: str | None
     kind: str
+    check: str | None
+    """The name of the rule, metric or test."""
+    segment: SegmentAnswer | None
+    field: str | None
+    """The path within a JSON or struct column."""
+    query: str | None
+    """SQL that returns the bad rows, or the counts that show a gap."""
     summary: str
     since: datetime
     """Where the bad data begins."""

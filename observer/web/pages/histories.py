@@ -6,10 +6,13 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
-from observer.checks.charts import chart, job_chart
+from observer.checks.charts import chart
+from observer.checks.jobs.pace import job_chart
+from observer.diagnose.evidence.probes import may_show
 from observer.metadata.snapshot import Metadata
-from observer.metadata.tags import PII
-from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.charts import Chart
+from observer.model.findings import Anomaly, Kind
+from observer.model.scans import Metric, Series, Stat
 from observer.model.states import JobState, TableState
 from observer.runtime import Runtime
 from observer.store import jobs
@@ -28,37 +31,39 @@ class Histories:
     def state(self, asset: str) -> TableState:
         return stored_tables.states_of(self._db, [asset]).get(asset, TableState())
 
-    def of_anomaly(self, anomaly: Anomaly) -> Plot | None:
+    def of_anomaly(self, anomaly: Anomaly, kept: Chart | None = None) -> Plot | None:
+        """`kept` has the points that an incident was judged on, which stand whatever came after."""
         if anomaly.job:
             return self._of_job(anomaly.job)
         if anomaly.kind is Kind.SCHEMA:
             return None
-        return self._of_series(anomaly.asset or "", anomaly.kind, anomaly.column, anomaly.aspect)
+        return self._of_series(anomaly.asset or "", anomaly.series, kept)
 
     def of_table(self, asset: str, anomalies: Sequence[Anomaly]) -> list[Plot]:
         """What is wrong in its data, and then its rows."""
         own = [anomaly for anomaly in anomalies if not anomaly.job][:_MOST_CHARTS]
-        plots = [*map(self.of_anomaly, own), self._of_series(asset, Kind.VOLUME)]
+        plots = [*map(self.of_anomaly, own), self._of_series(asset, None)]
         return list({each.title: each for each in plots if each}.values())
 
     def of_column(self, asset: str, column: str) -> Plot | None:
-        return self._of_series(asset, Kind.NULLS, column)
+        return self._of_series(asset, Metric(Stat.NULLS, (column,)))
 
     def of_writers(self, asset: str) -> list[Plot]:
         writers = self._metadata.writers.get(asset, ())
         return list(filter(None, map(self._of_job, writers[:_MOST_CHARTS])))
 
     def _of_series(
-        self, asset: str, kind: Kind, column: str | None = None, aspect: Aspect | None = None
+        self, asset: str, series: Series | None, kept: Chart | None = None
     ) -> Plot | None:
-        metadata = self._metadata
-        if asset not in metadata.watched:
-            return None
-        subject = self._runtime.subject(metadata, stored_tables.load_record(self._db, asset))
-        drawn = chart(subject, kind, column, aspect)
+        metadata, drawn = self._metadata, kept
+        if asset in metadata.watched:
+            subject = self._runtime.subject(metadata, stored_tables.load_record(self._db, asset))
+            drawn = chart(subject, series)
+            drawn = kept.within(drawn) if kept else drawn
+        column = series.columns[0] if isinstance(series, Metric) and series.columns else None
         # A mean is a value from the data, unlike a count or a rate.
-        if drawn.unit == "mean" and (
-            not metadata.settings.evidence.values or metadata.tags.has(asset, column or "", PII)
+        if drawn is None or (
+            drawn.unit == "mean" and column and not may_show(metadata, asset, column)
         ):
             return None
         return plot(drawn, drawn.title[:1].upper() + drawn.title[1:], metadata.settings.timezone)
@@ -70,6 +75,6 @@ class Histories:
     def _of_job(self, name: str) -> Plot | None:
         runtime = self._runtime
         runs = jobs.runs_of(self._db, name, datetime.now(UTC))
-        level_from = self._jobs.get(name, JobState()).level_from
-        drawn = job_chart(runs, runtime.rules.job(name), runtime.calendar, level_from)
+        state = self._jobs.get(name, JobState())
+        drawn = job_chart(runs, runtime.rules.job(name), runtime.calendar, state)
         return plot(drawn, f"Duration of {name}", runtime.settings.timezone)

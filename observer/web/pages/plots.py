@@ -7,7 +7,7 @@ from itertools import groupby
 from math import ceil, floor, log10
 from zoneinfo import ZoneInfo
 
-from observer.checks.charts import Chart, Point, Unit
+from observer.model.charts import Chart, Point, Unit
 from observer.model.durations import format_duration
 from observer.web.pages.figures import compact, figure, percent
 

@@ -1,0 +1,1 @@
+"""Checks of what single columns, and fields within them, hold."""

@@ -1,0 +1,1 @@
+"""Checks of the rows that share one value of a category."""
