@@ -22,7 +22,7 @@ from observer.model.scans import (
     Segment,
     Window,
 )
-from observer.model.tables import Defaults, Family, Table
+from observer.model.tables import Defaults, Table
 from observer.warehouse.definitions import DEFINITIONS
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.engines.registry import engine_for
