@@ -73,7 +73,7 @@ class Site:
         """Runs a query as a person would, in a session whose time zone is not ours."""
         zones = {"mysql": "SET time_zone = '+09:00'", "duckdb": "SET TimeZone = 'Asia/Tokyo'"}
         if self.kind == "duckdb":  # its driver would need pytz to fetch a zoned timestamp
-            sql = f"SELECT COLUMNS(c -> c <> 'at') FROM ({sql})"
+            sql = f"SELECT COLUMNS(lambda c: c <> 'at') FROM ({sql})"
         return self.execute(*filter(None, [zones.get(self.kind), sql]))
 
     def quote(self, name):
