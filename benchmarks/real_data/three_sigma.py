@@ -22,7 +22,7 @@ def plan(db, name):
         elif kind in ("VARCHAR", "JSON", "BOOLEAN"):
             aggregates[f"length of {column}"] = f"avg(length({column}::VARCHAR))"
             if (
-                db.execute(f"SELECT count(DISTINCT {column}) FROM {name}").fetchone()[0]
+                db.execute(f"SELECT count(DISTINCT {column}) FROM {name}").fetchall()[0][0]
                 <= _MOST_VALUES
             ):
                 aggregates[column] = f"histogram({column})"
@@ -32,7 +32,7 @@ def plan(db, name):
 def measure(db, name, aggregates, condition):
     row = db.execute(f"SELECT {', '.join(aggregates.values())} FROM {name} WHERE {condition}")
     found = {}
-    for label, value in zip(aggregates, row.fetchone(), strict=True):
+    for label, value in zip(aggregates, row.fetchall()[0], strict=True):
         if isinstance(value, dict):
             found |= {f"rows with {label} = {each}": rows for each, rows in value.items()}
         elif value is not None:

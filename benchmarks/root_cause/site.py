@@ -123,7 +123,7 @@ def fingerprints(db, names):
             found[name] = {None: "broken"}
         else:
             columns = [None, *(each[0] for each in result.description[1:])]
-            found[name] = dict(zip(columns, result.fetchone(), strict=True))
+            found[name] = dict(zip(columns, result.fetchall()[0], strict=True))
     return found
 
 
