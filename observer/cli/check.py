@@ -41,7 +41,7 @@ def check(
     ] = Severity.LOW,
     no_notify: Annotated[bool, typer.Option("--no-notify", help="Send no alert.")] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the SQL; scan nothing.")
+        bool, typer.Option("--dry-run", help="Print the SQL and its cost; scan nothing.")
     ] = False,
     as_json: AsJson = False,
     config: Config = None,
@@ -147,16 +147,25 @@ def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None
 
 def _print_plan(runtime: "Runtime", now: datetime, scope: "Scope", as_json: bool) -> ExitStatus:
     from observer.cli.display import show_errors
-    from observer.cycle.preview import preview
+    from observer.cycle.forecast import cost_json, cost_lines
+    from observer.cycle.preview import forecast, preview
     from observer.report import asset_json, errors_json
 
     queries, errors = preview(runtime, now, scope)
-    catalog = runtime.metadata().catalog
+    catalog, costs = runtime.metadata().catalog, forecast(runtime, now, scope)
     if as_json:
         listed = [asset_json(asset, catalog) | {"sql": sql} for asset, sql in queries]
-        print_json({"queries": listed, "errors": errors_json(errors, catalog)})
+        print_json(
+            {
+                "queries": listed,
+                "cost": cost_json(costs, catalog),
+                "errors": errors_json(errors, catalog),
+            }
+        )
     else:
         for _, sql in queries:
             print(f"{sql};\n")
+        for line in cost_lines(costs, catalog):
+            print(f"-- {' '.join(line.split())}")
         show_errors(errors, catalog)
     return ExitStatus.FAILED if errors else ExitStatus.WELL

@@ -1,11 +1,12 @@
 """`observer init` and `observer schema`: help with writing a configuration."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from observer.cli.common import AsJson, print_json
+from observer.cli.common import AsJson, open_copy, print_json
 from observer.model.errors import InputError
 from observer.model.wording import plural
 
@@ -25,6 +26,9 @@ def init(
     from observer.cli.starter import discover, write_starter
     from observer.config.loading import DOTENV
     from observer.config.urls import secrets_in
+    from observer.cycle.forecast import cost_json, cost_lines
+    from observer.cycle.listing import look_around
+    from observer.cycle.preview import forecast
 
     if config.exists() and not force:
         raise InputError(
@@ -32,9 +36,13 @@ def init(
         )
     found = discover(url, Path.cwd())
     write_starter(found, config)
+    with open_copy(config) as runtime:
+        now = datetime.now(UTC)
+        catalog, costs = look_around(runtime, now).metadata.catalog, forecast(runtime, now)
     views = sum(table.is_view for table in found.tables)
     if as_json:
-        print_json({"config": str(config), "tables": len(found.tables) - views, "views": views})
+        counts = {"tables": len(found.tables) - views, "views": views}
+        print_json({"config": str(config), **counts, "cost": cost_json(costs, catalog)})
         return
     print(f"Wrote {config}: {plural(len(found.tables) - views, 'table')}, {plural(views, 'view')}.")
     for kind, path in found.lineage:
@@ -42,6 +50,8 @@ def init(
     if secrets := secrets_in(found.url):
         what = " and ".join(secrets)
         print(f"The {what} went to {config.parent / DOTENV}; keep that file out of git.")
+    for line in cost_lines(costs, catalog):
+        print(line)
     print("Next: `observer check` reads the history and checks it. `observer run` keeps watch.")
 
 

@@ -232,7 +232,7 @@ class ScanExecutor:
     def _on_saved(self, outcomes: Sequence[Outcome]) -> None:
         self._thorough |= {outcome.asset: outcome.thorough for outcome in outcomes}
         self._second_look.note(outcomes)
-        self._measured.extend(outcome.asset for outcome in outcomes if outcome.thorough)
+        self._measured.extend(outcome.asset for outcome in outcomes if outcome.has_new_figures)
         if self._progress:
             self._progress(min(len(self._thorough), self._total), self._total)
         self._waiting.settle((o.asset for o in outcomes), (o.asset for o in outcomes if o.is_news))

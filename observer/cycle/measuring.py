@@ -1,17 +1,16 @@
 """One table's turn: plan its scan, run it, and judge what came back."""
 
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from observer.checks.measure import (
     Measured,
+    Queries,
     compare_with_inputs,
     judge_missing,
     judge_schema_only,
@@ -19,52 +18,37 @@ from observer.checks.measure import (
     plan_scan,
 )
 from observer.checks.queries import with_queries
+from observer.cycle import unchanged
+from observer.cycle.bounded import BoundedQueries
 from observer.metadata.snapshot import Metadata
-from observer.model.errors import UnreachableError, WarehouseError
+from observer.model.errors import BusyError, UnreachableError, WarehouseError
 from observer.model.findings import SKIPPED, Notice, Silence
 from observer.model.scans import Scan
 from observer.runtime import Runtime
 from observer.series.frame import CURRENT, ROWS
 from observer.series.subject import Subject
-from observer.store.tables import Revision, load_record, states_of
-from observer.warehouse.connection import Warehouse
+from observer.store.tables import Revision, load_record, load_state, states_of, with_history
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
+_UNMEASURED = "unmeasured:"  # the topic of a notice, before the name of its column
 _DIMENSION_ROWS = 20_000
 _SNAPSHOT_INTERVAL = timedelta(days=1)
 
 
-class _Unlocked:
-    """A warehouse whose queries let other threads compute while this one waits."""
-
-    def __init__(self, warehouse: Warehouse, computing: threading.Lock) -> None:
-        self._computing = computing
-        self.counts_cheaply = warehouse.counts_cheaply
-        self.scan = self._waiting(warehouse.scan)
-        self.recount = self._waiting(warehouse.recount)
-        self.documents = self._waiting(warehouse.documents)
-
-    def _waiting(self, query: Callable[P, T]) -> Callable[P, T]:
-        def wait(*arguments: P.args, **named: P.kwargs) -> T:
-            self._computing.release()
-            try:
-                return query(*arguments, **named)
-            finally:
-                self._computing.acquire()
-
-        return wait
-
-
 class Measurer:
     def __init__(
-        self, runtime: Runtime, metadata: Metadata, silences: Iterable[Silence], now: datetime
+        self,
+        runtime: Runtime,
+        metadata: Metadata,
+        silences: Iterable[Silence],
+        now: datetime,
+        trusts_marks: bool = True,
     ) -> None:
         self._runtime = runtime
         self._metadata = metadata
         self._now = now
         self._computing = runtime.computing
+        self.mark = unchanged.ChangeMarks(runtime, metadata).of
+        self._trusts_marks = trusts_marks
         self._silences: dict[str, tuple[tuple[datetime, datetime], ...]] = defaultdict(tuple)
         for silence in silences:
             # A backfill shows in all that is made from the table, so none of that may train.
@@ -75,12 +59,20 @@ class Measurer:
         """The table's next state, and whether it was looked at as closely as it ever is."""
         store = self._runtime.store
         with nullcontext() if store.is_shared else self._computing, store.read() as db:
-            record = load_record(db, asset)
+            record, mark = load_state(db, asset), self.mark(asset)
+            may_recall = self._trusts_marks and not on_demand
+            may_recall &= unchanged.is_unchanged(record.state, mark, self._now)
+            if may_recall and unchanged.is_steady(record.state, self._now):
+                state = unchanged.carried_forward(record.state, self._now)
+                return Revision(record, state, record.history), True
+            record = with_history(db, record)
         if asset in self._metadata.dropped:
             return Revision(
                 record, judge_missing(record.state, asset, self._now), record.history
             ), True
         subject = self._runtime.subject(self._metadata, record, self._silences.get(asset, ()))
+        if may_recall and (recalled := self._recall(subject)):
+            return Revision(record, *recalled), True
         (state, history), looked = self._look(subject, on_demand)
         if (
             looked
@@ -125,6 +117,8 @@ class Measurer:
         if not waits:
             notices = tuple(notice for notice in state.notices if notice.topic != SKIPPED)
             state = replace(state, notices=notices + self._report(subject, refusal))
+        if waits or refusal or not scan:
+            state = replace(state, last_read=None)
         return Measured(state, history), not waits and not refusal
 
     def _judge(self, subject: Subject, scan: Scan | None) -> Measured:
@@ -132,17 +126,77 @@ class Measurer:
         with self._computing:
             if scan is None:
                 return judge_schema_only(subject, self._now)
+            mark = self.mark(subject.table.id)
+            queries = self._queries(subject, looks_ahead=mark is not None)
             try:
-                state, history = measure(
-                    subject, scan, _Unlocked(warehouse, self._computing), self._now
-                )
+                state, history = self._measure(subject, scan, queries)
             except WarehouseError as error:
-                if isinstance(error, UnreachableError) or not self._is_broken(subject.table.id):
+                is_passing = isinstance(error, UnreachableError | BusyError)
+                if is_passing or not self._is_broken(subject.table.id):
                     raise
                 # Some engines go on listing the columns of a view that they can no longer run.
                 broken = replace(subject, table=replace(subject.table, columns=()))
                 return judge_schema_only(broken, self._now)
-            return Measured(with_queries(subject, state, warehouse, self._now), history)
+            notices = [each for each in state.notices if not each.topic.startswith(_UNMEASURED)]
+            notices += (
+                Notice(
+                    scan.table.id, _UNMEASURED + name, f"column {name} cannot be measured: {why}"
+                )
+                for name, why in warehouse.unmeasured(scan.table).items()
+            )
+            read = None
+            if mark and not queries.saw_later_rows:
+                read = unchanged.last_read(subject, state, history, mark, self._now)
+            return Measured(replace(state, notices=tuple(notices), last_read=read), history)
+
+    def _recall(self, subject: Subject) -> Measured | None:
+        """Judges an unchanged table without a scan. Nothing new is reported on that alone."""
+        before = subject.state
+        with self._computing:
+            scan = plan_scan(subject, self._now)
+            readings = unchanged.recall(subject, scan, self._now) if scan else None
+            if not scan or not readings or not before.last_read:
+                return None
+            queries = unchanged.Recalled(self._queries(subject, looks_ahead=False), scan, readings)
+            state, history = self._measure(subject, queries.planned, queries)
+        if state.basis != before.basis or not state.alarms <= before.alarms:
+            return None
+        unmeasured = (each for each in before.notices if each.topic.startswith(_UNMEASURED))
+        read = unchanged.last_read(subject, state, history, *before.last_read[:2])
+        return Measured(
+            replace(state, notices=(*state.notices, *unmeasured), last_read=read), history
+        )
+
+    def _measure(self, subject: Subject, scan: Scan, queries: Queries) -> Measured:
+        state, history = measure(subject, scan, queries, self._now)
+        warehouse = self._runtime.warehouse(subject.table.name.connection)
+        return Measured(with_queries(subject, state, warehouse, self._now), history)
+
+    def _queries(self, subject: Subject, looks_ahead: bool) -> BoundedQueries:
+        warehouse, steps = (
+            self._runtime.warehouse(subject.table.name.connection),
+            self._runtime.scan_steps,
+        )
+        return BoundedQueries(
+            warehouse, self._computing, steps, self._row_limit(subject), looks_ahead
+        )
+
+    def size(self, asset: str) -> int | None:
+        """By the catalog: a table's rows, or those of all that a view reads."""
+        tables, estimates = self._metadata.tables, self._runtime.row_estimates
+        reached, waiting = {asset}, [asset]
+        while waiting:
+            if (each := waiting.pop()) in tables and tables[each].is_view:
+                inputs = self._metadata.graph.inputs(each).keys() - reached
+                reached |= inputs
+                waiting += inputs
+        known = [rows for each in reached if (rows := estimates.get(each)) is not None]
+        return sum(known) if known else None
+
+    def _row_limit(self, subject: Subject) -> int | None:
+        """`max_scan_rows`, if the table is large enough for a scan to exceed it."""
+        limit = self._runtime.settings.connections[subject.table.name.connection].max_scan_rows
+        return limit if limit is not None and (self.size(subject.table.id) or 0) > limit else None
 
     def subject(self, asset: str) -> Subject:
         with self._runtime.store.read() as db:
@@ -152,11 +206,9 @@ class Measurer:
         """The scan that `measure` would run."""
         subject = self.subject(asset)
         scan = None if asset in self._metadata.dropped else plan_scan(subject, self._now)
-        return (
-            scan
-            if scan and not (self._can_wait(subject, scan) or self.refusal(subject, scan))
-            else None
-        )
+        if not scan or self._can_wait(subject, scan) or self.refusal(subject, scan):
+            return None
+        return scan
 
     def refusal(self, subject: Subject, scan: Scan) -> str | None:
         """Why the connection's settings forbid this scan, if they do."""
@@ -166,6 +218,14 @@ class Measurer:
             return "only its schema is monitored, since its connection has `scan: false`"
         if scan.window is None and limit is not None and self._has_more_rows(subject, limit):
             return f"not scanned: it has over {limit:,} rows (`max_scan_rows`) and no `timestamp`"
+        if scan.window and (limit := self._row_limit(subject)) is not None:
+            bucket = replace(scan.window, edges=scan.window.edges[-3:][:2])  # the last whole one
+            warehouse = self._runtime.warehouse(scan.table.name.connection)
+            if (rows := warehouse.estimate(replace(scan, window=bucket)).rows or 0) > limit:
+                return (
+                    f"not scanned: one bucket would read about {rows:,} rows, over `max_scan_rows`;"
+                    f" index or partition it by {bucket.column}, or raise the limit"
+                )
         return None
 
     def _is_broken(self, asset: str, through: frozenset[str] = frozenset()) -> bool:

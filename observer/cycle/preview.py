@@ -1,9 +1,12 @@
 """What a cycle would ask of the warehouses, and what would go wrong. No table is scanned."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 
 from observer.config.lineage import QueryLogSource
+from observer.cycle.bounded import looking_ahead
+from observer.cycle.forecast import TableCost, table_cost
 from observer.cycle.listing import look_around
 from observer.cycle.measuring import Measurer
 from observer.cycle.run import EVERYTHING, Scope, tables_to_measure
@@ -26,10 +29,24 @@ def preview(
         connection = metadata.tables[asset].name.connection
         try:
             if scan := measurer.planned(asset):
+                scan = looking_ahead(scan) if measurer.mark(asset) else scan
                 queries += [(asset, sql) for sql in runtime.warehouse(connection).sql(scan)]
         except (InputError, WarehouseError) as error:
             errors.append(OperationalError(asset, str(error), connection))
     return queries, errors
+
+
+def forecast(runtime: Runtime, now: datetime, scope: Scope = EVERYTHING) -> list[TableCost]:
+    """After `preview`, which reports the errors of the tables that this leaves out."""
+    metadata = runtime.metadata()
+    measurer, costs = Measurer(runtime, metadata, (), now), []
+    for asset in sorted(
+        scope.assets(metadata) & metadata.watched.keys() & runtime.row_estimates.keys()
+    ):
+        with suppress(InputError, WarehouseError):
+            if scan := measurer.planned(asset):
+                costs.append(table_cost(runtime, measurer, scan, now))
+    return costs
 
 
 def hidden_lineage(runtime: Runtime) -> Iterator[str]:

@@ -57,9 +57,10 @@ def run_cycle(
     claims = _claims(runtime)
     view = look_around(runtime, now, scope.connections)
     metadata, wanted = view.metadata, tables_to_measure(view, scope)
+    trusts_marks = _trusts_marks(runtime, view, scope)
     with runtime.store.write() as db:
         record_outages(db, view.reachable, view.outages)
-        measurer = Measurer(runtime, metadata, all_silences(db), now)
+        measurer = Measurer(runtime, metadata, all_silences(db), now, trusts_marks)
         due = due_tables(metadata, leases.attempts(db), now) if scope.due_only else {}
     runtime.unasked -= {*view.reachable, *(outage.connection for outage in view.outages)}
     with closing(ScanExecutor(runtime, metadata, measurer, now, progress)) as executor:
@@ -89,6 +90,13 @@ def tables_to_measure(view: View, scope: Scope) -> list[str]:
 def last_cycle_at(runtime: Runtime) -> datetime | None:
     with runtime.store.read() as db:
         return last_cycle(db)
+
+
+def _trusts_marks(runtime: Runtime, view: View, scope: Scope) -> bool:
+    """A mark that lags delays a daemon by one check. A command may be a load's only check."""
+    if scope.due_only or scope.names:
+        return scope.due_only
+    return not any(runtime.warehouse(name).marks_may_lag() for name in view.reachable)
 
 
 def _claims(runtime: Runtime) -> str:

@@ -8,7 +8,6 @@ from time import monotonic
 from uuid import uuid4
 
 from observer.model.findings import OperationalError
-from observer.model.states import TableState
 from observer.runtime import Runtime
 from observer.store import leases
 from observer.store import tables as stored_tables
@@ -32,13 +31,18 @@ class Outcome:
     @property
     def raises_alarm(self) -> bool:
         found = self.revision
-        return found is not None and bool(_alarms(found.state) - _alarms(found.stored.state))
+        return found is not None and bool(found.state.alarms - found.stored.state.alarms)
+
+    @property
+    def has_new_figures(self) -> bool:
+        found = self.revision
+        return self.thorough and found is not None and found.history is not found.stored.history
 
     @property
     def is_news(self) -> bool:
         if self.revision is None:
             return self.error is not None
-        return _alarms(self.revision.state) != _alarms(self.revision.stored.state)
+        return self.revision.state.alarms != self.revision.stored.state.alarms
 
 
 class BatchWriter:
@@ -104,7 +108,3 @@ class BatchWriter:
             leases.finish(db, saved | setbacks, self._now, setbacks)
             if any(outcome.is_news for outcome in outcomes):
                 record_news(db)
-
-
-def _alarms(state: TableState) -> set[str]:
-    return {anomaly.key for anomaly in state.anomalies if not anomaly.suspect}

@@ -93,6 +93,14 @@ class LastRecount(NamedTuple):
     row_estimate: int | None  # the catalog's, at the last recount of all buckets
 
 
+class LastRead(NamedTuple):
+    """The last scan that the warehouse answered, of a table whose changes the catalog shows."""
+
+    mark: str
+    at: datetime
+    steady_until: datetime | None  # no verdict can change before then unless the table does
+
+
 SchemaColumns = tuple[tuple[str, str, Family], ...]  # name, type, family
 
 
@@ -111,6 +119,7 @@ class TableState:
     basis: str = ""  # a digest of the settings that the history was measured under
     backfill: bool = False  # there are new series, whose past is yet to be read
     recount: LastRecount | None = None
+    last_read: LastRead | None = None
     columns: SchemaColumns = ()  # the accepted schema
     former_columns: SchemaColumns = ()  # before a change was last accepted, to take that back
     feedback: tuple[Feedback, ...] = ()
@@ -118,6 +127,11 @@ class TableState:
     snapshots: int = 0  # how often it was measured whole
     baseline: tuple[tuple[Series, float], ...] = ()  # the last healthy figures of such a table
     expected_rows: ExpectedRows = ExpectedRows()
+
+    @property
+    def alarms(self) -> set[str]:
+        """The keys of its anomalies, suspects aside."""
+        return {anomaly.key for anomaly in self.anomalies if not anomaly.suspect}
 
     @property
     def is_busy(self) -> bool:

@@ -14,7 +14,7 @@ from observer.series.buckets import moment
 from observer.series.context import Context
 from observer.series.frame import CURRENT, REVISED, SETTLED, UNDATED, UNDATED_SHARE, Frame
 
-_SLICES = 30  # where counting is dear, a day's recount takes one such part of the history
+_SLICES = 50  # where counting is dear, a day's recount takes one such part of the history
 _FEW_ROWS = 200_000  # in the history: so few are cheap to count anywhere
 _SOONEST, _LATEST = timedelta(hours=12), timedelta(hours=30)
 _CHANGE = 0.1  # in a slice or in the catalog's estimate, that calls for counting everything

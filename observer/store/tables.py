@@ -68,12 +68,21 @@ class Revision:
 
 
 def load_record(db: sa.Connection, asset: str) -> Record:
+    return with_history(db, load_state(db, asset))
+
+
+def load_state(db: sa.Connection, asset: str) -> Record:
+    """Without the buckets. Saving it with this same history leaves them as they are."""
     row = db.execute(_STATE, {"wanted": asset}).first()
     if row is None:
         return Record(asset)
-    rows = db.execute(_BUCKETS, {"wanted": asset}).all()
     state = _joined({asset: row.state}, load_anomalies(db, [asset]) if row.has_findings else {})
-    return Record(asset, row.revision, state[asset], _decode(row.series, rows))
+    return Record(asset, row.revision, state[asset], History(row.series))
+
+
+def with_history(db: sa.Connection, record: Record) -> Record:
+    rows = db.execute(_BUCKETS, {"wanted": record.asset}).all() if record.revision else ()
+    return replace(record, history=_decode(record.history.series, rows))
 
 
 def load_record_for_update(db: sa.Connection, asset: str) -> Record:

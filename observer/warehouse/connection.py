@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from time import sleep
 from typing import Any
 
@@ -24,7 +25,7 @@ from observer.model.scans import (
 )
 from observer.model.tables import Defaults, Table
 from observer.warehouse.definitions import DEFINITIONS
-from observer.warehouse.engines.base import Engine
+from observer.warehouse.engines.base import Engine, unless_refused
 from observer.warehouse.engines.registry import engine_for
 from observer.warehouse.listing import Named, read_tables
 from observer.warehouse.readings import read_newest
@@ -132,7 +133,8 @@ class Warehouse:
             costs = [self.estimate(replace(scan, window=half)) for half in halves]
         else:
             asked = scan_queries(self._engine, scan)
-            costs = [self._engine.estimate(self._runner, q.sql, scan.table) for q in asked]
+            plans = (partial(self._engine.estimate, self._runner, q.sql, scan.table) for q in asked)
+            costs = [unless_refused(plan) or Cost() for plan in plans]
         return Cost(*(None if None in each else sum(each) for each in zip(*costs, strict=True)))
 
     def newest(self, table: Table, window: Window, where: str | None = None) -> datetime | None:
@@ -221,6 +223,13 @@ class Warehouse:
             if query.sql and COMMENT not in query.sql
         ]
         return sorted(logged, key=lambda query: query.at or EPOCH)
+
+    def marks_may_lag(self) -> bool:
+        """Whether someone has only just written, so that the change marks may not show it yet."""
+        try:
+            return bool(self._engine.lag_sql and self._runner.ask(self._engine.lag_sql))
+        except WarehouseError:  # the scans will report it
+            return True
 
     def hides_log(self) -> str | None:
         """What to grant, if the log has statements whose text we may not read."""

@@ -90,6 +90,7 @@ def test_a_fault_that_lands_between_two_scans_is_blamed_on_its_source(
     )
     execute("CREATE VIEW paid AS SELECT * FROM orders; CREATE VIEW sent AS SELECT * FROM paid")
     check(observer)
+    execute("CREATE INDEX by_id ON visits (id)")  # or nothing would need to be scanned
     scan, scanned = Warehouse.scan, []
 
     def scan_during_a_bad_load(warehouse, request):

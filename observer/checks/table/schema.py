@@ -16,6 +16,7 @@ from observer.model.states import SchemaColumns, TableState
 from observer.model.tables import Column, Family
 from observer.series.subject import Subject
 
+_NEARBY = 20
 _NOTICE_LIFE = timedelta(days=7)
 _ADOPT = ""  # in place of a type: whatever stands here now has been accepted
 _WIDER = {(Family.INTEGER, Family.NUMBER)}
@@ -38,7 +39,8 @@ def judge_schema(subject: Subject, now: datetime) -> tuple[Report, SchemaColumns
         ), state.columns
     known = [Column(*entry) for entry in state.columns]
     by_name = {column.name: column for column in table.columns}
-    new = [column for column in table.columns if all(column.name != old.name for old in known)]
+    old_names = {column.name for column in known}
+    new = [column for column in table.columns if column.name not in old_names]
     renames = _renames(known, list(table.columns), new)
     kept, found = [], []
     for old in known:
@@ -49,7 +51,8 @@ def judge_schema(subject: Subject, now: datetime) -> tuple[Report, SchemaColumns
             kept.append(old)
         elif column:
             kept.append(column)
-    added = [column for column in new if column not in renames.values()]
+    renamed = set(renames.values())
+    added = [column for column in new if column not in renamed]
     notices = [
         Notice(table.id, f"added:{c.name}", f"column {c.name} was added", until=now + _NOTICE_LIFE)
         for c in added
@@ -86,28 +89,37 @@ def _change(old: Column, new: Column | None) -> tuple[Aspect, str] | None:
 
 def _renames(known: list[Column], present: list[Column], new: list[Column]) -> dict[str, Column]:
     """A new column of the same kind replaces a lost one if it has its place or a like name."""
-    names = {column.name for column in present}
-    lost = [column for column in known if column.name not in names]
+    lasting = {column.name for column in present} & {column.name for column in known}
+    lost = [column for column in known if column.name not in lasting]
+    was_after, is_after = _predecessors(known, lasting), _predecessors(present, lasting)
     pairs = []
-    for old in lost:
-        for column in (column for column in new if column.family is old.family):
+    for index, old in enumerate(lost):
+        # Where many have changed, each is compared only with those at about its own place.
+        start = max(min(index * len(new) // len(lost) - _NEARBY, len(new) - 2 * _NEARBY), 0)
+        for column in new[start : start + 2 * _NEARBY]:
+            if column.family is not old.family:
+                continue
             likeness = SequenceMatcher(None, old.name.casefold(), column.name.casefold()).ratio()
-            in_place = _follows(old, known, names) == _follows(
-                column, present, {c.name for c in known}
-            )
+            in_place = was_after[old.name] == is_after[column.name]
             if in_place or likeness >= 0.6:
                 pairs.append((in_place + likeness, old.name, column))
     renames: dict[str, Column] = {}
+    taken: set[str] = set()
     for _, name, column in sorted(pairs, key=lambda pair: -pair[0]):
-        if name not in renames and column not in renames.values():
+        if name not in renames and column.name not in taken:
             renames[name] = column
+            taken.add(column.name)
     return renames
 
 
-def _follows(column: Column, columns: list[Column], lasting: set[str]) -> str | None:
-    """The nearest column before this one that is in both schemas."""
-    earlier = reversed(columns[: columns.index(column)])
-    return next((each.name for each in earlier if each.name in lasting), None)
+def _predecessors(columns: list[Column], lasting: set[str]) -> dict[str, str | None]:
+    """For each column, the nearest one before it that is in both schemas."""
+    found: dict[str, str | None] = {}
+    last = None
+    for column in columns:
+        found[column.name] = last
+        last = column.name if column.name in lasting else last
+    return found
 
 
 def _is_harmless(old: Column, new: Column) -> bool:

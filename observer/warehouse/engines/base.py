@@ -134,6 +134,7 @@ class Engine:
     columns_sql: ClassVar[str]
     # Schema, table, constraint and column, of the unique keys that the engine does not enforce.
     keys_sql: ClassVar[str | None] = None
+    lag_sql: ClassVar[str | None] = None  # has a row while the change marks may be behind
     system_schemas: ClassVar[frozenset[str]] = frozenset({"information_schema"})
     log_sql: ClassVar[str | None] = None  # the fields of LoggedQuery, from {since} on
     # A query that has a row if the log hides statements from us, and the grant that shows them.

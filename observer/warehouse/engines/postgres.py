@@ -168,6 +168,13 @@ class Postgres(Engine):
           WHERE deptype = 'e' AND classid = CAST('pg_catalog.pg_class' AS regclass)
         )
     """
+    # A session that stays connected reports its counters within ten seconds of its last statement.
+    lag_sql: ClassVar[str | None] = """
+        SELECT 1 FROM pg_catalog.pg_stat_activity
+        WHERE datname = current_database() AND backend_type = 'client backend'
+          AND application_name <> current_setting('application_name')
+          AND state_change > now() - INTERVAL '12 seconds'
+    """
     # Only built-in types are known by their names: a user's may be called anything.
     columns_sql = f"""
         WITH RECURSIVE based(type, base) AS (

@@ -72,6 +72,7 @@ class Redshift(Postgres):
     substring = "SUBSTRING({0}, {1}, {2})"
 
     hidden_log = None
+    lag_sql = None
 
     system_schemas = frozenset(
         {"information_schema", "pg_catalog", "pg_internal", "pg_automv", "pg_auto_copy", "pg_mv"}
