@@ -46,6 +46,14 @@ def all_charts(subject: Subject) -> Iterator[Chart]:
             yield from (_chart(check, context, each) for each in series)
 
 
+def judged_series(subject: Subject) -> Iterator[tuple[Check, Sequence[Series]]]:
+    """What each check watches on this table. It judges nothing, so it is quick."""
+    context = _context(subject)
+    for check in registry.all_checks() if context else ():
+        if context and check.alerts and (series := series_of(check, context)):
+            yield check, series
+
+
 def _context(subject: Subject) -> Context | None:
     state, history = subject.state, subject.history
     if not len(history.starts) or state.checked_at is None:

@@ -16,8 +16,9 @@ from observer.incidents.faults import Fault
 from observer.model.catalog import Catalog
 from observer.model.findings import Notice, OperationalError
 from observer.model.incidents import Incident, Severity, SilenceGroup
+from observer.model.messages import Message
 from observer.notify.channels.plain import plain_line
-from observer.notify.channels.terminal import render
+from observer.notify.channels.terminal import render, render_query
 from observer.notify.content.incident import incident_message
 from observer.notify.content.notes import silence_line
 
@@ -51,12 +52,12 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 def show_alerts(incidents: Sequence[Incident], settings: Settings, catalog: Catalog) -> None:
     for incident in incidents:
-        console().print(render(incident_message(incident, settings, catalog)))
+        _show(incident_message(incident, settings, catalog))
         console().print()
 
 
 def show_incident(incident: Incident, settings: Settings, catalog: Catalog) -> None:
-    console().print(render(incident_message(incident, settings, catalog, all_evidence=True)))
+    _show(incident_message(incident, settings, catalog, all_evidence=True))
     symptoms = plain_table("Symptom", "Kind", "")
     for each in incident.diagnosis.symptoms:
         subject, verdict = catalog.headline(each)
@@ -72,6 +73,12 @@ def show_incident(incident: Incident, settings: Settings, catalog: Catalog) -> N
     for table in (symptoms, affected, timeline):
         if table.row_count:
             console().print("", table)
+
+
+def _show(message: Message) -> None:
+    console().print(render(message))
+    if message.query:  # on lines of its own and unwrapped, so that it can be pasted
+        console().print(render_query(message.query), soft_wrap=True)
 
 
 def show_list(incidents: Sequence[Incident], settings: Settings, catalog: Catalog) -> None:

@@ -1,29 +1,24 @@
 """What people do about incidents, from the command line, Slack or the web pages."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from observer.checks.feedback import accept, forget, tolerate, withdraw
-from observer.checks.jobs.runs import accept_job, tolerate_job, withdraw_job
+from observer.checks.feedback import forget
 from observer.incidents import lifecycle
+from observer.incidents.teaching import teach, unteach
 from observer.model.errors import ConflictError, InputError
-from observer.model.findings import Anomaly
-from observer.model.incidents import Incident, News, Resolution, Status
+from observer.model.incidents import Incident, Resolution, Status
 from observer.model.messages import Action
-from observer.model.states import History, JobState, TableState
 from observer.notify.content.incident import MUTE_FOR
 from observer.notify.dispatch.announce import announce
 from observer.runtime import Runtime
-from observer.store import incidents, jobs, leases
+from observer.store import incidents, leases
 from observer.store import tables as stored_tables
 from observer.store.cycles import present
 from observer.store.silences import all_silences
 
-_TEACHING = {Resolution.EXPECTED: (accept, accept_job), Resolution.NOISE: (tolerate, tolerate_job)}
 RESOLUTIONS = {
     Action.RESOLVE: Resolution.MANUAL,
     Action.EXPECTED: Resolution.EXPECTED,
@@ -55,8 +50,7 @@ def resolve(
     def change(db: sa.Connection, incident: Incident) -> Incident:
         resolved = lifecycle.resolved(incident, now, actor, how)
         _refuse_if_superseded(db, incident)
-        if how is not Resolution.MANUAL:
-            _teach(db, incident.diagnosis.anomalies, now, *_TEACHING[how])
+        teach(db, incident, how, now)
         return resolved
 
     return _change(runtime, incident_id, now, change)
@@ -70,15 +64,7 @@ def reopen(runtime: Runtime, incident_id: int, now: datetime, actor: str) -> Inc
         for silence in lifecycle.silences_over(incident, all_silences(db), present(db, now)):
             advice = f"`observer unsilence {silence.id}` ends that"
             raise ConflictError(f"the table of incident {incident.id} is silenced; {advice}")
-        end = incident.latest(News.RESOLVED)
-        if (taught_at := incident.resolved_at) and end and end.detail in _TEACHING:
-            _teach(
-                db,
-                incident.diagnosis.anomalies,
-                now,
-                lambda state, _, anomalies, __: withdraw(state, anomalies, taught_at),
-                lambda state, _: withdraw_job(state, taught_at),
-            )
+        unteach(db, incident, now)
         return lifecycle.reopened(incident, now, actor)
 
     return _change(runtime, incident_id, now, change)
@@ -148,23 +134,3 @@ def _change(
         incidents.save(db, [incident])
         announce(db, runtime.settings, catalog, now, only=incident.id)
     return incident
-
-
-def _teach(
-    db: sa.Connection,
-    anomalies: Sequence[Anomaly],
-    now: datetime,
-    table: Callable[[TableState, History, Sequence[Anomaly], datetime], TableState],
-    job: Callable[[JobState, datetime], JobState],
-) -> None:
-    by_table = defaultdict(list)
-    for anomaly in anomalies:
-        if anomaly.asset and not anomaly.job:
-            by_table[anomaly.asset].append(anomaly)
-    for asset, own in by_table.items():
-        record = stored_tables.load_record_for_update(db, asset)
-        state = table(record.state, record.history, own, now)
-        stored_tables.save(db, [stored_tables.Revision(record, state, record.history)], now)
-    names = {anomaly.job for anomaly in anomalies}
-    records = (record for record in jobs.load_jobs(db) if record.name in names)
-    jobs.save_jobs(db, [replace(r, state=job(r.state, now)) for r in records], now)

@@ -194,6 +194,10 @@ def _continued(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Incid
             incident = replace(incident, status=Status.OPEN)  # its new owner has not seen it
         text = f"The root cause moved from {_name(old.root)} to {_name(diagnosis.root)}"
         return _told(incident, now, News.ROOT_MOVED, text)
+    if diagnosis.root.lasting and not old.root.lasting:
+        text = f"It has lasted {format_duration(now - diagnosis.root.bad_at)}"
+        advice = f"if this is the new normal, run `observer resolve {incident.id} --expected`"
+        incident = _told(incident, now, News.LASTING, text, detail=advice)
     if news := _widening(old, diagnosis):
         return _told(incident, now, News.WIDENED, news)
     return incident

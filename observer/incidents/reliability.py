@@ -125,7 +125,9 @@ def _noisiest(metadata: Metadata, opened: Sequence[Incident]) -> tuple[NoisyChec
     by_check = defaultdict(list)
     for incident in opened:
         root = incident.diagnosis.root
-        by_check[root.job or metadata.name(root), root.kind.value].append(incident)
+        by_check[
+            root.job or metadata.name(root), root.name or root.check or root.kind.value
+        ].append(incident)
     checks = (
         NoisyCheck(
             subject,

@@ -31,6 +31,7 @@ class News(StrEnum):
     OPENED = "opened"
     ROOT_MOVED = "root_moved"
     WIDENED = "widened"
+    LASTING = "lasting"  # for so long that people are asked whether it is the new normal
     MERGED = "merged"  # this incident was folded into another
     ACKNOWLEDGED = "acknowledged"
     MUTED = "muted"
@@ -104,6 +105,11 @@ class Diagnosis:
     @property
     def anomalies(self) -> tuple[Anomaly, ...]:
         return (self.root, *self.symptoms)
+
+    @property
+    def query(self) -> str | None:
+        """For the bad rows. A job has none, so then it is that of the nearest symptom."""
+        return next((each.query for each in self.anomalies if each.query), None)
 
     @property
     def assets(self) -> set[str]:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from datetime import UTC, datetime
 
@@ -169,3 +170,13 @@ def test_backtest_shows_what_would_have_fired(observer):
         ("nulls in postcode where app = 'ios'", True),
     ]
     assert "Nothing would have fired" in observer("backtest", "raw.visits").out
+
+
+def test_the_query_can_be_pasted_from_a_narrow_terminal(observer, incident, monkeypatch):
+    root = observer("incidents", "--json", status=1).json["incidents"][0]["root_cause"]
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "40")
+    shown = re.sub(r"\x1b\[[\d;]*m", "", observer("incidents", incident, status=1).out)
+    assert root["query"] in shown
+    with duckdb.connect("config/shop.duckdb") as db:
+        assert set(db.sql(root["query"]).select("postcode").fetchall()) == {(None,)}

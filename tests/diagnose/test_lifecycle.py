@@ -323,3 +323,11 @@ def test_an_incident_remembers_its_worst_figure():
     timeline.at(4)
     incident = timeline.incidents[1]
     assert (incident.worst.observed, incident.diagnosis.root.observed) == (0.6, 0.1)
+
+
+def test_a_fault_that_lasts_asks_once_whether_it_is_the_new_normal():
+    timeline = Timeline()
+    timeline.at(0, TRIPS)
+    assert timeline.at(170, replace(TRIPS, lasting=True)) == [(1, "lasting")]
+    assert "resolve 1 --expected" in timeline.changes[0].events[0].in_full
+    assert timeline.at(171, replace(TRIPS, lasting=True)) == []

@@ -93,3 +93,20 @@ def test_a_page_admits_that_it_is_out_of_date(open_page):
     page.unroute("**/*")
     refresh(page)
     expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_the_query_is_copied_whole(open_page, incident):
+    page = open_page(f"/incidents/{incident}", permissions=["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    root = page.request.get(f"/api/v1/incidents/{incident}").json()["root_cause"]
+    assert page.evaluate("navigator.clipboard.readText()") == root["query"]
+
+
+def test_a_tables_page_has_its_profile_segments_and_a_chart_of_any_series(open_page):
+    page = open_page("/table?name=raw.orders")
+    expect(page.locator("#facts")).to_contain_text("events, dated by")
+    expect(page.locator("#segments")).to_contain_text("'ios'")
+    expect(page.locator("#incidents")).to_contain_text("raw.orders.postcode")
+    page.locator("#checks").get_by_role("link", name="nulls in app").click()
+    expect(page.locator("#chart figcaption")).to_contain_text("Nulls in app")

@@ -137,6 +137,7 @@ def test_a_job_can_be_found_and_opened(browse):
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("load_hub")
     expect(page.locator("#runs .pill.failed")).to_have_count(1)
+    expect(page.locator(".chart .failure")).to_have_count(1)
 
 
 def test_long_names_that_differ_in_the_middle_look_different(browse):

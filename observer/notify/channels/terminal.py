@@ -21,6 +21,12 @@ def render(message: Message) -> RenderableType:
     return Group(title, rows, *map(_plain, message.remarks), _plain(footer, "dim"))
 
 
+def render_query(query: str) -> Text:
+    return Text("\n").join(
+        _plain(line, "dim") for line in ("-- To see the rows:", *query.split("\n"))
+    )
+
+
 def _line(line: Line) -> Text:
     return Text.assemble(*map(_span, line))
 

@@ -56,6 +56,7 @@ _DONE = {
 _NEWS_MARKS = {
     News.ROOT_MOVED: "🔀",
     News.WIDENED: "📈",
+    News.LASTING: "⏳",
     News.MERGED: "🔀",
     News.ACKNOWLEDGED: "👀",
     News.RESOLVED: "✅",
@@ -85,6 +86,7 @@ def incident_message(
         tuple(_remarks(diagnosis)),
         page_of(incident, settings),
         _buttons(incident) if settings.slack.app_token and settings.slack.token else (),
+        diagnosis.query,
     )
 
 

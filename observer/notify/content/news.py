@@ -13,6 +13,7 @@ FLAPPING_WINDOW = timedelta(hours=12)
 _WORTH_A_REPLY = {
     News.ROOT_MOVED,
     News.WIDENED,
+    News.LASTING,
     News.MERGED,
     News.ACKNOWLEDGED,
     News.RESOLVED,

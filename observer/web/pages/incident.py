@@ -39,7 +39,7 @@ def one(runtime: Runtime, request: Request) -> Response:
         assets = list(dict.fromkeys((*origins, *diagnosis.path, *reached)))
         situation = Situation(db, metadata)
         drawing = draw(metadata, situation, assets[:NEIGHBOURHOOD], count_hidden=False)
-        plot = Histories(runtime, metadata, db).of_anomaly(diagnosis.root, diagnosis.chart)
+        plot = Histories(runtime, metadata, db).of_incident(incident)
     return render(
         request,
         "incident.html",

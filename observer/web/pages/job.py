@@ -25,7 +25,7 @@ def job(runtime: Runtime, request: Request) -> Response:
         runs = jobs.runs_of(db, name, present(db, datetime.now(UTC)))
         anomalies = load_findings(db, metadata).anomalies
         past = find_incidents(db, metadata.catalog, IncidentFilter(job=name, include_resolved=True))
-        plot = Histories(runtime, metadata, db)._of_job(name)
+        plot = Histories(runtime, metadata, db).of_job(name)
     outputs = metadata.job_outputs.get(name, ())
     return render(
         request,

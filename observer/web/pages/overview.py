@@ -41,10 +41,7 @@ def overview(runtime: Runtime, request: Request) -> Response:
     listed = found[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
     with runtime.store.read() as db:
         histories = Histories(runtime, metadata, db)
-        sparks = {
-            i.id: histories.of_anomaly(i.diagnosis.root, i.diagnosis.chart)
-            for i in listed[:_WITH_CHART]
-        }
+        sparks = {i.id: histories.of_incident(i) for i in listed[:_WITH_CHART]}
         resolved, checked_at = incidents.last_resolved(db, _RECENT), last_cycle(db)
     seen_owners = (owner for each in (*unresolved, *found) for owner in each.diagnosis.owners)
     return render(

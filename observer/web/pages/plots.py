@@ -12,6 +12,7 @@ from observer.model.durations import format_duration
 from observer.web.pages.figures import compact, figure, percent
 
 _POINTS = 120
+_LEAD_IN = 24
 _LEVELS = 4
 _DATES = 4
 _HEADROOM = 2  # a loose limit may stretch the axis this far above the values, and no further
@@ -44,13 +45,23 @@ class Plot:
     band: str
     levels: Sequence[tuple[float, str]]
     dates: Sequence[tuple[float, str]]
+    failures: Sequence[tuple[float, str]]  # runs that failed, and so have no duration to draw
 
 
-def plot(chart: Chart, title: str, zone: ZoneInfo) -> Plot | None:
-    points = chart.points[-_POINTS:]
+def plot(
+    chart: Chart,
+    title: str,
+    zone: ZoneInfo,
+    since: datetime | None = None,
+    failures: Sequence[datetime] = (),
+) -> Plot | None:
+    """The latest points, and more if it takes more to show how a fault began at `since`."""
+    before = sum(point.start < since for point in chart.points) if since else len(chart.points)
+    points = chart.points[max(min(len(chart.points) - _POINTS, before - _LEAD_IN), 0) :]
     if len(points) < 2 or points[0].start == points[-1].start:
         return None
-    first, span = points[0].start, points[-1].start - points[0].start
+    first, failures = points[0].start, [each for each in failures if each >= points[0].start]
+    span = max((points[-1].start, *failures)) - first
     levels = _levels(points, chart.unit)
     on_axis, exactly = _WORDS[chart.unit]
 
@@ -82,6 +93,7 @@ def plot(chart: Chart, title: str, zone: ZoneInfo) -> Plot | None:
         dates=[
             (x(moment), moment.astimezone(zone).strftime(style).lstrip("0")) for moment in dated
         ],
+        failures=[(x(at), f"{at.astimezone(zone):%a %d %b %H:%M}: failed") for at in failures],
     )
 
 
