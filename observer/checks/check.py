@@ -82,7 +82,9 @@ def filled_buckets(context: Context, open_rows: float | None = None) -> Buckets:
         return Buckets([len(rows) - 1], len(rows) - 1)
     first = context.fresh
     if deciding is not None:
-        first = max(min(first, deciding), deciding - LOOK_BACK)
+        # A bucket that is not judged trains, so none is passed over while a fault stands.
+        is_faulty = any(not anomaly.suspect for anomaly in context.state.anomalies)
+        first = max(min(first, deciding), 0 if is_faulty else deciding - LOOK_BACK)
     enough = open_rows or np.fmax(_OPEN_ROWS, context.expected.rows / 5)
     judged = np.flatnonzero(rows >= np.where(context.complete, 1, enough))
     return Buckets(judged[judged >= first].tolist(), deciding or 0)
