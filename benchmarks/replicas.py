@@ -58,7 +58,11 @@ def kill_one_of_two(server, folder, count):
             killed, before = time.monotonic(), len(checked_at(store))
             with store.read() as db:
                 holders = {row.holder for row in db.execute(leases.leases.select())} - {None}
-                undelivered = {row.room.lstrip("#") for row in db.execute(outbox.outbox.select())}
+                undelivered = {
+                    row.room.lstrip("#")
+                    for row in db.execute(outbox.outbox.select())
+                    if not row.under
+                }
         eventually(lambda: len(checked_at(store)) == count, 180)
         eventually(lambda: all(alerts(slack, table) for table in spoilt))
         eventually(lambda: not json.loads(survivor.get("/api/v1/incidents"))["undelivered"])
@@ -71,7 +75,7 @@ def kill_one_of_two(server, folder, count):
             incidents=len(survivor.incidents()),
             messages={table: len(alerts(slack, table)) for table in spoilt},
             unrecorded=undelivered,
-            seconds=slack.messages[-1].at - killed,
+            seconds=slack.top_level()[-1].at - killed,
         )
 
 

@@ -27,7 +27,7 @@ from observer.warehouse.connection import Warehouse
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-_KEPT_POINTS = 60
+_KEPT_POINTS = 60  # from before the fault
 
 
 class LiveInspector:
@@ -69,7 +69,8 @@ class LiveInspector:
         ):
             return None
         found = chart(self._measurer.subject(anomaly.asset or ""), anomaly.series, replay=False)
-        return replace(found, points=found.points[-_KEPT_POINTS:])
+        during = sum(point.start >= anomaly.since for point in found.points)
+        return replace(found, points=found.points[-(_KEPT_POINTS + during) :])
 
     def scan(
         self,

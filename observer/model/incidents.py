@@ -169,7 +169,7 @@ class Change:
 
     @property
     def events(self) -> tuple[TimelineEvent, ...]:
-        return self.after.timeline[len(self.before.timeline) if self.before else 0 :]
+        return self.after.own_events[len(self.before.own_events) if self.before else 0 :]
 
 
 @dataclass(frozen=True, slots=True)

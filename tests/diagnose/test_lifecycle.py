@@ -34,12 +34,7 @@ class Timeline:
             previous, diagnoses, now, len(self.incidents) + 1, self.silences
         )
         self.incidents |= {change.after.id: change.after for change in self.changes}
-        return [
-            (c.after.id, event.news)
-            for c in self.changes
-            for event in c.events
-            if not event.merged_from
-        ]
+        return [(c.after.id, event.news) for c in self.changes for event in c.events]
 
     def act(self, action, *arguments):
         self.incidents[1] = action(self.incidents[1], *arguments, "sam")

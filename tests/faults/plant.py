@@ -120,3 +120,10 @@ def alerts(slack, table):
 
 def error_notices(slack):
     return [m for m in slack.top_level() if "cannot check" in m.versions[0]["text"]]
+
+
+def besides_queries(slack):
+    """All messages but the query in each alert's thread, which must not have come twice."""
+    queries = [message for message in slack.messages if message.text.startswith("🔎")]
+    assert len({message.thread_ts for message in queries} - {None}) == len(queries)
+    return [message for message in slack.messages if message not in queries]

@@ -3,7 +3,7 @@ import pytest
 from observer.config.loading import load_settings
 from observer.daemon.reloading import Reloader
 from observer.model.errors import InputError
-from tests.faults.plant import NEVER, alerts, error_notices, metric, statuses
+from tests.faults.plant import NEVER, alerts, besides_queries, error_notices, metric, statuses
 from tests.support.site import eventually
 
 LIMIT = "tables: [{{name: {}, timestamp: false, monitors: {{nulls: {{max_rate: {}}}}}}}]"
@@ -23,7 +23,7 @@ def test_changes_take_effect_without_waiting_for_the_schedule(site, plant, slack
         eventually(lambda: alerts(slack, "refunds"))
         assert metric(site, 'cycles_total{result="failed"}') == 0
     assert site.log.count("reloaded the configuration") == 2
-    assert len(slack.messages) == 2
+    assert len(besides_queries(slack)) == 2
 
 
 def test_an_invalid_configuration_leaves_the_old_one_in_force(site, plant, slack):

@@ -32,7 +32,7 @@ def test_replicas_scan_each_table_once_and_double_no_incident(tmp_path, postgres
         assert checked_at(one.store) == dict.fromkeys(tables, NOON)
         assert sorted(statuses(cycle(one, NOON)["incidents"])) == [(t, "open") for t in spoilt]
         with one.store.read() as db:
-            assert undelivered(db).count == len(spoilt)
+            assert undelivered(db).count == 2 * len(spoilt)  # an alert and its query
             assert db.exec_driver_sql("SELECT max(revision) FROM observer_watches").scalar() == 1
 
 

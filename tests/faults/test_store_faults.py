@@ -15,7 +15,16 @@ from observer.model.errors import StoreError
 from observer.store import database
 from observer.store.database import Store
 from observer.store.state import get_value, set_value
-from tests.faults.plant import NOON, alerts, checked_at, cycle, in_process, metric, statuses
+from tests.faults.plant import (
+    NOON,
+    alerts,
+    besides_queries,
+    checked_at,
+    cycle,
+    in_process,
+    metric,
+    statuses,
+)
 from tests.support.forking import QuickSite
 from tests.support.site import eventually
 
@@ -61,7 +70,7 @@ def test_a_full_disk_is_a_clear_error_and_repeats_no_message(site, plant, slack)
         assert f"cannot use the store at {site.folder / 'state.db'}: disk" in site.log
         resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, limits)
         eventually(lambda: alerts(slack, "refunds") and is_ready(site))
-    assert len(slack.messages) == 2
+    assert len(besides_queries(slack)) == 2
     with closing(sqlite3.connect(site.folder / "state.db")) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
@@ -82,7 +91,7 @@ def test_the_daemon_outlives_a_restart_of_its_store(
         with fragile_server.frozen():
             daemon.send_signal(signal.SIGTERM)
             assert daemon.wait(10) == 0
-    assert len(slack.messages) == 2
+    assert len(besides_queries(slack)) == 2
 
 
 def test_a_restart_of_the_store_frees_a_lock_and_fails_nothing(

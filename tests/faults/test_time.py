@@ -17,7 +17,16 @@ from observer.model.jobs import Run, RunState
 from observer.store import outbox
 from observer.store.jobs import record_runs
 from observer.store.tables import all_states, load_record
-from tests.faults.plant import NEVER, NOON, alerts, checked_at, cycle, in_process, statuses
+from tests.faults.plant import (
+    NEVER,
+    NOON,
+    alerts,
+    besides_queries,
+    checked_at,
+    cycle,
+    in_process,
+    statuses,
+)
 from tests.support.servers import missing
 from tests.support.site import Site, eventually
 
@@ -173,7 +182,7 @@ def test_a_running_daemon_goes_on_when_its_clock_steps(tmp_path, plant, slack):
             plant.spoil(table)
             set_clock(offset)
             eventually(lambda: alerts(slack, table))  # noqa: B023
-    assert len(slack.messages) == 2
+    assert len(besides_queries(slack)) == 2
     assert site.cycles() < 12
 
 
@@ -195,7 +204,7 @@ def test_reminders_mutes_and_the_digest_do_not_wait_for_a_table(tmp_path, plant,
     plant.spoil("orders")
     with in_process(tmp_path, settings) as runtime:
         cycle(runtime, NOON)
-        assert take_messages() == 1
+        assert take_messages() == 2  # the alert and its query
         assert sent_at(NOON + HOUR) == 1  # the digest of tables without an owner
         assert sent_at(NOON + 2 * HOUR) == 1
         actions.mute(runtime, 1, 5 * HOUR, NOON + 2 * HOUR, "oncall")

@@ -12,6 +12,7 @@ from tests.faults.plant import (
     NOON,
     Plant,
     alerts,
+    besides_queries,
     checked_at,
     cycle,
     error_notices,
@@ -79,8 +80,8 @@ def test_a_refused_permission_is_one_notice_and_resolves_nothing(tmp_path, postg
             assert statuses(report["incidents"]) == [("orders", "open")]
             assert ["permission denied" in e["message"] for e in report["errors"]] == [True, True]
         deliver(runtime)
-        assert slack.messages == alerts(slack, "orders") + error_notices(slack)
-        assert len(slack.messages) == 2
+        assert besides_queries(slack) == alerts(slack, "orders") + error_notices(slack)
+        assert len(besides_queries(slack)) == 2
 
         plant.execute(f"GRANT SELECT ON orders, refunds TO {role}")
         report = cycle(runtime, NOON + 12 * HOUR)
