@@ -33,7 +33,9 @@ def test_replicas_scan_each_table_once_and_double_no_incident(tmp_path, postgres
         assert sorted(statuses(cycle(one, NOON)["incidents"])) == [(t, "open") for t in spoilt]
         with one.store.read() as db:
             assert undelivered(db).count == 2 * len(spoilt)  # an alert and its query
-            assert db.exec_driver_sql("SELECT max(revision) FROM observer_table_states").scalar() == 1
+            assert (
+                db.exec_driver_sql("SELECT max(revision) FROM observer_table_states").scalar() == 1
+            )
 
 
 def test_what_a_replica_found_just_before_it_died_is_still_announced(tmp_path, plant, monkeypatch):
