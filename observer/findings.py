@@ -23,12 +23,12 @@ def load_findings(db: sa.Connection, metadata: Metadata) -> Findings:
         tables[a] for a in sorted(tables.keys() & metadata.watched.keys())
     ]
     states += all_job_states(db).values()
+    notices = (notice for state in states for notice in state.notices)
     return Findings(
         anomalies=tuple(anomaly for state in states for anomaly in state.anomalies),
         notices=tuple(
             notice
-            for state in states
-            for notice in state.notices
+            for notice in (*notices, *metadata.notices)
             if notice.job or notice.asset in metadata.monitored
         ),
     )

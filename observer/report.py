@@ -112,7 +112,7 @@ def _anomaly_json(anomaly: Anomaly, catalog: Catalog) -> Json:
     return asset_json(anomaly.asset, catalog) | {
         "column": anomaly.column,
         "job": anomaly.job,
-        "kind": anomaly.kind.value,
+        "kind": anomaly.shown_kind,
         "check": anomaly.name,
         "segment": _segment_json(anomaly.segment),
         "field": anomaly.field,

@@ -11,10 +11,11 @@ from observer.checks.health import health_of
 from observer.checks.lasting import carry_over
 from observer.checks.loop import evaluate
 from observer.checks.segments.plan import dimensions, segment_metrics
-from observer.checks.table.freshness import judge_freshness
+from observer.checks.table.freshness import judge_freshness, stated_load_due
 from observer.checks.table.notices import table_notices
 from observer.checks.table.schema import judge_schema, table_dropped
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
+from observer.model.lineage import LoadedAt
 from observer.model.scans import Reading, Recount, Scan, Window
 from observer.model.states import ExpectedRows, Health, History, TableState, Teaching
 from observer.model.tables import Table
@@ -40,6 +41,8 @@ class Queries(Protocol):
     def scan(self, scan: Scan) -> Sequence[Reading]: ...
 
     def recount(self, table: Table, window: Window, where: str | None) -> Recount: ...
+
+    def loaded_at(self, table: Table, stated: LoadedAt) -> datetime | None: ...
 
     def documents(
         self, table: Table, column: str, window: Window | None, where: str | None, limit: int
@@ -102,6 +105,8 @@ def measure(subject: Subject, scan: Scan, queries: Queries, now: datetime) -> Me
         counted = file_recount(
             context, counted, queries.recount(subject.table, counted, scan.where), estimate
         )
+    if stated := stated_load_due(context):
+        context.remember(loaded_at=queries.loaded_at(subject.table, stated))
     return Measured(_with_schema(previous, _judge(context), now), context.frame.history())
 
 

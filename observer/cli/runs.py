@@ -107,7 +107,11 @@ def _store(files: Sequence[Path], config: Path | None) -> tuple[int, list[str]]:
     settings = read_settings(config)
     with closing(Store(settings.store)) as store:
         receipt = ingest_files(
-            store, files, keep_values=settings.evidence.values, now=datetime.now(UTC)
+            store,
+            files,
+            keep_values=settings.evidence.values,
+            production=settings.dbt.production,
+            now=datetime.now(UTC),
         )
     return receipt.accepted, list(map(str, receipt.refusals))
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 from observer.config.fields import Section
 from observer.config.monitors import ANY_TABLE, JobSettings, TableSettings
 from observer.config.settings import Settings
+from observer.model.jobs import names_of
 from observer.model.names import PatternIndex, TableName, glob_matches, specificity
 
 S = TypeVar("S", bound=Section)
@@ -42,5 +43,9 @@ class Rules:
         return self._merged.get(matched)
 
     def job(self, name: str) -> JobSettings:
-        matched = (entry for entry in self._jobs if glob_matches(entry.name, name))
+        matched = (
+            entry
+            for entry in self._jobs
+            if any(glob_matches(entry.name, each) for each in names_of(name))
+        )
         return reduce(overlay, matched, self._any_job)

@@ -94,6 +94,11 @@ class EvidenceSettings(Section):
     """false keeps data values and error texts out of the store, Slack and the pages."""
 
 
+class DbtSettings(Section):
+    production: Names = ()
+    """Its schemas, as `[database.]schema` with globs. Left out, the artifacts tell."""
+
+
 class ServerSettings(Section):
     listen: str = "127.0.0.1:9464"
     token: Secret = None
@@ -163,6 +168,7 @@ class Settings(Included):
     channels: dict[ChannelName, NamedChannel] = {}
     notify: Names = ()
     """The channels that hear of every incident."""
+    dbt: DbtSettings = DbtSettings()
     evidence: EvidenceSettings = EvidenceSettings()
     server: ServerSettings = ServerSettings()
     files: SkipJsonSchema[tuple[Path, ...]] = Field((), exclude=True, alias="_files")

@@ -4,10 +4,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, TypeVar
 
 from observer.cycle.unchanged import TRUSTED_FOR
 from observer.model.errors import LimitError
+from observer.model.lineage import LoadedAt
 from observer.model.scans import Reading, Recount, Scan, Window
 from observer.model.tables import Table
 from observer.warehouse.connection import Warehouse
@@ -64,6 +66,10 @@ class BoundedQueries:
     ) -> Sequence[dict[str, Any]]:
         with self._waiting():
             return self._warehouse.documents(table, column, window, where, limit)
+
+    def loaded_at(self, table: Table, stated: LoadedAt) -> datetime | None:
+        with self._waiting():
+            return self._warehouse.loaded_at(table, stated)
 
     def _in_steps(self, scan: Scan, ask: Callable[[Scan], T]) -> list[T]:
         """Asks for the newest buckets first, and gives the answers oldest first."""

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from datetime import datetime
-from hashlib import sha256
 
 import sqlalchemy as sa
 
+from observer.checks.jobs.data_tests import assess_test
 from observer.checks.jobs.runs import assess_job
 from observer.metadata.snapshot import Metadata
+from observer.model.fingerprints import fingerprint
+from observer.model.jobs import INVOCATION_PREFIX, JobKind
 from observer.model.states import JobState
 from observer.runtime import Runtime
 from observer.store import jobs
@@ -40,7 +42,8 @@ def _to_review(db: sa.Connection, now: datetime, changed: dict[str, str]) -> lis
         return jobs.load_jobs(db)
     records = jobs.load_jobs(db, due_at=now)
     if _OUTPUTS in changed:  # they only say where a job's findings belong
-        records += (job for job in jobs.load_jobs(db) if job.state.anomalies or job.state.notices)
+        states = ((job, job.state) for job in jobs.load_jobs(db))
+        records += (job for job, s in states if s.anomalies or s.notices or not s.last_run_at)
     return list({record.name: record for record in records}.values())
 
 
@@ -51,8 +54,20 @@ def _review(
     if not settings.enabled:
         return replace(job, state=JobState())
     outputs, runs = metadata.job_outputs.get(job.name, ()), jobs.runs_of(db, job.name, now)
-    state = assess_job(job.name, settings, outputs, runs, job.state, now, runtime.calendar)
+    kind = runs[-1].details.kind if runs else JobKind.TASK
+    if tested := metadata.graph.tests.get(job.name):
+        state = assess_test(*tested, runs, job.state, now)
+    elif kind is JobKind.TEST or (kind is JobKind.MODEL and _is_removed(job.name, metadata)):
+        state = JobState()
+    else:
+        state = assess_job(job.name, settings, outputs, runs, job.state, now, runtime.calendar)
     return replace(job, state=state)
+
+
+def _is_removed(model: str, metadata: Metadata) -> bool:
+    """Whether its project's manifest is known, and no longer has it."""
+    project = INVOCATION_PREFIX + model.partition(".")[2].partition(".")[0]
+    return model not in metadata.job_outputs and project in metadata.job_outputs
 
 
 def _basis(metadata: Metadata) -> dict[str, str]:
@@ -60,6 +75,6 @@ def _basis(metadata: Metadata) -> dict[str, str]:
     settings = metadata.settings
     facts = {
         _SETTINGS: (settings.jobs, settings.timezone, settings.holidays),
-        _OUTPUTS: sorted(metadata.job_outputs.items()),
+        _OUTPUTS: (sorted(metadata.job_outputs.items()), sorted(metadata.graph.tests.items())),
     }
-    return {key: sha256(repr(each).encode()).hexdigest() for key, each in facts.items()}
+    return {key: fingerprint(each) for key, each in facts.items()}

@@ -139,6 +139,7 @@ class Recalled:
     def __init__(self, queries: Queries, scan: Scan, readings: Sequence[Reading]) -> None:
         self.counts_cheaply = queries.counts_cheaply
         self.recount, self.documents = queries.recount, queries.documents
+        self.loaded_at = queries.loaded_at
         self.planned = replace(scan, dimensions=(), segment_metrics=())
         self._queries = queries
         self._readings = readings

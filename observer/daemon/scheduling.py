@@ -19,6 +19,7 @@ from observer.cycle.agenda import agenda
 from observer.cycle.executor import STRAGGLER_SECONDS
 from observer.cycle.run import Scope, run_cycle
 from observer.daemon.journal import Journal
+from observer.lineage.readers.dbt.artifacts import results_stamp
 from observer.model.errors import StoreError
 from observer.runtime import Retired, Runtime
 from observer.store.conclusions import latest_conclusion
@@ -95,6 +96,9 @@ class Cycles:
         self._metrics = metrics
         self._journal = journal
         self._jobs = {job.connection: job for job in _jobs(runtime.settings)}
+        self._results = results_stamp(
+            runtime.settings
+        )  # of dbt, whose next command overwrites them
         self._reported: str | None = None  # the conclusion that the metrics are as of
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
@@ -122,8 +126,10 @@ class Cycles:
         names = (name for name, job in self._jobs.items() if job.error)
         wanted = (self._jobs[name] for name in {*owed.connections, *names})
         starting = [job for job in wanted if job.is_idle]
-        if owed.conclusion and self._jobs[None].is_idle and not self._will_conclude_soon(starting):
-            starting.append(self._jobs[None])
+        if self._jobs[None].is_idle:
+            results, self._results = self._results, results_stamp(self._runtime.settings)
+            is_owed = owed.conclusion and not self._will_conclude_soon(starting)
+            starting += [self._jobs[None]] if is_owed or results != self._results else []
         for job in dict.fromkeys(starting):
             self._run_now(job)
         if not starting and not any(job.running for job in self._jobs.values()):

@@ -8,7 +8,7 @@ from observer.diagnose.attribution.doubts import NEAR_MISS, doubt_about, what_wa
 from observer.diagnose.attribution.edits import follows_edit, unseen_edits
 from observer.diagnose.attribution.explain import explain, telling
 from observer.diagnose.attribution.orphans import find_orphans, known_orphans
-from observer.diagnose.attribution.parents import fold_parents
+from observer.diagnose.attribution.parents import fold_gates, fold_parents
 from observer.diagnose.attribution.recovery import keep_recovering
 from observer.diagnose.attribution.upstream import Inquiry, look_upstream
 from observer.diagnose.evidence.lines import evidence_for, fit_to_keep
@@ -56,6 +56,7 @@ def investigate(
         inquiry.anomalies += orphans
         causes = explain(metadata, inquiry, previous, silences, now)
     fold_parents(inspector, causes)
+    fold_gates(metadata, inspector, causes)
     recovering = keep_recovering(metadata, inquiry, causes, previous, now)
     writer = _Writer(metadata, inquiry, previous, recovering)
     rooted = [

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from observer.lineage.fields import only_fields, paths_of
-from observer.model.lineage import Annotation, ColumnEdge, Derivation, Exposure, Input
+from observer.model.lineage import Annotation, ColumnEdge, DataTest, Derivation, Exposure, Input
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -66,6 +66,19 @@ class Graph:
     def downstream(self, assets: Iterable[str]) -> set[str]:
         """The assets and all that is made from them."""
         return _reachable(self._readers, assets)
+
+    @cached_property
+    def tests(self) -> Mapping[str, tuple[str, DataTest]]:
+        """By the name of its job, each test with the asset that it is of."""
+        notes = chain.from_iterable(self.annotations.values())
+        return {test.job: (note.asset, test) for note in notes for test in note.tests}
+
+    def is_abandoned(self, asset: str) -> bool:
+        """Whether dbt left it behind or built it outside production, and nothing took it up."""
+        notes = self.annotations.get(asset, ())
+        writers = (each for each in self.derivations.get(asset, ()) if each.origin != "view")
+        is_left = any(note.abandoned for note in notes)
+        return is_left and all(each.origin == "query_log" for each in writers)
 
     @cached_property
     def columns(self) -> Mapping[str, tuple[str, ...]]:

@@ -54,21 +54,35 @@ def read_events(path: Path) -> list[JsonDocument]:
 
 
 def ingest_files(
-    store: Store, paths: Iterable[Path], *, keep_values: bool, now: datetime
+    store: Store,
+    paths: Iterable[Path],
+    *,
+    keep_values: bool,
+    now: datetime,
+    production: Sequence[str] = (),
 ) -> Receipt:
     documents = (document for path in paths for document in read_events(path))
-    return _ingest(store, documents, keep_values, now)
+    return _ingest(store, documents, keep_values, now, production)
 
 
 def ingest_events(
-    store: Store, events: Sequence[Any], *, keep_values: bool, now: datetime
+    store: Store,
+    events: Sequence[Any],
+    *,
+    keep_values: bool,
+    now: datetime,
+    production: Sequence[str] = (),
 ) -> Receipt:
     documents = (JsonDocument(f"event {n}", event) for n, event in enumerate(events, 1))
-    return _ingest(store, documents, keep_values, now)
+    return _ingest(store, documents, keep_values, now, production)
 
 
 def _ingest(
-    store: Store, documents: Iterable[JsonDocument], keep_values: bool, now: datetime
+    store: Store,
+    documents: Iterable[JsonDocument],
+    keep_values: bool,
+    now: datetime,
+    production: Sequence[str] = (),
 ) -> Receipt:
     accepted, refusals = 0, []
     events: list[LineageEvent] = []
@@ -78,7 +92,7 @@ def _ingest(
                 raise InputError(fault)
             if artifact_kind(value):
                 with store.write() as db:
-                    record_artifact(db, value, keep_values, now)
+                    record_artifact(db, value, keep_values, now, production)
             else:
                 events.append(parse_event(value, keep_values, now))
         except InputError as error:

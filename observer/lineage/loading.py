@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from observer.lineage.graph import Graph
 from observer.model.claims import Facts, Unresolved
-from observer.model.findings import OperationalError
+from observer.model.findings import Notice, OperationalError
 from observer.model.lineage import Exposure
 from observer.model.names import glob_matches
 from observer.store import lineage as stored
@@ -24,6 +24,7 @@ class Lineage:
     errors: tuple[
         OperationalError, ...
     ]  # sources that cannot be read now; their stored edges are in use
+    notices: tuple[Notice, ...] = ()
 
 
 def lineage_version(db: sa.Connection) -> str:
@@ -54,6 +55,7 @@ def load_lineage(db: sa.Connection) -> Lineage:
         _by_job(pair for facts in everything for pair in facts.job_owners),
         _unresolved(everything, graph),
         tuple(errors),
+        tuple(notice for facts in everything for notice in facts.notices),
     )
 
 

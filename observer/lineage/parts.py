@@ -12,6 +12,7 @@ _PART = re.compile(
 )
 _SHARD = re.compile(r"(.*\D)(?:(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])|\d*\*)")
 _DECORATOR = re.compile(r"(?<=.)(?:\$(?:\d+|__\w+__)|@(?:-?\d+(?:--?\d*)?|v\d+))$")
+_DBT_COPY = re.compile(r"(?i)(?<=.)__dbt_(?:tmp|backup|new_data|exchange)\w*$")
 
 
 def whole_address(location: str) -> str:
@@ -20,13 +21,18 @@ def whole_address(location: str) -> str:
     scheme, host, path = found.groups() if found else ("file", "", location)
     if not found and (volume := re.fullmatch(r"(dbfs|file|hdfs):(/.*)", location)):
         scheme, path = volume.groups()
+    scheme = _SCHEMES.get(scheme.lower(), scheme.lower())
+    return f"{scheme}://{host}{whole_path(_QUERY.sub('', path).removeprefix('./'), bool(host))}"
+
+
+def whole_path(path: str, may_be_empty: bool = True) -> str:
+    """Up to the first segment that only picks out some of the dataset's files."""
     kept: list[str] = []
-    for segment in _QUERY.sub("", path).removeprefix("./").split("/"):
-        if _PART.fullmatch(segment) and (host or any(kept)):
+    for segment in path.split("/"):
+        if _PART.fullmatch(segment) and (may_be_empty or any(kept)):
             break
         kept.append(_DATED.sub("*", segment))
-    scheme = _SCHEMES.get(scheme.lower(), scheme.lower())
-    return f"{scheme}://{host}{'/'.join(kept).rstrip('/')}"
+    return "/".join(kept).rstrip("/")
 
 
 def is_address(name: str) -> bool:
@@ -42,3 +48,8 @@ def all_shards(table: str) -> str:
 def undecorated(table: str) -> str:
     """Without the partition of `events$20260101`, or the snapshot of `events@-3600000`."""
     return _DECORATOR.sub("", table)
+
+
+def model_of(table: str) -> str:
+    """The table that dbt is building, for a copy that it keeps meanwhile. Any other is itself."""
+    return _DBT_COPY.sub("", table)

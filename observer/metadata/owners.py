@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from observer.config.settings import Settings
 from observer.lineage.graph import Graph
 from observer.model.catalog import EXPOSURE_PREFIX
+from observer.model.jobs import names_of
 from observer.model.names import Pattern, PatternIndex, glob_matches, specificity, table_name
 
 
@@ -40,7 +41,7 @@ class Ownership:
     def of_job(self, job: str, outputs: Sequence[str] = ()) -> tuple[str, ...]:
         """A job that has no owner goes to the owners of the tables that it writes."""
         return self._spelt(
-            _first_match(self._jobs, job)
+            next(filter(None, (_first_match(self._jobs, each) for each in names_of(job))), ())
             or self._job_owners.get(job)
             or [owner for asset in outputs for owner in self.of_asset(asset)]
         )

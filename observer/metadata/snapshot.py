@@ -8,6 +8,7 @@ from observer.config.rules import Rules
 from observer.config.schedule import Schedule
 from observer.config.settings import Settings
 from observer.lineage.loading import Lineage
+from observer.lineage.parts import model_of
 from observer.lineage.usage import join_and_filter_columns
 from observer.metadata.owners import Ownership
 from observer.metadata.tags import Tags
@@ -15,6 +16,7 @@ from observer.model.catalog import Catalog, did_you_mean
 from observer.model.claims import Unresolved
 from observer.model.errors import InputError
 from observer.model.findings import Anomaly, OperationalError
+from observer.model.jobs import INVOCATION_PREFIX
 from observer.model.lineage import Derivation
 from observer.model.scans import Dimension
 from observer.model.tables import Table
@@ -37,6 +39,7 @@ class Metadata:
         self.graph = lineage.graph
         self.problems = lineage.problems
         self.errors = lineage.errors
+        self.notices = lineage.notices
         self.job_outputs = lineage.job_outputs
         self.ownership = Ownership(settings, self.graph, lineage.job_owners)
         # Scratch tables come and go. A dropped table matters if it is named, if something
@@ -49,7 +52,8 @@ class Metadata:
         last_seen = {
             t.id: tuple(column.name for column in t.columns) for t in self.dropped.values()
         }
-        self.catalog = listed.including({**self.graph.columns, **last_seen})
+        labels = {each.id: each.label for each in self.graph.exposures.values() if each.label}
+        self.catalog = listed.including({**self.graph.columns, **last_seen}, labels)
 
     @cached_property
     def tables(self) -> Mapping[str, Table]:
@@ -119,7 +123,7 @@ class Metadata:
         """The jobs that write each table."""
         writers: dict[str, list[str]] = {}
         for job, outputs in sorted(self.job_outputs.items()):
-            for asset in outputs:
+            for asset in () if job.startswith(INVOCATION_PREFIX) else outputs:
                 writers.setdefault(asset, []).append(job)
         return writers
 
@@ -190,5 +194,7 @@ class Metadata:
 
     def _entry(self, table: Table) -> TableSettings | None:
         """A dbt source with a freshness limit needs no entry of its own."""
+        if model_of(table.name.table) != table.name.table or self.graph.is_abandoned(table.id):
+            return None
         has_limit = any(note.max_age_seconds for note in self.graph.annotations.get(table.id, ()))
         return self.rules.table(table.name) or (ANY_TABLE if has_limit else None)

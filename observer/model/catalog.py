@@ -40,7 +40,9 @@ class Catalog:
         tables: Iterable[Table],
         defaults: Mapping[str, Defaults],
         others: Mapping[str, tuple[str, ...]] | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> None:
+        self._labels = labels or {}  # of exposures
         self.tables = {table.id: table for table in tables}
         self.defaults = defaults
         self.others = {k: v for k, v in (others or {}).items() if k not in self.tables}
@@ -50,10 +52,15 @@ class Catalog:
             if name := self._table_name(asset):
                 self._by_table[name.table.casefold()].append(name)
             else:
-                self._outside[self.display(asset).casefold()] = asset
+                self._outside.setdefault(self.display(asset).casefold(), asset)
+                self._outside[asset.removeprefix(EXPOSURE_PREFIX).casefold()] = asset
 
-    def including(self, others: Mapping[str, tuple[str, ...]]) -> "Catalog":
-        return Catalog(self.tables.values(), self.defaults, {**self.others, **others})
+    def including(
+        self, others: Mapping[str, tuple[str, ...]], labels: Mapping[str, str] | None = None
+    ) -> "Catalog":
+        return Catalog(
+            self.tables.values(), self.defaults, {**self.others, **others}, labels or self._labels
+        )
 
     def columns(self, asset: str) -> tuple[str, ...]:
         if table := self.tables.get(asset):
@@ -61,7 +68,7 @@ class Catalog:
         return self.others.get(asset, ())
 
     def display(self, asset: str, column: str | None = None) -> str:
-        shown = asset.removeprefix(EXPOSURE_PREFIX)
+        shown = self._labels.get(asset) or asset.removeprefix(EXPOSURE_PREFIX)
         if name := self._table_name(asset):
             at_home = name.catalog.casefold() == self.defaults[name.connection].catalog.casefold()
             shown = join_name(*name[2:] if at_home else name[1:])

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from observer.model.lineage import Annotation, ColumnEdge, Derivation, Exposure
+from observer.model.findings import Notice
+from observer.model.lineage import Annotation, ColumnEdge, DataTest, Derivation, Exposure, LoadedAt
 
 TYPED = "observer"  # the namespace of names as a user would type them
 DBT = "dbt:"  # followed by an adapter: the namespace of artifacts that name no connection
@@ -64,6 +65,9 @@ class Note:
     columns: tuple[str, ...] = ()  # all that it has
     aliases: tuple[Place, ...] = ()  # of a storage path: the table that is kept there
     keys: tuple[tuple[str, ...], ...] = ()  # sets of columns that are stated to be unique
+    loaded_at: LoadedAt | None = None
+    tests: tuple[DataTest, ...] = ()
+    abandoned: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +85,8 @@ class Claim:
     database: str | None = None  # the one that its author worked in
     lapses: bool = False  # it holds only for as long as it is seen again and again
     edition: str | None = None  # tells its source whether the text behind it is still the same
+    outputs: tuple[Place, ...] = ()  # of its job, besides those that it gives lineage for
+    notices: tuple[Notice, ...] = ()
     # From a catalog. Each counts only where some SQL uses it.
     connection: str | None = None
     definitions: tuple[tuple[str, str], ...] = ()  # of routines: lower-case bare name, and SQL
@@ -126,6 +132,7 @@ class Facts:
     job_owners: tuple[tuple[str, tuple[str, ...]], ...] = ()
     problems: tuple[Unresolved, ...] = ()  # besides those of `derivations`
     errors: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     hidden: bool = False  # kept only so that its SQL need not be parsed again
     existed: bool = False  # of a logged statement: its table has been seen in the catalog
 

@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from observer.model.scans import Segment, Series
 
+TEST = "test"  # the check of all that dbt or another tool has found
+
 
 class Kind(StrEnum):
     """What is wrong. With its aspect, this is all that diagnosis knows of a check."""
@@ -77,6 +79,11 @@ class Anomaly:
     relative_to: str | None = None  # the input that it was measured against
     lasting: bool = False  # for so long that it may be the new normal, which a person must say
     query: str | None = None  # for people to run: it returns the bad rows, or shows the gap
+    blocks: bool = False  # the tables downstream were not built because of it
+
+    @property
+    def shown_kind(self) -> str:
+        return TEST if self.check == TEST else self.kind.value
 
     @property
     def key(self) -> str:

@@ -8,6 +8,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+FRESHNESS = "freshness"  # as the generic kind of a test
+
 
 class Role(StrEnum):
     """What a source column does for its reader."""
@@ -96,6 +98,24 @@ class Exposure:
     url: str | None = None
     user: str | None = None  # for a reader found in a query log
     last_used: datetime | None = None
+    label: str | None = None  # shown in place of its name
+
+
+class DataTest(NamedTuple):
+    """A test of an asset that some other tool runs."""
+
+    job: str
+    name: str
+    generic: str | None = None  # such as not_null
+    column: str | None = None
+
+
+class LoadedAt(NamedTuple):
+    """How a dbt source tells the time of its last load, where a column alone does not."""
+
+    expression: str | None = None
+    where: str | None = None
+    query: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +128,9 @@ class Annotation:
     timestamp: str | None = None  # dbt's loaded_at_field
     max_age_seconds: float | None = None  # dbt's freshness limit
     keys: tuple[tuple[str, ...], ...] = ()  # stated to be unique, by dbt's tests or constraints
+    loaded_at: LoadedAt | None = None
+    tests: tuple[DataTest, ...] = ()
+    abandoned: bool = False  # production no longer builds it, or never did
 
 
 class Definition(NamedTuple):

@@ -124,6 +124,7 @@ class TableState:
     former_columns: SchemaColumns = ()  # before a change was last accepted, to take that back
     feedback: tuple[Feedback, ...] = ()
     arrivals: Arrivals = Arrivals()
+    loaded_at: datetime | None = None  # as the SQL of a dbt source last gave it
     snapshots: int = 0  # how often it was measured whole
     baseline: tuple[tuple[Series, float], ...] = ()  # the last healthy figures of such a table
     expected_rows: ExpectedRows = ExpectedRows()

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from observer.logs import redact
-from observer.model.jobs import Run, RunState
+from observer.model.jobs import JobKind, Run, RunDetails, RunState, in_namespace
 from observer.model.states import JobState
 from observer.store.anomalies import job_holder, load_anomalies, replace_anomalies
 from observer.store.locks import lock_until_commit
@@ -28,6 +28,7 @@ runs = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("namespace", sa.Text, nullable=False),
     sa.Column("parent", sa.Text),
+    sa.Column("details", Document(RunDetails)),
     sa.Column("first_at", Moment, nullable=False),
     sa.Index(None, "job", "first_at"),
 )
@@ -39,6 +40,7 @@ jobs = sa.Table(
     sa.Column("latest_at", Moment, nullable=False),
     sa.Column("review_at", Moment, index=True),
     sa.Column("state", Document(JobState)),
+    sa.Column("namespace", sa.Text),
 )
 
 _RUN = sa.select(*(column for column in runs.c if column.name != "first_at"))
@@ -50,6 +52,7 @@ _RUNS_OF = (
 _RUNS_BY_ID = _RUN.where(runs.c.job.in_(sa.bindparam("jobs")), runs.c.id.in_(sa.bindparam("ids")))
 _JOBS = sa.select(jobs.c.name, jobs.c.reports, jobs.c.latest_at)
 _JOBS_BY_NAME = _JOBS.where(jobs.c.name.in_(sa.bindparam("jobs")))
+_NAMESPACES = sa.select(jobs.c.name, jobs.c.namespace).where(jobs.c.name.in_(sa.bindparam("jobs")))
 _AT_ONCE = datetime.fromtimestamp(0, UTC)
 
 
@@ -61,6 +64,30 @@ class JobRecord:
     state: JobState
 
 
+def job_names(
+    db: sa.Connection, jobs_seen: Iterable[tuple[str, str]]
+) -> dict[tuple[str, str], str]:
+    """By each job's own name and namespace. The first namespace to report a name keeps it."""
+    seen = list(dict.fromkeys(jobs_seen))
+    lock_until_commit(db, "runs")
+    homes: dict[str, str] = {}
+    for start in range(0, len(seen), _CHUNK):
+        names = [name for name, _ in seen[start : start + _CHUNK]]
+        homes |= {name: home for name, home in db.execute(_NAMESPACES, {"jobs": names}) if home}
+    return {
+        (name, space): name if homes.setdefault(name, space) == space else in_namespace(name, space)
+        for name, space in seen
+    }
+
+
+def rename_job(db: sa.Connection, old: str, new: str) -> None:
+    """The new one takes over the runs of the old."""
+    lock_until_commit(db, "runs")
+    taken = sa.select(runs.c.id).where(runs.c.job == new)
+    db.execute(runs.update().where(runs.c.job == old, runs.c.id.not_in(taken)).values(job=new))
+    db.execute(jobs.update().where(jobs.c.name.in_((old, new))).values(review_at=_AT_ONCE))
+
+
 def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
     """Reports of one run add up, in any order and however often they are repeated."""
     timed = [_without_secrets(run) for run in reports if run.started_at or run.ended_at]
@@ -68,6 +95,7 @@ def record_runs(db: sa.Connection, reports: Iterable[Run]) -> None:
     for start in range(0, len(timed), _CHUNK):
         chunk = timed[start : start + _CHUNK]
         names = [run.job for run in chunk]
+        chunk = _without_quiet_tests(db, chunk)
         rows = db.execute(_RUNS_BY_ID, {"jobs": names, "ids": [run.id for run in chunk]})
         stored = {(row.job, row.id): _run(row) for row in rows}
         merged = dict(stored)
@@ -160,11 +188,28 @@ def _ask_for_review(db: sa.Connection, changed: Sequence[Run]) -> None:
     for run in changed:
         reports, latest_at = known.get(run.job, (0, _AT_ONCE))
         known[run.job] = reports + 1, max(filter(None, (latest_at, run.started_at, run.ended_at)))
+    spaces = {run.job: run.namespace for run in changed}
     rows = [
-        {"name": name, "reports": reports, "latest_at": latest_at, "review_at": _AT_ONCE}
+        {
+            "name": name,
+            "reports": reports,
+            "latest_at": latest_at,
+            "review_at": _AT_ONCE,
+            "namespace": spaces[name],
+        }
         for name, (reports, latest_at) in known.items()
     ]
     upsert(db, jobs, rows)
+
+
+def _without_quiet_tests(db: sa.Connection, reports: list[Run]) -> list[Run]:
+    """A project has thousands of tests. Each becomes a job when it first fails or warns."""
+    tests = [run for run in reports if run.details.kind is JobKind.TEST]
+    if not tests:
+        return reports
+    known = set(db.scalars(_NAMESPACES, {"jobs": [run.job for run in tests]}))
+    known |= {run.job for run in tests if run.state is RunState.FAILED or run.details.warns}
+    return [run for run in reports if run.details.kind is not JobKind.TEST or run.job in known]
 
 
 def _without_secrets(run: Run) -> Run:
@@ -177,8 +222,8 @@ def _row(run: Run) -> dict[str, object]:
 
 
 def _run(row: Sequence[Any]) -> Run:
-    job, run_id, state, *rest = row
-    return Run(job, run_id, RunState(state), *rest)
+    job, run_id, state, *rest, details = row
+    return replace(Run(job, run_id, RunState(state), *rest), details=details or RunDetails())
 
 
 def _combine(one: Run, other: Run) -> Run:
@@ -189,6 +234,12 @@ def _combine(one: Run, other: Run) -> Run:
         started_at=min(filter(None, (one.started_at, other.started_at)), default=None),
         error=later.error or (earlier.error if later.state is not RunState.COMPLETE else None),
         parent=later.parent or earlier.parent,
+        details=replace(
+            later.details,
+            parent_run=later.details.parent_run or earlier.details.parent_run,
+            writes=tuple(sorted({*later.details.writes, *earlier.details.writes})),
+            gate=later.details.gate or earlier.details.gate,
+        ),
     )
 
 

@@ -90,6 +90,11 @@ def load_units(db: sa.Connection, source: str | None = None) -> list[Unit]:
     return sorted((Unit(*row) for row in db.execute(query)), key=lambda unit: unit.id)
 
 
+def units_called(db: sa.Connection, key: str) -> list[Unit]:
+    """Of whichever sources."""
+    return [Unit(*row) for row in db.execute(_UNITS.where(claims.c.key == key))]
+
+
 def save_units(db: sa.Connection, units: Collection[Unit], gone: Collection[Key] = ()) -> None:
     names = _UNITS.selected_columns.keys()
     upsert(db, claims, [{name: getattr(unit, name) for name in names} for unit in units])

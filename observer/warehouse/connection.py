@@ -12,7 +12,7 @@ from typing import Any
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import BusyError, UnreachableError, WarehouseError
-from observer.model.lineage import Definition
+from observer.model.lineage import Definition, LoadedAt
 from observer.model.scans import (
     Cost,
     LoggedQuery,
@@ -33,6 +33,7 @@ from observer.warehouse.runner import COMMENT, Runner, Stats, marked
 from observer.warehouse.scanner import Scanner
 from observer.warehouse.sql import pasted, probes
 from observer.warehouse.sql.buckets import buckets_of
+from observer.warehouse.sql.loaded_at import loaded_at_query
 from observer.warehouse.sql.operands import column_of
 from observer.warehouse.sql.scan import scan_queries
 from observer.warehouse.sql.shards import shards_in
@@ -143,6 +144,14 @@ class Warehouse:
             return self.newest(table, halves[1], where) or self.newest(table, halves[0], where)
         (row,) = self._runner.ask(probes.newest_query(self._engine, table, window, where))
         return read_newest(buckets_of(self._engine, table, window), row, window.edges[0])
+
+    def loaded_at(self, table: Table, stated: LoadedAt) -> datetime | None:
+        """As in dbt, a time without a zone is in UTC."""
+        ((value,),) = self._runner.ask(loaded_at_query(self._engine, table, stated))
+        try:
+            return None if value is None else zoned(value, UTC)
+        except (ValueError, AttributeError) as error:
+            raise WarehouseError("the freshness of its dbt source does not give a time") from error
 
     def recount(self, table: Table, window: Window, where: str | None = None) -> Recount:
         if halves := self._halves(table, window):

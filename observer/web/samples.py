@@ -180,5 +180,5 @@ def _anomaly_labels(catalog: Catalog, anomaly: Anomaly) -> Labels:
         **_table_labels(catalog, anomaly.asset),
         "column": anomaly.column or "",
         "job_name": anomaly.job or "",
-        "kind": anomaly.kind.value,
+        "kind": anomaly.shown_kind,
     }

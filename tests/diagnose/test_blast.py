@@ -111,9 +111,9 @@ def test_extra_rows_that_a_probe_finds_to_be_copies_stop_at_distinct():
     assert reached(world.diagnose(*faults)[0].blast_radius) == {"a": WHOLE}
 
 
-def test_dark_lineage_is_assumed_to_carry_everything_and_marked():
+def test_unresolved_lineage_is_assumed_to_carry_everything_and_marked():
     world = World(
-        a="SELECT 1 AS x FROM trips -- dark", b="SELECT x FROM a", c="SELECT note FROM trips"
+        a="SELECT 1 AS x FROM trips -- unresolved", b="SELECT x FROM a", c="SELECT note FROM trips"
     )
 
     def assumed(fault):

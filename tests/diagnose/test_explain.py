@@ -35,7 +35,7 @@ UNION = "SELECT trip_id FROM trips UNION ALL SELECT trip_id FROM ratings"
 MIXED = "SELECT fare FROM trips UNION ALL SELECT stars FROM ratings"
 DIFFERENCE = "SELECT fare - coalesce(stars, 0) AS gap FROM trips LEFT JOIN ratings USING (trip_id)"
 FILLED = "SELECT coalesce(fare, 0) AS price FROM trips"
-DARK = "SELECT 1 AS anything FROM trips -- dark"
+UNRESOLVED = "SELECT 1 AS anything FROM trips -- unresolved"
 
 EXPLAINED = [
     (COPY, stale("trips"), stale("t")),
@@ -96,7 +96,7 @@ EXPLAINED = [
     (MIXED, stale("ratings"), scaled("t.fare", 0.3)),
     (UNION, stale("ratings"), rows("t", 0.6)),
     (FILLED, nulls("trips.fare"), wrong("t.price", Aspect.ZEROS)),
-    (DARK, nulls("trips.note"), nulls("t.anything")),
+    (UNRESOLVED, nulls("trips.note"), nulls("t.anything")),
 ]
 
 UNRELATED = [

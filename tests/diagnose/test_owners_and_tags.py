@@ -61,7 +61,7 @@ def tagged_world():
     return World(
         a="SELECT lower(email) AS login, plan FROM riders WHERE email LIKE '%@%'",
         b="SELECT login || plan AS Both_, plan FROM a UNION ALL SELECT * FROM b",
-        c="SELECT 1 AS x FROM a -- dark",
+        c="SELECT 1 AS x FROM a -- unresolved",
         boards={"logins": "a.login", "plans": "a.plan"},
         config={"tables": [{"name": "riders", "column_tags": {"*MAIL*": "pii"}}]},
     )

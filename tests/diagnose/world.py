@@ -87,7 +87,7 @@ class World:
         (found,) = derive(script, columns_of=self.columns.get).derivations
         self.columns.setdefault(name, list(found.columns) or ["anything"])
         inputs = tuple(replace(read, source=asset(read.source)) for read in found.inputs)
-        if sql.endswith("-- dark"):
+        if sql.endswith("-- unresolved"):
             inputs = tuple(Input(read.source, partial=True) for read in inputs)
         return replace(found, target=asset(name), inputs=inputs)
 

@@ -1,13 +1,15 @@
 """Jobs: a run that failed, took too long, is still going, or never started."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from observer.checks import wording
+from observer.checks.jobs.failures import failed
+from observer.checks.jobs.job import RETIRED, Job, Outcome, began, finished
 from observer.checks.jobs.pace import TimedRun, time_runs
 from observer.checks.lasting import carry_over, has_returned
 from observer.config.monitors import JobSettings
@@ -15,47 +17,11 @@ from observer.detect.calendar import DAY, HOUR, WEEK, Calendar
 from observer.detect.drift import judge_drift
 from observer.detect.durations import ExpectedDuration, expect_run
 from observer.model.durations import format_duration
-from observer.model.findings import Anomaly, Aspect, Kind, Notice
-from observer.model.jobs import Run, RunState
+from observer.model.findings import Aspect, Kind
+from observer.model.jobs import JobKind, Run, RunState
 from observer.model.states import JobState
 from observer.model.wording import day_and_month
 from observer.series.buckets import moment
-
-_RETIRED = timedelta(days=7)  # a run that never ends, or never comes, is a notice after this
-_ERROR_LENGTH = 300
-
-
-@dataclass(frozen=True)
-class _Job:
-    name: str
-    settings: JobSettings
-    outputs: tuple[str, ...]
-    previous: JobState
-    now: datetime
-    calendar: Calendar
-
-    @property
-    def asset(self) -> str | None:
-        return self.outputs[0] if len(self.outputs) == 1 else None
-
-    def anomaly(
-        self, kind: Kind, aspect: Aspect, summary: str, since: datetime, **details: Any
-    ) -> Anomaly:
-        summary = f"{self.name} {summary}"
-        details |= {"job": self.name, "outputs": self.outputs}
-        return Anomaly(self.asset, kind, aspect, summary, since, self.now, **details)
-
-    def notice(self, topic: str, summary: str) -> Notice:
-        return Notice(self.asset, topic, f"{self.name} {summary}", self.name)
-
-    def is_excused(self, start: datetime) -> bool:
-        return self.previous.excused_until is not None and start <= self.previous.excused_until
-
-
-class _Outcome(NamedTuple):
-    anomaly: Anomaly | None = None
-    notice: Notice | None = None
-    review_at: datetime | None = None
 
 
 def assess_job(
@@ -68,19 +34,21 @@ def assess_job(
     calendar: Calendar,
 ) -> JobState:
     """Judges a job by its runs up to `now`, given in any order."""
-    job = _Job(name, settings, tuple(outputs), previous, now, calendar)
+    job = Job(name, settings, tuple(outputs), previous, now, calendar)
     runs = sorted((run for run in runs if run.started_at or run.ended_at), key=began)
     if not settings.enabled or not runs:
         return replace(previous, anomalies=(), notices=(), review_at=None, failed=False)
     previous = replace(previous, watched_since=previous.watched_since or now)
-    timings, pace = time_runs(runs, settings, calendar, previous)
-    ended = sorted((run for run in runs if run.state is not RunState.RUNNING), key=_finished)
+    # A dbt command may build one model or all, so its length says nothing.
+    timed = [] if runs[-1].details.kind is JobKind.INVOCATION else runs
+    timings, pace = time_runs(timed, settings, calendar, previous)
     allowance = pace.allow(began(runs[-1]))
+    failure = failed(job, runs)
     outcomes = [
-        _failed(job, ended),
+        failure,
         _slow(job, timings),
         _overrunning(job, runs[-1], allowance),
-        _missed(job, runs),
+        _absent(job, runs),
         _drift(job, timings),
     ]
     return replace(
@@ -92,7 +60,7 @@ def assess_job(
         last_seconds=timings[-1].seconds if timings else None,
         usual_seconds=allowance.usual if allowance else None,
         limit_seconds=allowance.limit if allowance and not allowance.learning else None,
-        failed=bool(ended) and ended[-1].state is RunState.FAILED,
+        failed=failure.anomaly is not None,
     )
 
 
@@ -130,42 +98,9 @@ def _taught(state: JobState, now: datetime, **changes: Any) -> JobState:
     return replace(before, anomalies=(), excused_until=now, before_teaching=before, **changes)
 
 
-def began(run: Run) -> datetime:
-    moment = run.started_at or run.ended_at
-    assert moment is not None
-    return moment
-
-
-def _finished(run: Run) -> datetime:
-    return run.ended_at or began(run)
-
-
-def _failed(job: _Job, ended: Sequence[Run]) -> _Outcome:
-    """An aborted run was stopped on purpose: it is neither a failure nor the end of one."""
-    ended = [run for run in ended if run.state is not RunState.ABORTED]
-    passed = [index for index, run in enumerate(ended) if run.state is RunState.COMPLETE]
-    failures = ended[passed[-1] + 1 :] if passed else ended
-    if not failures or job.is_excused(_finished(failures[-1])):
-        return _Outcome()
-    summary = "failed" if len(failures) == 1 else f"failed {len(failures)} times in a row"
-    lines = (failures[-1].error or "").strip().splitlines()
-    # A Python traceback ends with its message.
-    line = lines[-1:] if lines and lines[0].startswith("Traceback") else lines[:1]
-    anomaly = job.anomaly(
-        Kind.JOB_FAILURE,
-        Aspect.FAILED,
-        summary,
-        began(failures[0]),
-        observed=len(failures),
-        healthy_at=_finished(ended[passed[-1]]) if passed else None,
-        evidence=tuple(text.strip()[:_ERROR_LENGTH] for text in line),
-    )
-    return _Outcome(anomaly)
-
-
-def _slow(job: _Job, timings: Sequence[TimedRun]) -> _Outcome:
+def _slow(job: Job, timings: Sequence[TimedRun]) -> Outcome:
     if not timings or not (allowance := timings[-1].expected):
-        return _Outcome()
+        return Outcome()
     last = timings[-1]
     for old in job.previous.anomalies:  # its healthy runs may all have left the history
         if (
@@ -181,7 +116,7 @@ def _slow(job: _Job, timings: Sequence[TimedRun]) -> _Outcome:
     halfway = (allowance.usual * allowance.limit) ** 0.5
     suspect = not allowance.learning and last.seconds > max(halfway, 1.2 * allowance.usual)
     if not (last.slow or suspect) or job.is_excused(last.start):
-        return _Outcome()
+        return Outcome()
     healthy = [index for index, timing in enumerate(timings[:-1]) if not timing.slow]
     anomaly = job.anomaly(
         Kind.DURATION,
@@ -194,24 +129,24 @@ def _slow(job: _Job, timings: Sequence[TimedRun]) -> _Outcome:
         size=1 - allowance.usual / last.seconds,
         suspect=not last.slow,
     )
-    return _Outcome(anomaly)
+    return Outcome(anomaly)
 
 
-def _overrunning(job: _Job, run: Run, allowance: ExpectedDuration | None) -> _Outcome:
+def _overrunning(job: Job, run: Run, allowance: ExpectedDuration | None) -> Outcome:
     """Only the latest run counts: an earlier one that never ended has lost its last event."""
     start = run.started_at
     if run.state is not RunState.RUNNING or not start or job.is_excused(start):
-        return _Outcome()
+        return Outcome()
     if allowance is None or allowance.learning:
-        return _Outcome()
+        return Outcome()
     limit = allowance.limit
     if job.settings.max_duration is None:  # the event that ends it may be on its way
         limit = max(limit, 1.5 * allowance.usual) + 60
     due, seconds = start + timedelta(seconds=limit), (job.now - start).total_seconds()
     if job.now < due:
-        return _Outcome(review_at=due)
-    if job.now >= due + _RETIRED:
-        return _Outcome(notice=job.notice("unfinished", "began a run that never reported its end"))
+        return Outcome(review_at=due)
+    if job.now >= due + RETIRED:
+        return Outcome(notice=job.notice("unfinished", "began a run that never reported its end"))
     anomaly = job.anomaly(
         Kind.DURATION,
         Aspect.OVERRUNNING,
@@ -222,41 +157,54 @@ def _overrunning(job: _Job, run: Run, allowance: ExpectedDuration | None) -> _Ou
         expected=allowance.usual,
         size=1 - allowance.usual / seconds,
     )
-    return _Outcome(anomaly, review_at=min(job.now + timedelta(hours=1), due + _RETIRED))
+    return Outcome(anomaly, review_at=min(job.now + timedelta(hours=1), due + RETIRED))
 
 
-def _missed(job: _Job, runs: Sequence[Run]) -> _Outcome:
+def _absent(job: Job, runs: Sequence[Run]) -> Outcome:
+    """dbt's project speaks for its models. After any command, a build may only have gone unseen."""
+    if runs[-1].details.kind is JobKind.MODEL:
+        return Outcome()
+    outcome = _missed(job, runs)
+    builds = [run for run in runs if run.details.builds]
+    if outcome.anomaly or not builds or runs[-1].details.builds:
+        return outcome
+    unseen = _missed(job, builds)
+    review_at = min(filter(None, (outcome.review_at, unseen.review_at)), default=None)
+    return Outcome(unseen.anomaly and replace(unseen.anomaly, suspect=True), review_at=review_at)
+
+
+def _missed(job: Job, runs: Sequence[Run]) -> Outcome:
     starts = np.array([began(run).timestamp() for run in runs], dtype=np.int64)
     expected = None if runs[-1].state is RunState.RUNNING else expect_run(starts, job.calendar)
     if expected is None or job.is_excused(moment(expected.usual)):
-        return _Outcome()
+        return Outcome()
     # Some sources report a run only when it has ended.
-    busy = _finished(runs[-1]) - began(runs[-1])
+    busy = finished(runs[-1]) - began(runs[-1])
     usual, late, missed = moment(expected.usual), moment(expected.late), moment(expected.missed)
     missed = max(missed + busy, usual + 1.1 * timedelta(seconds=job.previous.tolerated_delay))
     if job.now < late:
-        return _Outcome(review_at=late)
+        return Outcome(review_at=late)
     idle = format_duration(job.now - began(runs[-1]))
-    if job.now >= missed + _RETIRED:
+    if job.now >= missed + RETIRED:
         day = began(runs[-1]).astimezone(job.calendar.zone)
-        return _Outcome(notice=job.notice("retired", f"has not run since {day_and_month(day)}"))
+        return Outcome(notice=job.notice("retired", f"has not run since {day_and_month(day)}"))
     local = usual.astimezone(job.calendar.zone)
     anomaly = job.anomaly(
         Kind.JOB_FAILURE,
         Aspect.MISSED,
         f"has not run for {idle}; it was due on {day_and_month(local)} at about {local:%H:%M}",
         usual,
-        healthy_at=_finished(runs[-1]),
+        healthy_at=finished(runs[-1]),
         suspect=job.now < missed,
     )
     review_at = missed if job.now < missed else job.now + timedelta(seconds=HOUR)
-    return _Outcome(anomaly, review_at=review_at)
+    return Outcome(anomaly, review_at=review_at)
 
 
-def _drift(job: _Job, timings: Sequence[TimedRun]) -> _Outcome:
+def _drift(job: Job, timings: Sequence[TimedRun]) -> Outcome:
     """Judged by the day, so that a frequent job and a nightly one drift alike."""
     if len(timings) < 10 or (timings[-1].start - timings[0].start).total_seconds() < 3 * WEEK:
-        return _Outcome()
+        return Outcome()
     days = job.calendar.day(np.array([t.start.timestamp() for t in timings], dtype=np.int64))
     totals = np.bincount(days - days[0], [timing.seconds for timing in timings])
     counts = np.bincount(days - days[0])
@@ -264,12 +212,12 @@ def _drift(job: _Job, timings: Sequence[TimedRun]) -> _Outcome:
     drift = judge_drift(daily[None, :], floor=20.0, last=1)
     change = float(drift.change[0, 0])
     if not drift.drifting[0, 0] or change <= 0:
-        return _Outcome()
+        return Outcome()
     over = wording.span(int(drift.points[0, 0]) * DAY)
-    return _Outcome(notice=job.notice("drift", f"has slowed by {change:.0%} over {over}"))
+    return Outcome(notice=job.notice("drift", f"has slowed by {change:.0%} over {over}"))
 
 
-def _usually(job: _Job, allowance: ExpectedDuration, over: bool) -> str:
+def _usually(job: Job, allowance: ExpectedDuration, over: bool) -> str:
     if job.settings.max_duration and over:
         return f"over the limit of {format_duration(allowance.limit)}"
     return f"usually {format_duration(allowance.usual)}"

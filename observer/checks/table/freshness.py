@@ -18,6 +18,7 @@ from observer.detect.calendar import DAY, WEEK
 from observer.detect.robust import STRICTNESS, Flags, Floats
 from observer.model.durations import format_duration
 from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.lineage import Annotation, LoadedAt
 from observer.model.states import Health, Teaching
 from observer.model.wording import day_and_month
 from observer.series.buckets import moment
@@ -41,6 +42,8 @@ def judge_freshness(context: Context) -> Report:
     settings = context.settings.monitors.freshness
     if settings is None or context.state.arrivals.resting:
         return Report()
+    if note := _source_with_own_sql(context):
+        return _by_own_sql(context, note.max_age_seconds or 0)
     if (stated := _stated_age(context, settings)) is not None:
         return _report(context, newest, _due_by_statement(context, newest, stated), False)
     clocks = (
@@ -127,6 +130,44 @@ def _newest(context: Context, values: Floats) -> float | None:
     remembered = context.subject.state.health.newest_at
     before_history = remembered and remembered.timestamp() < context.frame.starts[0]
     return remembered.timestamp() if remembered and before_history else None
+
+
+def stated_load_due(context: Context) -> LoadedAt | None:
+    """What to ask the warehouse for a dbt source, once its last known load is too old."""
+    note, known = _source_with_own_sql(context), context.state.loaded_at
+    if note is None or (
+        known and 0 <= (context.now - known).total_seconds() < (note.max_age_seconds or 0)
+    ):
+        return None
+    return note.loaded_at
+
+
+def _source_with_own_sql(context: Context) -> Annotation | None:
+    """A dbt source whose limit is not simply on the column that dates the table's rows."""
+    settings, column = context.settings.monitors.freshness, context.layout.timestamp or ""
+    for note in context.subject.annotations if settings and not settings.max_age else ():
+        if stated := note.loaded_at:
+            is_plain = not (stated.where or stated.query) and note.timestamp
+            return (
+                None if is_plain and column.casefold() == str(note.timestamp).casefold() else note
+            )
+    return None
+
+
+def _by_own_sql(context: Context, limit: float) -> Report:
+    loaded_at, now = context.state.loaded_at, context.now
+    due = loaded_at + timedelta(seconds=limit) if loaded_at else now
+    context.remember(health=replace(context.state.health, due_at=due))
+    if now < due:
+        return Report()
+    age = (now - loaded_at).total_seconds() if loaded_at else None
+    summary = f"no load for {format_duration(age)}" if age else "no load at all"
+    summary += f", over the limit of {format_duration(limit)}"
+    details = {"observed": age, "expected": limit}
+    anomaly = context.anomaly(
+        Kind.FRESHNESS, Aspect.STALE, summary, len(context.frame) - 1, **details
+    )
+    return Report([replace(anomaly, since=loaded_at or now)])
 
 
 def _stated_age(context: Context, settings: FreshnessSettings) -> float | None:

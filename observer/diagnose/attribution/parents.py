@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from observer.diagnose.attribution.explain import telling
 from observer.diagnose.inspector import Inspector
+from observer.diagnose.propagation.effects import places
 from observer.diagnose.propagation.flows import Cause
+from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.names import Pattern
 
 
 def fold_parents(inspector: Inspector, causes: Sequence[Cause]) -> None:
@@ -26,3 +29,22 @@ def fold_parents(inspector: Inspector, causes: Sequence[Cause]) -> None:
                     parent.absorb(cause.leader)
             else:
                 cause.leader.absorb(parent)
+
+
+def fold_gates(metadata: Metadata, inspector: Inspector, causes: Sequence[Cause]) -> None:
+    """A task that asked whether some data can be trusted, and failed, joins the fault in it."""
+    rooted = [(c.root, c) for c in causes if isinstance(c.root, Anomaly) and c.absorbed_by is None]
+    for task, cause in rooted:
+        runs = inspector.runs(task.job) if task.job and task.aspect is Aspect.FAILED else ()
+        patterns = (Pattern.parse(name) for run in runs[-1:] for name in run.details.gate)
+        asked = {asset for pattern in patterns for asset in metadata.catalog.matching(pattern)}
+        for assets in (asked, metadata.graph.upstream(asked)) if asked else ():
+            faults = (c for _, c in rooted if c.leader is not cause and _is_on(c, assets, metadata))
+            if fault := next(faults, None):
+                fault.leader.absorb(cause)
+                break
+
+
+def _is_on(cause: Cause, assets: set[str], metadata: Metadata) -> bool:
+    found = (each.anomaly for each in cause.members)
+    return any(metadata.alerts(a) and not assets.isdisjoint(places(a)) for a in found)

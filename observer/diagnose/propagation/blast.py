@@ -34,7 +34,7 @@ def blast_radius(
     roots = {o.asset for o in origins if not o.via}
     roots -= {o.asset for o in origins if with_origins and o.effect.changes_data}
     reached: dict[str, _Reached] = {}
-    # First all that lineage shows, then what can only be assumed where it is dark.
+    # First all that lineage shows, then what can only be assumed.
     assumed = _spread(metadata, reached, [o for o in origins if not o.via], assuming=False)
     _spread(metadata, reached, assumed, assuming=True)
     # Symptoms add what their cause could, but need not, have done.
@@ -47,7 +47,7 @@ def blast_radius(
 def _spread(
     metadata: Metadata, reached: dict[str, _Reached], origins: Iterable[Origin], assuming: bool
 ) -> list[Origin]:
-    """Breadth first. Unless `assuming`, it stops at dark lineage and returns what lies beyond."""
+    """Breadth first. Unless `assuming`, it stops at unresolved lineage, and returns the rest."""
     beyond: list[Origin] = []
     queue = deque((origin.asset, {origin.effect}, origin.via) for origin in origins)
     while queue:
@@ -65,7 +65,7 @@ def _spread(
         for reader, link in links_of(metadata).leaving(asset).items():
             steps = (step for effect in new for step in link.carry(effect))
             carried = {step.effect for step in steps if step.certain and step.effect.changes_data}
-            if link.is_dark and in_columns and not assuming:
+            if link.is_unresolved and in_columns and not assuming:
                 beyond += (Origin(reader, effect, here.path) for effect in carried)
             elif carried:
                 queue.append((reader, carried, here.path))

@@ -1,6 +1,7 @@
 """The ways in which a table can be wrong, and how they relate to what the monitors report."""
 
 import math
+from dataclasses import replace
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
@@ -127,6 +128,8 @@ _LARGEST_LOSS = 0.9  # beyond this, so few rows are left that their exact number
 
 def effects_of(anomaly: Anomaly) -> tuple[Step, ...]:
     """What the readers of the anomaly's table will meet."""
+    if anomaly.blocks:
+        return (*effects_of(replace(anomaly, blocks=False)), *_STOPPED)
     column = folded(anomaly.column)
     if anomaly.kind is Kind.SCHEMA:
         harm = _SCHEMA_HARM.get(anomaly.aspect, Harm.GONE)

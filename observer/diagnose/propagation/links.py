@@ -28,7 +28,7 @@ from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Catalog
 from observer.model.lineage import Input, Role
 
-_DARK = 0.6  # belief in an edge that is only assumed
+_ASSUMED = 0.6  # belief in an edge that is only assumed
 
 # What a column becomes along a value edge: (harm, role) -> (harm, weight, gain).
 _CARRIED: dict[tuple[Harm, Role], tuple[tuple[Harm, float, Gain], ...]] = {
@@ -63,7 +63,7 @@ class Link:
     def __init__(self, read: Input, reader: Reader) -> None:
         self.read = read
         self.reader = reader
-        self.is_dark = read.partial and not reader.is_exposure
+        self.is_unresolved = read.partial and not reader.is_exposure
         self._carried: dict[Effect, tuple[Step, ...]] = {}
 
     def carry(self, effect: Effect) -> tuple[Step, ...]:
@@ -150,9 +150,9 @@ class Link:
     def _column(self, effect: Effect) -> Iterator[Step]:
         if self.read.partial:
             yield Step(effect, 0.9, Gain.SOME)
-            yield Step(Effect(effect.harm), _DARK, Gain.SOME)
+            yield Step(Effect(effect.harm), _ASSUMED, Gain.SOME)
             for rows in (FEWER, MORE):
-                yield from _scaled(self._rows(rows), _DARK * 0.8, Gain.SOME)
+                yield from _scaled(self._rows(rows), _ASSUMED * 0.8, Gain.SOME)
         for column in self.uses if effect.column is None else (effect.column,):
             for target, role in self.uses.get(column, ()):
                 fields = self._fields.get((column, target, role))
@@ -260,7 +260,7 @@ class Link:
 
     def _nulled(self, behind: list[Input], weight: float, gain: Gain) -> Iterator[Step]:
         if any(read.partial for read in behind):
-            yield Step(Effect(Harm.NULLS), _DARK, gain)
+            yield Step(Effect(Harm.NULLS), _ASSUMED, gain)
         for column in sorted(self.reader.fed_by(behind)):
             yield Step(Effect(Harm.NULLS, column), weight, gain)
             yield from self._compounded(column, weight)
@@ -274,7 +274,7 @@ class Link:
         for column in sorted(self.reader.aggregates):
             yield Step(Effect(Harm.SHIFTED, column), weight, gain)
         if self.read.partial:
-            yield Step(Effect(Harm.SHIFTED), weight * _DARK, gain)
+            yield Step(Effect(Harm.SHIFTED), weight * _ASSUMED, gain)
 
 
 class Links:

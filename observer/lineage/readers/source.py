@@ -18,7 +18,7 @@ from observer.model.jobs import Run
 from observer.model.lineage import Definition
 from observer.model.scans import LoggedQuery
 from observer.store import lineage as stored
-from observer.store.jobs import record_runs
+from observer.store.jobs import record_runs, rename_job
 
 QueryLogs = Mapping[str, Callable[[datetime | None], Sequence[LoggedQuery]]]
 Definitions = Mapping[str, Callable[[], Sequence[Definition]]]
@@ -56,6 +56,7 @@ class Batch:
     runs: Sequence[Run] = ()
     seen_at: Mapping[str, datetime] = field(default_factory=dict)  # where it is not simply now
     replaces: Sequence[str] = ()  # sources that this one makes redundant
+    renamed_jobs: Mapping[str, str] = field(default_factory=dict)  # each keeps its runs
 
 
 class Source(ABC):
@@ -101,6 +102,8 @@ def save_batch(db: sa.Connection, source: str, batch: Batch, known: Mapping[str,
             changed.append(new_unit(source, key, claim, seen_at))
         elif old.seen_at != seen_at:
             sighted.append(Unit(source, key, old.digest, claim, seen_at))
+    for name, new_name in batch.renamed_jobs.items():
+        rename_job(db, name, new_name)
     if batch.runs:
         record_runs(db, batch.runs)
     stored.save_units(db, changed, [(source, key) for key in known if key not in batch.claims])

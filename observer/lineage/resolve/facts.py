@@ -51,6 +51,7 @@ def facts_of(scope: ClaimScope, columns_of: ColumnsOf, definitions_of: Definitio
     outputs = tuple(sorted({derivation.target for derivation in derivations}))
     job_owners = _owners(claim.job_owners, names)
     subject = outputs[0] if len(outputs) == 1 else None
+    outputs += tuple(sorted({scope.assets[place] for place in claim.outputs}))
     return Facts(
         derivations=tuple(derivations),
         exposures=(claim.exposure,) if claim.exposure else (),
@@ -62,6 +63,7 @@ def facts_of(scope: ClaimScope, columns_of: ColumnsOf, definitions_of: Definitio
             Unresolved(claim.location, line, reason, subject, hides)
             for line, reason, hides in found.problems
         ),
+        notices=claim.notices,
         named_by_file=named.get(RESULT) if claim.origin == "sql" and read else None,
         definitions=(*claim.definitions, *found.definitions),
         lookups=tuple(sorted(lookups)),
@@ -224,6 +226,12 @@ def _annotations(scope: ClaimScope) -> Iterable[Annotation]:
             note.timestamp and scope.names.column(asset, note.timestamp),
             note.max_age_seconds,
             tuple(tuple(scope.names.column(asset, column) for column in key) for key in note.keys),
+            note.loaded_at,
+            tuple(
+                t._replace(column=t.column and scope.names.column(asset, t.column))
+                for t in note.tests
+            ),
+            note.abandoned,
         )
         if annotation != Annotation(asset):
             yield annotation

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from observer.lineage.parts import is_address
+from observer.lineage.parts import is_address, model_of
 from observer.lineage.resolve.naming import AssetNames
 from observer.model.claims import Claim, Place
 from observer.model.names import join_name, split_name, table_name
@@ -25,6 +25,7 @@ class ClaimScope:
             )
             return self.names.asset(place)
         homes = self.claim.script.homes
+        name = model_of(name) if self.claim.job else name
         wanted = _folded(name)
         stated = {
             asset
@@ -56,7 +57,7 @@ def _places(claim: Claim) -> Iterable[Place]:
     places = [build.target for build in claim.builds if build.target]
     places += [link.source for build in claim.builds for link in build.links]
     places += [note.place for note in claim.notes if note.place]
-    return dict.fromkeys(places)
+    return dict.fromkeys((*places, *claim.outputs))
 
 
 def _folded(name: str) -> tuple[str, ...]:

@@ -67,7 +67,13 @@ class Intake:
     def _store(self, events: Sequence[Any]) -> Receipt:
         runtime = self._runtime()
         keep_values, now = runtime.settings.evidence.values, datetime.now(UTC)
-        receipt = ingest_events(runtime.store, events, keep_values=keep_values, now=now)
+        receipt = ingest_events(
+            runtime.store,
+            events,
+            keep_values=keep_values,
+            now=now,
+            production=runtime.settings.dbt.production,
+        )
         self._metrics.events_received(receipt.accepted, len(receipt.refusals))
         return receipt
 

@@ -77,15 +77,17 @@ def test_owners_tags_and_freshness(site, files):
 
 def test_models_that_ran_are_runs(site, files):
     assert runs(build(site, files)) == {
+        "dbt shop": ("complete", 0, None),
+        "test.shop.unique": ("failed", 90, None),
         "model.shop.contacts": ("complete", 90, None),
         "model.shop.copy": ("failed", 2, "cannot cast 'kept@out'"),
     }
 
 
 @pytest.mark.parametrize("args", [{"which": "generate"}, {"which": "run", "empty": True}])
-def test_a_command_that_builds_nothing_gives_no_runs(site, files, args):
+def test_a_command_that_builds_nothing_gives_no_runs_of_models(site, files, args):
     files["run_results.json"]["args"] = args
-    assert runs(build(site, files)) == {}
+    assert runs(build(site, files)).keys() == {"dbt shop"}
 
 
 def test_a_model_that_was_never_compiled_is_partial(site, files, nodes):
@@ -162,7 +164,7 @@ def test_ingested_artifacts_give_the_same(site, files):
     receipt = ingest_files(site.store, [site.folder / "target"], keep_values=True, now=site.now)
     assert (receipt.accepted, receipt.refusals) == (3, ())
     assert site.refresh().edges() == EDGES
-    assert len(runs(site)) == 2
+    assert len(runs(site)) == 4
 
 
 def test_an_older_manifest_does_not_undo_a_newer_one(site, files, nodes):

@@ -84,6 +84,9 @@ def test_mapped_tasks_under_one_parent_each_keep_their_own_edges(site):
         site.send(event("COMPLETE", minute, name, parent={"run": {"runId": "monday"}}, **tables))
     assert site.refresh().edges() == {"raw.a > stg.a?", "raw.b > stg.b?"}
     site.send(event("COMPLETE", 99, "c", parent={"run": {"runId": "tuesday"}}, **tables))
+    assert site.refresh().edges() == {"raw.a > stg.a?", "raw.b > stg.b?"}
+    site.now += timedelta(days=40)
+    site.send(event("COMPLETE", 40 * 24 * 60, "d", **tables))
     assert site.refresh().edges() == {"raw.b > stg.b?"}
 
 

@@ -25,7 +25,7 @@ PROJECT = {
     "seeds/fees.csv": "kind,fee\nbook,1\nfilm,3\n",
     "models/late.sql": """
         {{ config(materialized='ephemeral') }}
-        select * from {{ source('writer', 'loans') }} where days > 14
+        select * from {{ source('clerk', 'loans') }} where days > 14
     """,
     "models/fines.sql": """
         {{ config(materialized='table', alias='member_fines') }}

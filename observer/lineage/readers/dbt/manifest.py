@@ -13,12 +13,23 @@ from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.claims import DBT, Build, Claim, Dependency, Note, Place, Script, Unit
 from observer.model.errors import InputError
 from observer.model.fingerprints import fingerprint
-from observer.model.lineage import Exposure
+from observer.model.jobs import INVOCATION_PREFIX
+from observer.model.lineage import FRESHNESS, DataTest, Exposure
 from observer.model.names import join_name
 
 BUILT = ("model", "seed", "snapshot")
+TESTS = ("test", "unit_test")
+INVOCATION = "invocation"  # the key of the claim about the project as a whole
 
-_SECTIONS = ("nodes", "sources", "exposures", "metrics", "semantic_models", "saved_queries")
+_SECTIONS = (
+    "nodes",
+    "sources",
+    "exposures",
+    "metrics",
+    "semantic_models",
+    "saved_queries",
+    "unit_tests",
+)
 _PART = r'"(?:[^"]|"")+"|`[^`]+`|\[[^\]]+\]|[\w$-]+'
 _RELATION = re.compile(rf"(?:{_PART})(?:\.(?:{_PART})){{0,2}}")
 
@@ -28,6 +39,7 @@ class Manifest:
         if not isinstance(document.get("nodes"), dict) or "metadata" not in document:
             raise InputError("this is not a dbt manifest: it has no `nodes` or no `metadata`")
         self.project = text(document, "metadata", "project_name") or ""
+        self.invocation = text(document, "metadata", "invocation_id")
         self._adapter = text(document, "metadata", "adapter_type") or ""
         self._home = Place("", connection, "" if connection else DBT + self._adapter)
         self._groups = {text(g, "name"): g for g in mapping(document, "groups").values()}
@@ -46,10 +58,10 @@ class Manifest:
             text(self._nodes[key], "database") for key in self.places if key.startswith(BUILT)
         )
         self._database = max(used, key=lambda name: used[name], default=None)
-        self._tests: dict[str | None, list[Json]] = defaultdict(list)
-        for node in self._nodes.values():
-            if node.get("resource_type") == "test":
-                self._tests[_tested_node(node)].append(node)
+        self._tests: dict[str | None, dict[str, Json]] = defaultdict(dict)
+        for key, node in self._nodes.items():
+            if node.get("resource_type") in TESTS:
+                self._tests[self._tested_table(key, node)][key] = node
 
     def claims(self, known: Mapping[str, Unit]) -> dict[str, Claim]:
         claims = {}
@@ -60,7 +72,26 @@ class Manifest:
                 claims[key] = self._claim(key, notes=(self._note(key, node),))
             elif key in self.places:
                 claims[key] = self._model(key, node, known[key].claim if key in known else None)
-        return claims
+        built = sorted(place for key, place in self.places.items() if key.startswith(BUILT))
+        job = INVOCATION_PREFIX + self.project
+        whole = Claim(
+            "dbt", "manifest.json", job=job, database=self._database, outputs=tuple(built)
+        )
+        return claims | {INVOCATION: whole}
+
+    def _tested_table(self, key: str, test: Json) -> str | None:
+        """A test of a source is attached to nothing, and one of an ephemeral model to no table."""
+        named = [*texts(test, "depends_on", "nodes"), *texts(test, "attached_node")]
+        return next((k for k in (*reversed(named), *self._parents(key)) if k in self.places), None)
+
+    def _data_tests(self, key: str, node: Json) -> Iterator[DataTest]:
+        for job, test in self._tests[key].items():
+            is_own = text(test, "attached_node") in (key, None)
+            column = (text(test, "column_name") or "").strip('"`') if is_own else ""
+            generic = text(test, "test_metadata", "name")
+            yield DataTest(job, text(test, "name") or job, generic, column or None)
+        if properties.max_age_seconds(node):
+            yield DataTest(key, "source freshness", FRESHNESS)
 
     def _claim(self, key: str, notes: tuple[Note, ...]) -> Claim:
         location = text(self._nodes[key], "original_file_path") or key
@@ -73,7 +104,12 @@ class Manifest:
             tags=properties.tags(node),
             timestamp=properties.loaded_at(node),
             max_age_seconds=properties.max_age_seconds(node),
-            keys=keys(node, self._tests[key]),
+            keys=keys(
+                node,
+                (t for t in self._tests[key].values() if t.get("attached_node") in (key, None)),
+            ),
+            loaded_at=properties.loaded_at_sql(node, is_trusted=self._home.connection is not None),
+            tests=tuple(self._data_tests(key, node)),
         )
 
     def _exposure(self, key: str, node: Json) -> Claim:
@@ -86,6 +122,7 @@ class Manifest:
                 name,
                 "ml_model" if kind == "ml" else kind,
                 text(node, "url"),
+                label=text(node, "label"),
             ),
             builds=(Build(None, self._links(key)),),
         )
@@ -160,21 +197,21 @@ def catalog_claims(document: Json, connection: str | None) -> dict[str, Claim]:
     return claims
 
 
-def _tested_node(test: Json) -> str | None:
-    """A test of a source is attached to nothing. The node that it tests is its last parent."""
-    return text(test, "attached_node") or next(reversed(texts(test, "depends_on", "nodes")), None)
-
-
 def _table(node: Json) -> str | None:
     kind = node.get("resource_type")
     if kind not in (*BUILT, "source") or at(node, "config", "materialized") == "ephemeral":
         return None
-    relation = text(node, "relation_name") or ""
-    if _RELATION.fullmatch(relation):
-        return join_name(*(part for raw in re.findall(_PART, relation) for part in _unquoted(raw)))
+    if name := relation_name(text(node, "relation_name")):
+        return name
     # An external source has a path or a function call there.
     table = text(node, "alias") or text(node, "identifier") or text(node, "name")
     return table and join_name(*texts([*items(node, "database"), *items(node, "schema"), table]))
+
+
+def relation_name(quoted: str | None) -> str | None:
+    if not quoted or not _RELATION.fullmatch(quoted):
+        return None
+    return join_name(*(part for raw in re.findall(_PART, quoted) for part in _unquoted(raw)))
 
 
 def _unquoted(part: str) -> list[str]:

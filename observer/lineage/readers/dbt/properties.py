@@ -6,6 +6,7 @@ from typing import Any
 
 from observer.lineage.readers.documents import Json, items, mapping, number, text, texts
 from observer.model.claims import Owner
+from observer.model.lineage import LoadedAt
 
 _SECONDS = {"minute": 60, "hour": 3_600, "day": 86_400}
 _COLUMN = re.compile(r'(?:(\w+)|["`]([^"`]+)["`])(?:\s*::\s*\w+)?')
@@ -46,6 +47,25 @@ def loaded_at(source: Json) -> str | None:
     field = text(source, "config", "loaded_at_field") or text(source, "loaded_at_field") or ""
     found = _COLUMN.fullmatch(field.strip())
     return (found[1] or found[2]) if found else None
+
+
+def loaded_at_sql(source: Json, is_trusted: bool) -> LoadedAt | None:
+    """What dbt itself would ask, for a source that has a limit.
+
+    Whoever may send artifacts may not have SQL run for it, so of those only a column is taken.
+    """
+    config, limits = (
+        mapping(source, "config"),
+        (mapping(source, "config", "freshness"), mapping(source, "freshness")),
+    )
+    found = LoadedAt(
+        text(config, "loaded_at_field") or text(source, "loaded_at_field"),
+        next(filter(None, (text(each, "filter") for each in limits)), None),
+        text(config, "loaded_at_query") or text(source, "loaded_at_query"),
+    )
+    if not is_trusted and (found.where or found.query or not loaded_at(source)):
+        return None
+    return found if max_age_seconds(source) and (found.expression or found.query) else None
 
 
 def max_age_seconds(source: Json) -> float | None:

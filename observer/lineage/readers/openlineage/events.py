@@ -9,12 +9,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from observer.lineage.readers.documents import Json, at, items, mapping, moment, text
-from observer.lineage.readers.openlineage import facets
+from observer.lineage.readers.openlineage import airflow, facets
+from observer.lineage.readers.openlineage.assertions import assertions
 from observer.lineage.readers.statements import MAX_SQL_BYTES, without_literals
-from observer.model.claims import RunReport
+from observer.model.claims import Note, RunReport
 from observer.model.errors import InputError
 from observer.model.fingerprints import fingerprint
-from observer.model.jobs import Run, RunState
+from observer.model.jobs import Run, RunDetails, RunState
 
 MAX_NAME = 500  # with a run's id, this fits an index entry of PostgreSQL
 MAX_RUN_ID = 128
@@ -30,6 +31,7 @@ _STATES = {
     "OTHER": None,
 }
 _ENDLESS = ("STREAMING", "SERVICE")  # their runs would all look stuck
+_MOST_WRITES = 50  # that are kept to tell a run from its siblings
 _CLOCK_SKEW = timedelta(days=1)
 
 
@@ -39,6 +41,8 @@ class LineageEvent:
     job: str | None  # None for an event about a dataset
     report: RunReport
     run: Run | None = None
+    namespace: str = ""
+    tests: tuple[Run, ...] = ()
 
 
 def parse_event(event: Any, keep_values: bool, now: datetime) -> LineageEvent:
@@ -67,7 +71,7 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> LineageEvent:
     )
     key = fingerprint("job", namespace, job)
     if event.get("run") is None and event.get("eventType") is None:
-        return LineageEvent(key, job, replace(report, run=when.isoformat()))
+        return LineageEvent(key, job, replace(report, run=when.isoformat()), namespace=namespace)
 
     state = _state(event)
     report = replace(
@@ -78,8 +82,13 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> LineageEvent:
         parent=text(event, "run", "facets", "parent", "run", "runId"),
     )
     never_ends = (text(job_facets, "jobType", "processingType") or "").upper() in _ENDLESS
+    report, tests = _with_tests(report, [*inputs, *outputs], when)
     if state is None or (never_ends and state is RunState.RUNNING):
-        return LineageEvent(key, job, report)
+        return LineageEvent(key, job, report, None, namespace, tests)
+    if state is RunState.FAILED and any(
+        t.state is RunState.FAILED or t.details.warns for t in tests
+    ):
+        state = RunState.ABORTED  # it did its job, and the tests say what is wrong
     error = text(event, "run", "facets", "errorMessage", "message") if keep_values else None
     run = Run(
         job,
@@ -90,8 +99,27 @@ def parse_event(event: Any, keep_values: bool, now: datetime) -> LineageEvent:
         error=error and error[:MAX_ERROR],
         namespace=namespace,
         parent=text(event, "run", "facets", "parent", "job", "name"),
+        details=RunDetails(
+            parent_run=report.parent,
+            map_index=airflow.map_index(event),
+            writes=tuple(sorted(fingerprint(b.target)[:8] for b in report.outputs[:_MOST_WRITES])),
+            retry_by=airflow.retry_by(event, when) if state is RunState.FAILED else None,
+            gate=airflow.gated_assets(event),
+        ),
     )
-    return LineageEvent(key, job, report, run)
+    return LineageEvent(key, job, report, run, namespace, tests)
+
+
+def _with_tests(
+    report: RunReport, datasets: list[Json], when: datetime
+) -> tuple[RunReport, tuple[Run, ...]]:
+    notes, runs = {note.place: note for note in report.notes}, list[Run]()
+    for dataset in datasets:
+        place = facets.place(dataset)
+        if place and (found := dict(assertions(dataset, place, report.run, when))):
+            notes[place] = replace(notes.get(place, Note(place)), tests=tuple(found))
+            runs += found.values()
+    return replace(report, notes=tuple(notes.values())), tuple(runs)
 
 
 def _name(event: Json, limit: int, *keys: str) -> str:

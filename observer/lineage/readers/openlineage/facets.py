@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from observer.lineage.parts import model_of, whole_path
 from observer.lineage.readers.documents import Json, at, items, mapping, text
+from observer.lineage.readers.namespaces import dotted_name
 from observer.model.claims import Build, Dependency, Note, Owner, Place, RunReport
 from observer.model.lineage import ColumnEdge, Role
 
@@ -17,6 +19,7 @@ _WHOLE_TABLE = {
     "SORT": Role.ORDER,
 }
 _SECRETS = re.compile(r"(?<=//)[^/:@]*:[^/]*@|[?;].*", re.DOTALL)  # a password, or parameters
+_FILE_SYSTEMS = {"s3", "s3a", "gs", "abfs", "abfss", "wasb", "wasbs", "hdfs", "dbfs", "file"}
 _NOBODY = "airflow"  # the owner of every task that names none
 
 
@@ -26,7 +29,12 @@ def namespace(named: Any) -> str:
 
 def place(dataset: Any) -> Place | None:
     name, space = text(dataset, "name"), namespace(dataset)
-    return Place(name.strip(), namespace=space) if name and space else None
+    if not name or not space:
+        return None
+    name = dotted_name(space, name.strip())
+    if space.partition(":")[0] in _FILE_SYSTEMS:
+        name = whole_path(name)
+    return Place(model_of(name) or "/", namespace=space)
 
 
 def with_datasets(

@@ -2,7 +2,7 @@
 
 The latest run that completed says what the job reads and writes. Later runs add to that until
 they complete in turn, since a start or a failure rarely tells the whole story.
-Runs under one parent that write different tables, such as Airflow's mapped tasks, all count.
+A table that it does not write keeps its edges for some time, since outputs may vary with the run.
 """
 
 from collections import defaultdict
@@ -26,19 +26,25 @@ from observer.model.claims import (
     Script,
     Unit,
 )
+from observer.model.jobs import in_namespace
 from observer.model.names import join_name, split_name
 from observer.store import lineage as stored
-from observer.store.jobs import record_runs
+from observer.store.jobs import job_names, record_runs
 
 SOURCE = "openlineage"
 RETIREMENT = timedelta(days=100)  # longer than a quarter
 _OTHER_RUNS = 3  # kept beside those that completed
-_SIBLING_RUNS = 50
+_SETTLED_RUNS = 50
+RECENT = timedelta(days=35)  # a daily job may write one of its tables once a month
 
 
 def record_events(db: sa.Connection, events: Sequence[LineageEvent], now: datetime) -> None:
     # Its lock lasts until the commit, and so guards the reports too.
-    record_runs(db, [event.run for event in events if event.run])
+    names = job_names(db, ((event.job, event.namespace) for event in events if event.job))
+    events = [
+        _named(event, names[event.job, event.namespace]) if event.job else event for event in events
+    ]
+    record_runs(db, [run for event in events for run in (event.run, *event.tests) if run])
     by_key: dict[str, list[LineageEvent]] = defaultdict(list)
     for event in events:
         by_key[event.key].append(event)
@@ -56,6 +62,14 @@ def record_events(db: sa.Connection, events: Sequence[LineageEvent], now: dateti
     stored.save_reports(db, SOURCE, changed, now)
 
 
+def _named(event: LineageEvent, job: str) -> LineageEvent:
+    """A task that needs its namespace to be told apart has a parent that does too."""
+    run = event.run
+    if run and job != run.job:
+        run = replace(run, job=job, parent=run.parent and in_namespace(run.parent, run.namespace))
+    return replace(event, job=job, run=run)
+
+
 def retired(units: Sequence[Unit]) -> set[stored.Key]:
     """The jobs that have long been silent while others reported."""
     heard = {u.id: u.seen_at for u in units if u.claim.lapses and u.seen_at}
@@ -69,12 +83,19 @@ def _added(reports: tuple[RunReport, ...], new: RunReport) -> tuple[RunReport, .
     ordered = sorted(by_run.values(), key=lambda report: (report.at, report.run))
     settled: list[RunReport] = []
     for report in filter(_is_settled, ordered):
-        siblings = (each for each in settled if each.parent and each.parent == report.parent)
-        settled = [*(each for each in siblings if not _overlap(each, report)), report]
+        earlier = (_without_outputs_of(report, each) for each in settled)
+        settled = [*(e for e in earlier if e.outputs and report.at - e.at < RECENT), report]
     # An earlier run that has not ended is kept: it may overlap, and complete last.
     others = [report for report in ordered if not _is_settled(report)]
-    kept = {report.run for report in (*settled[-_SIBLING_RUNS:], *others[-_OTHER_RUNS:])}
-    return tuple(report for report in ordered if report.run in kept)
+    kept = {report.run: report for report in (*settled[-_SETTLED_RUNS:], *others[-_OTHER_RUNS:])}
+    return tuple(kept[report.run] for report in ordered if report.run in kept)
+
+
+def _without_outputs_of(later: RunReport, report: RunReport) -> RunReport:
+    """A later run that names no outputs may have written any."""
+    written = {build.target for build in later.outputs}
+    left = tuple(build for build in report.outputs if written and build.target not in written)
+    return replace(report, outputs=left)
 
 
 def _is_settled(report: RunReport) -> bool:
@@ -104,6 +125,7 @@ def _merged(one: RunReport, other: RunReport) -> RunReport:
             tags=note.tags or was.tags,
             columns=note.columns or was.columns,
             aliases=note.aliases or was.aliases,
+            tests=tuple({test.job: test for test in (*was.tests, *note.tests)}.values()),
         )
     return replace(
         new,

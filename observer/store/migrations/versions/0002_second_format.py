@@ -5,6 +5,7 @@ from observer.store.migrations.second_format import (
     errors,
     lineage,
     messages,
+    runs,
     silences,
     timelines,
 )
@@ -20,3 +21,4 @@ def upgrade() -> None:
     messages.upgrade()
     silences.upgrade()
     timelines.upgrade()
+    runs.upgrade()
