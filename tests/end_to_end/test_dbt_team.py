@@ -27,7 +27,11 @@ PROJECT = {
     "models/fees.sql": "select berth, sum(fee) as total from {{ ref('calls') }} group by 1",
     "models/properties.yml": """
         sources: [{name: raw, tables: [{name: calls}]}]
-        models: [{name: calls, columns: [{name: id, data_tests: [unique]}]}]
+        models:
+          - name: calls
+            columns:
+              - name: berth
+                data_tests: [{accepted_values: {name: known_berth, values: [a, b]}}]
         exposures:
           - {name: board, label: Fees by berth, type: dashboard, owner: {name: finance},
              depends_on: ["ref('calls')"]}
@@ -73,18 +77,18 @@ def test_a_failed_test_a_sandbox_a_typo_and_a_rename(tmp_path):
 
     with site.daemon():
         eventually(site.cycles)
-        sql("update raw.calls set id = 1")
+        sql("update raw.calls set berth = 'z' where id = 1")
         dbt("build", status=1)
         (incident,) = eventually(site.incidents)
         root = incident["root_cause"]
         assert (root["asset"], root["column"], root["check"]) == (
             "mart.calls",
-            "id",
-            "unique_calls_id",
+            "berth",
+            "known_berth",
         )
-        assert sql(root["query"]) == [(1, 2)]
+        assert sql(root["query"]) == [("z", 1)]
         assert "Fees by berth" in [each["asset"] for each in incident["blast_radius"]]
-        sql("update raw.calls set id = fee")
+        sql("update raw.calls set berth = 'a' where id = 1")
         dbt("build")
         eventually(lambda: not site.incidents())
 

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from observer.checks.charts import chart, judged_series
 from observer.checks.check import Check
+from observer.checks.jobs.job import began
 from observer.checks.jobs.pace import job_chart
-from observer.checks.jobs.runs import began
 from observer.diagnose.evidence.probes import may_show
 from observer.metadata.snapshot import Metadata
 from observer.model.charts import Chart
