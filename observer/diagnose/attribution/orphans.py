@@ -1,7 +1,8 @@
 """When a join loses rows or yields nulls and nothing upstream says why, a probe asks which side.
 
 If only new rows fail to match, their keys have changed. If old rows that used to match fail too,
-the table that they refer to has lost its keys.
+the table that they refer to has lost its keys. So it has if its own new rows, which come with
+theirs, all find their partners still.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -95,7 +96,8 @@ def _blame(metadata: Metadata, inquiry: Inquiry, root: Anomaly) -> Anomaly | Non
             continue
         is_old_too = now - before < _ACCOUNTS_FOR * fault
         usual = usual if is_old_too else before
-        if is_old_too and _has_changed(inquiry, root, parent):
+        is_short = is_old_too or _is_short(inquiry, root, child, parent, found.counts[-1])
+        if is_short and _has_changed(inquiry, root, parent):
             culprit = _origin(metadata, parent, root, partial(_has_changed, inquiry, root))
             summary = f"lacks the keys of {now:.0%} of {metadata.catalog.display(child.asset)}"
         else:
@@ -120,6 +122,19 @@ def _blame(metadata: Metadata, inquiry: Inquiry, root: Anomaly) -> Anomaly | Non
             query=found.query,
         )
     return None
+
+
+def _is_short(
+    inquiry: Inquiry, root: Anomaly, child: Reference, parent: Reference, counts: tuple[int, int]
+) -> bool:
+    """Had the child's keys changed, about as many rows of its partner would be left over."""
+    state, (keyed, unmatched) = inquiry.state(parent.asset), counts
+    if not (root.bucket and state and state.profile.timestamp):
+        return False
+    if (found := inquiry.inspector.orphans(parent, child, edges_around(root))) is None:
+        return False
+    (_, before), (theirs, left_over) = found.counts[0], found.counts[-1]
+    return 2 * theirs > keyed and left_over - before < _ACCOUNTS_FOR * unmatched
 
 
 def _has_changed(inquiry: Inquiry, root: Anomaly, key: Reference) -> bool:

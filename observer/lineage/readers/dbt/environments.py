@@ -9,7 +9,7 @@ from observer.model.names import glob_matches, split_name
 
 Tables = Mapping[str, str]  # the dotted name of each model's table, by its unique id
 
-_SILENCE = timedelta(days=3)  # of production, after which it may simply have moved
+_SILENCE = timedelta(days=8)  # of production, after which it may simply have moved
 _SANDBOX = re.compile(
     r"(?i)^dbt_(?!prod)|(?:^|[_-])(?:dev|develop\w*|sandbox|scratch|ci|pr|mr|test|qa|uat)(?:$|[_\d-])"
 )
