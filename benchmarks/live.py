@@ -14,6 +14,7 @@ from observer.store import leases
 from observer.store.database import Store
 from tests.support.site import Site, eventually
 
+CATALOG_QUERIES = 2
 _CYCLE = re.compile(r"cycle of warehouse took ([\d.]+)s")
 
 
@@ -56,14 +57,15 @@ class Daemon:
         self._seen += 1
         return float(eventually(lambda: self._cycles()[self._seen - 1 :], seconds=1_800)[0])
 
-    def cycle(self):
+    def cycle(self, changed=True):
         """Makes every table due, as the schedule would."""
         with writing_to_store(self.site) as db:
             assets = leases.attempts(db).keys()
             leases.finish(db, assets, None)
         before = self.metric("warehouse_queries_total")
         seconds = self.await_cycle()
-        assert self.metric("warehouse_queries_total") - before >= len(assets), self.site.log
+        queries = self.metric("warehouse_queries_total") - before
+        assert queries >= len(assets) if changed else queries == CATALOG_QUERIES, queries
         assert not self.metric("warehouse_query_errors_total"), self.site.log
         return seconds
 

@@ -25,6 +25,7 @@ ROWS, DAYS, SCHEMAS, SENDERS, ROUNDS = 600, 60, 10, 8, 2
 RUN_TIME = timedelta(minutes=2)
 
 FIRST, CYCLE = "first cycle, which reads the history, s", "full cycle, s"
+QUIET = "cycle with no table changed, s"
 MEMORY, METRICS, EVENTS = (
     "peak memory, MB",
     "slowest /metrics during it, s",
@@ -131,7 +132,8 @@ def warmed_up(server, size):
 
             def cycle():
                 orders.add_a_row(url, tables)
-                return full_cycle(daemon) | {MEMORY: daemon.peak_megabytes}
+                full = full_cycle(daemon)
+                return full | {QUIET: daemon.cycle(changed=False), MEMORY: daemon.peak_megabytes}
 
             yield figures, cycle
             assert site.incidents() == []
@@ -159,8 +161,9 @@ def main():
         print(f"{name:42}{small[name]:9.2f}{figure:9.2f}{figure / small[name]:7.1f}")
     conclude(
         [
-            (CYCLE, large[CYCLE], "<=", 180),
-            (MEMORY, large[MEMORY], "<=", 1_000),
+            (CYCLE, large[CYCLE], "<=", 120),
+            ("an unchanged cycle over a full one", large[QUIET] / large[CYCLE], "<=", 0.1),
+            (MEMORY, large[MEMORY], "<=", 600),
             ("time for ten times the tables", large[CYCLE] / small[CYCLE], "<=", 12),
             ("memory for ten times the tables", large[MEMORY] / small[MEMORY], "<=", 12),
             (METRICS, large[METRICS], "<=", 2),

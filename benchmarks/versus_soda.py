@@ -24,6 +24,7 @@ DEFAULTS = [{"name": "public.*"}]
 BY_HAND, SODA = "one hand-written query a table, whole process", "Soda Core, whole process"
 WARM = "the same queries alone, on a warm connection"
 CHECK, CYCLE = "observer check, whole process", "a cycle of the daemon"
+ALL = ", all default monitors"
 
 _COUNTS = ", ".join(f"count({name})" for name in COLUMNS)
 QUERIES = [f"SELECT count(*), max(created_at), {_COUNTS} FROM {table}" for table in TABLES]
@@ -54,7 +55,7 @@ def contenders(stack, url):
     connection = stack.enter_context(psycopg.connect(url, autocommit=True))
     ask(connection)
     found = {BY_HAND: lambda: timed(by_hand, url), WARM: lambda: timed(ask, connection)}
-    for suffix, tables in (("", LIKE_SODA), (", all default monitors", DEFAULTS)):
+    for suffix, tables in (("", LIKE_SODA), (ALL, DEFAULTS)):
         site, served = (stack.enter_context(site_for(url, tables)) for _ in range(2))
         check(site)
         daemon = stack.enter_context(daemon_of(served))
@@ -81,7 +82,9 @@ def main():
     print(f"a cycle over the queries alone: {seconds[CYCLE] / seconds[WARM]:.2f}")
     conclude(
         [
-            ("Soda over observer check", seconds[SODA] / seconds[CHECK], ">=", 3),
+            ("Soda over observer check", seconds[SODA] / seconds[CHECK], ">=", 5),
+            ("Soda over a cycle of the daemon", seconds[SODA] / seconds[CYCLE], ">=", 12),
+            ("Soda over check with all defaults", seconds[SODA] / seconds[CHECK + ALL], ">=", 3),
             ("a cycle over the hand-written queries", seconds[CYCLE] / seconds[BY_HAND], "<=", 4),
         ]
     )

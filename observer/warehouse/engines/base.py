@@ -95,7 +95,7 @@ class Engine:
     size = "ABS({float})"
     logarithm = "LN({0})"
     non_finite = "{0} - {0} <> 0"  # NaN differs from zero, wherever else an engine sorts it
-    figure: str | None = None  # for an engine that cannot unite counts with means
+    figure: str | None = None  # gives counts and means one type, in a union
     # A SELECT whose columns are worked out once, and not again wherever they are mentioned.
     once = "{0}"
     read_again = ""  # asks the engine not to hold the rows of a common table expression

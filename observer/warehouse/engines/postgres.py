@@ -87,6 +87,7 @@ class Postgres(Engine):
         f"CASE WHEN LENGTH({{0}}) < 200 AND {as_text} ~ '{NUMBER}'"
         " THEN CAST({0} AS DOUBLE PRECISION) END"
     )
+    figure: str | None = "CAST({0} AS FLOAT8)"  # a union would make all numeric, slow to fetch
     once = "{0} OFFSET 0"
     seconds = "DATE_PART('epoch', {0})"
     hour = "CAST(FLOOR(({0}) / 3600) AS BIGINT) % 24"
