@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from observer.cycle.listing import look_around
 from observer.cycle.run import run_cycle
 from tests.faults.plant import in_process
 from tests.incidents.conftest import STATED
@@ -66,7 +67,8 @@ def test_what_is_not_measured_is_never_healthy(works, observer):
     entries = [{"name": n, "timestamp": False, "monitors": STATED} for n in ("orders", "huge")]
     works.configure(**works.plant.settings(max_scan_rows=300))
     works.configure(tables=[*entries, {"name": "off", "monitors": []}])
-    observer("validate")
+    with in_process(works.folder, works.settings) as runtime:
+        look_around(runtime, datetime.now(UTC))  # listed, and not yet measured
     assert works.health("orders", status=0) == ["unknown"]
     observer("check")
     assert works.health("off", "unlisted", "huge", "board", status=0) == ["unmonitored"] * 4

@@ -14,6 +14,8 @@ from observer.web.metrics import Metrics
 from tests.faults.plant import NOON, Plant, in_process
 from tests.support.servers import free_port
 
+pytestmark = pytest.mark.slow
+
 HOUR = timedelta(hours=1)
 
 

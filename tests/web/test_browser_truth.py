@@ -12,6 +12,8 @@ from observer.store import catalog
 from tests.support.web import NOW, TOKENS, asset
 from tests.web.browsing import LONG, TABLES, node, refresh
 
+pytestmark = pytest.mark.slow
+
 
 def attributes(locator, name):
     return set(locator.evaluate_all(f"all => all.map(each => each.getAttribute('{name}'))"))

@@ -12,6 +12,8 @@ from tests.support.fake_slack import FakeSlack
 from tests.support.receivers import FakePagerDuty, WebhookReceiver
 from tests.web.browsing import PHONE, refresh
 
+pytestmark = pytest.mark.slow
+
 PAGES = (
     "/",
     "/incidents/1",
