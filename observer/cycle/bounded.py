@@ -1,10 +1,11 @@
 """The queries of one table's check, each within the connection's limits."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from observer.cycle.unchanged import TRUSTED_FOR
@@ -14,8 +15,11 @@ from observer.model.scans import Reading, Recount, Scan, Window
 from observer.model.tables import Table
 from observer.warehouse.connection import Warehouse
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
+_RECENT = timedelta(hours=36)  # holds a night's load, whenever it came
 _SHRINK = 8  # each try that runs into a limit may have taken the whole time-out
 
 
@@ -45,7 +49,9 @@ class BoundedQueries:
     def scan(self, scan: Scan) -> Sequence[Reading]:
         with self._waiting():
             if scan.window is None or scan.sample is not None:
-                return self._warehouse.scan(scan)
+                return _sampled(
+                    scan.window, lambda w: self._warehouse.scan(replace(scan, window=w))
+                )
             asked = looking_ahead(scan) if self._looks_ahead else scan
             parts = self._in_steps(asked, self._warehouse.scan)
         readings = [reading for part in parts for reading in part]
@@ -58,14 +64,20 @@ class BoundedQueries:
             return self._warehouse.recount(table, step.window or window, where)
 
         with self._waiting():
-            parts = self._in_steps(Scan(table, (), window, where), count)
+            try:
+                parts = self._in_steps(Scan(table, (), window, where), count)
+            except LimitError as error:  # the scan has worked, and its verdicts must not be lost
+                log.warning("%s: its older rows cannot be counted: %s", table.id, error)
+                return Recount((), None)
         return Recount(tuple(rows for part in parts for rows in part.rows), parts[-1].undated)
 
     def documents(
         self, table: Table, column: str, window: Window | None, where: str | None, limit: int
     ) -> Sequence[dict[str, Any]]:
         with self._waiting():
-            return self._warehouse.documents(table, column, window, where, limit)
+            return _sampled(
+                window, lambda w: self._warehouse.documents(table, column, w, where, limit)
+            )
 
     def loaded_at(self, table: Table, stated: LoadedAt) -> datetime | None:
         with self._waiting():
@@ -105,6 +117,17 @@ class BoundedQueries:
             yield
         finally:
             self._computing.acquire()
+
+
+def _sampled(window: Window | None, ask: Callable[[Window | None], T]) -> T:
+    """A LIMIT lowers no bill, so a sample that runs into a limit is taken from recent rows."""
+    try:
+        return ask(window)
+    except LimitError:
+        if window is None:
+            raise
+        end = window.edges[-1]
+        return ask(replace(window, edges=(end - _RECENT, end)))
 
 
 def looking_ahead(scan: Scan) -> Scan:

@@ -148,7 +148,8 @@ class Cost(NamedTuple):
 
 class Recount(NamedTuple):
     rows: tuple[int, ...]  # in each bucket of a window
-    undated: int  # in all the table: rows whose timestamp is null, or lies before 1971
+    # In all the table: rows whose timestamp is null, or lies before 1971. None if not counted.
+    undated: int | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -144,6 +145,25 @@ def test_a_history_that_times_out_is_read_in_steps(tmp_path, shop, monkeypatch):
             history = load_record(db, "shop:main.main.orders").history
     assert history.values[history.series.index("rows")].tolist() == [120] * 29 + [0]
     assert len(refused) == 1
+
+
+def test_a_sample_or_a_recount_over_the_cap_costs_no_scan(tmp_path, shop, monkeypatch):
+    scan = Warehouse.scan
+
+    def capped(warehouse, each):
+        if each.window.edges[-1] - each.window.edges[0] > 5 * DAY:
+            raise LimitError("one query would exceed `max_scan_bytes`")
+        return scan(warehouse, each)
+
+    monkeypatch.setattr(Warehouse, "scan", capped)
+    monkeypatch.setattr(Warehouse, "recount", Mock(side_effect=LimitError("over the cap")))
+    with in_process(tmp_path, shop.settings | {"tables": ["orders"]}) as runtime:
+        assert cycle(runtime, START + 3 * HOUR)["errors"] == []
+        shop.load(START, "NULL")
+        (incident,) = cycle(runtime, START + DAY + 3 * HOUR)["incidents"]
+        with runtime.store.read() as db:
+            assert load_record(db, "shop:main.main.orders").state.profile.roles
+    assert incident["root_cause"]["column"] == "amount"
 
 
 def test_max_scan_rows_bounds_each_query_of_a_dated_table(tmp_path, postgres_url, scans):

@@ -112,6 +112,14 @@ class BigQuery(Engine):
     def interrupt(self, connection: Any, cursor: Any) -> None:
         connection._client.cancel_job(cursor.job_id)
 
+    def describe(self, error: Exception) -> str:
+        is_capped = "limit for bytes billed" in str(error)
+        return (
+            "one query would exceed `max_scan_bytes`, the cap on bytes billed"
+            if is_capped
+            else str(error)
+        )
+
     def estimate(self, session: Session, sql: str, table: Table) -> Cost:
         """A dry run is free."""
         config = _job_config(dry_run=True, use_query_cache=False)

@@ -109,15 +109,14 @@ class MySQL(Engine):
 
     def prepare(self, connection: Any) -> None:
         if _is_mariadb(connection):
-            limit = f"max_statement_time = {self.timeout}, lock_wait_timeout = 0"
+            limit = f"max_statement_time = {self.timeout}"
         else:
             limit = f"max_execution_time = {math.ceil(self.timeout * 1000)}"
-            limit += ", lock_wait_timeout = 1"  # the least that it allows
             limit += ", information_schema_stats_expiry = 0"  # or they are a day old
         with connection.cursor() as cursor:
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
             cursor.execute(
-                f"SET SESSION {limit}, time_zone = '+00:00',"
+                f"SET SESSION {limit}, lock_wait_timeout = 1, time_zone = '+00:00',"
                 " sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '')"
             )
 
