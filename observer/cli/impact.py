@@ -18,7 +18,7 @@ _MAX_MIGRATION_BYTES = 16 * 2**20
 _HEADINGS = ("Asset", "Type", "Columns", "Owners", "Path")
 
 
-class Format(StrEnum):
+class ImpactFormat(StrEnum):
     TABLE = "table"
     MARKDOWN = "markdown"
 
@@ -36,7 +36,9 @@ def impact(
     connection: Annotated[
         str | None, typer.Option(metavar="NAME", help="Where the SQL runs, if there are several.")
     ] = None,
-    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TABLE,
+    form: Annotated[
+        ImpactFormat, typer.Option("--format", case_sensitive=False)
+    ] = ImpactFormat.TABLE,
     offline: Offline = False,
     server: Server = None,
     as_json: AsJson = False,
@@ -63,7 +65,7 @@ def impact(
         report = impact_report(metadata, **question)
         _warn_of_unknown_columns(report, metadata.catalog)
     if not as_json:
-        (_print_markdown if form is Format.MARKDOWN else _show)(report)
+        (_print_markdown if form is ImpactFormat.MARKDOWN else _show)(report)
     finish(report, as_json, found=any(not each["allowed"] for each in report["blast_radius"]))
 
 

@@ -21,7 +21,7 @@ _UNREMARKABLE = ("table", "value", "aggregate")
 _NAMES_SHOWN = 12
 
 
-class Format(StrEnum):
+class LineageFormat(StrEnum):
     TREE = "tree"
     MERMAID = "mermaid"
     DOT = "dot"
@@ -34,7 +34,9 @@ def lineage(
     ] = None,
     upstream: Annotated[bool, typer.Option("--upstream", help="Only its sources.")] = False,
     downstream: Annotated[bool, typer.Option("--downstream", help="Only its readers.")] = False,
-    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TREE,
+    form: Annotated[
+        LineageFormat, typer.Option("--format", case_sensitive=False)
+    ] = LineageFormat.TREE,
     offline: Offline = False,
     as_json: AsJson = False,
     config: Config = None,
@@ -54,7 +56,7 @@ def lineage(
     walked = (step for found in walks.values() for steps in found.values() for step in steps)
     steps = list(dict.fromkeys(walked if start else all_steps(metadata.graph)))
     report = lineage_report(metadata, start, steps)
-    if not as_json and form is not Format.TREE:
+    if not as_json and form is not LineageFormat.TREE:
         print(_diagram(metadata, start, steps, form))
     elif not as_json:
         if start is None:
@@ -143,13 +145,16 @@ def _show_graph(metadata: "Metadata") -> None:
 
 
 def _diagram(
-    metadata: "Metadata", start: Reference | None, steps: Sequence["LineageStep"], form: Format
+    metadata: "Metadata",
+    start: Reference | None,
+    steps: Sequence["LineageStep"],
+    form: LineageFormat,
 ) -> str:
     places = [start] if start else list(map(Reference, sorted(metadata.graph.network)))
     places += (end for step in steps for end in (step.source, step.target))
     numbers = {place: number for number, place in enumerate(dict.fromkeys(places))}
     edges = [(numbers[step.source], numbers[step.target], _remark(step)) for step in steps]
-    draw = diagrams.mermaid if form is Format.MERMAID else diagrams.dot
+    draw = diagrams.mermaid if form is LineageFormat.MERMAID else diagrams.dot
     return draw([metadata.catalog.display(*place) for place in numbers], edges)
 
 

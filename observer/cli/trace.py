@@ -10,7 +10,7 @@ import typer
 from observer.cli.common import AsJson, Config, Offline, current_metadata, finish
 
 
-class Format(StrEnum):
+class TraceFormat(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
@@ -18,7 +18,9 @@ class Format(StrEnum):
 
 def trace(
     tag: Annotated[str, typer.Option(help="From `column_tags`, or from dbt.")] = "pii",
-    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TABLE,
+    form: Annotated[
+        TraceFormat, typer.Option("--format", case_sensitive=False)
+    ] = TraceFormat.TABLE,
     offline: Offline = False,
     as_json: AsJson = False,
     config: Config = None,
@@ -30,9 +32,9 @@ def trace(
     from observer.questions.trace import trace_report
 
     report = trace_report(current_metadata(config, offline), tag)
-    as_json = as_json or form is Format.JSON
+    as_json = as_json or form is TraceFormat.JSON
     if not as_json:
-        (_write_csv if form is Format.CSV else _show)(report)
+        (_write_csv if form is TraceFormat.CSV else _show)(report)
     finish(report, as_json, found=any(each["assumed"] for each in report["reached"]))
 
 

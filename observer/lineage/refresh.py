@@ -9,8 +9,8 @@ from observer.lineage.graph import columns_known
 from observer.lineage.readers.openlineage.jobs import retired
 from observer.lineage.readers.source import (
     Definitions,
+    LineageReader,
     QueryLogs,
-    Source,
     SourceContext,
     save_batch,
 )
@@ -54,7 +54,7 @@ def refresh_lineage(
         _resolve(store, context, basis)
 
 
-def _fetch(store: Store, sources: Sequence[Source]) -> dict[str, str]:
+def _fetch(store: Store, sources: Sequence[LineageReader]) -> dict[str, str]:
     """Returns the reason for each source that failed."""
     with store.read() as db:
         read_at = {state.id: state.read_at for state in stored.load_sources(db).values()}
@@ -68,7 +68,7 @@ def _fetch(store: Store, sources: Sequence[Source]) -> dict[str, str]:
 
 
 def _collect(
-    store: Store, sources: Sequence[Source], failures: Mapping[str, str], now: datetime
+    store: Store, sources: Sequence[LineageReader], failures: Mapping[str, str], now: datetime
 ) -> None:
     with store.read() as db:
         before = stored.load_sources(db)
@@ -89,7 +89,7 @@ def _collect(
             stored.graph_changed(db)
 
 
-def _read(store: Store, source: Source, state: SourceState, now: datetime) -> SourceState:
+def _read(store: Store, source: LineageReader, state: SourceState, now: datetime) -> SourceState:
     try:
         if (stamp := source.stamp()) is None:
             return state
@@ -110,11 +110,11 @@ def _read(store: Store, source: Source, state: SourceState, now: datetime) -> So
     return read
 
 
-def _failed(source: Source, state: SourceState, reason: str) -> SourceState:
+def _failed(source: LineageReader, state: SourceState, reason: str) -> SourceState:
     return replace(state, stamp=None, errors=(_error(source, reason),))
 
 
-def _error(source: Source, message: str) -> OperationalError:
+def _error(source: LineageReader, message: str) -> OperationalError:
     return OperationalError(None, f"lineage: {message}", source.connection)
 
 

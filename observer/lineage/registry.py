@@ -6,7 +6,7 @@ from typing import Any
 from observer.lineage.readers.dbt.artifacts import DbtFolder
 from observer.lineage.readers.definitions import CatalogDefinitions
 from observer.lineage.readers.query_log import QueryLog
-from observer.lineage.readers.source import Source, SourceContext
+from observer.lineage.readers.source import LineageReader, SourceContext
 from observer.lineage.readers.sql_files import SqlFiles
 from observer.lineage.readers.views import Views
 from observer.lineage.resolve.replicas import replicas
@@ -14,13 +14,16 @@ from observer.lineage.resolve.stated import Known, declared_edges, exposures, jo
 from observer.model.claims import Facts
 
 # By the `type` of an entry under `lineage:`.
-READ: Mapping[str, Callable[[Any, SourceContext], Source]] = {
+READ: Mapping[str, Callable[[Any, SourceContext], LineageReader]] = {
     "sql": SqlFiles,
     "dbt": DbtFolder,
     "query_log": QueryLog,
 }
 
-_ALWAYS_READ: tuple[Callable[[str, SourceContext], Source], ...] = (Views, CatalogDefinitions)
+_ALWAYS_READ: tuple[Callable[[str, SourceContext], LineageReader], ...] = (
+    Views,
+    CatalogDefinitions,
+)
 
 # These need nothing but the configuration. Each may name what those before it have found.
 STATED: Mapping[str, Callable[[Known], Facts]] = {
@@ -31,7 +34,7 @@ STATED: Mapping[str, Callable[[Known], Facts]] = {
 }
 
 
-def sources_of(context: SourceContext) -> list[Source]:
+def sources_of(context: SourceContext) -> list[LineageReader]:
     settings = context.settings
     listed = [READ[entry.type](entry, context) for entry in settings.lineage if entry.type in READ]
     catalogs = [read(name, context) for name in settings.connections for read in _ALWAYS_READ]

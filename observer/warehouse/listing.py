@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
-from zlib import crc32
 
+from observer.model.fingerprints import fingerprint
 from observer.model.names import TableName
 from observer.model.tables import SHARD_DAY, Column, Family, Part, Table
 from observer.warehouse.engines.base import Engine, Row, Session, TableRow
@@ -97,7 +97,7 @@ def _united(name: TableName, shards: Sequence[tuple[date, Table]]) -> Table:
         partition_column=SHARD_DAY.name,
         keys=(),
         parts=tuple(Part(*shard.name[2:], day, _lacking(newest, shard)) for day, shard in shards),
-        change_mark=f"{crc32(repr(marks).encode()):x}" if all(marks) else None,
+        change_mark=fingerprint(marks) if all(marks) else None,
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from observer.checks.jobs.job import RETIRED, Job, Outcome, began, finished
+from observer.checks.jobs.job import RETIRED, Job, JobOutcome, began, finished
 from observer.model.findings import Aspect, Kind
 from observer.model.jobs import Run, RunState
 from observer.model.wording import and_more
@@ -15,7 +15,7 @@ _DBT_HEADING = re.compile(r"\w+ Error in \w+ ")  # it only names the model, and 
 _RETRY_SLACK = 1.5  # on the longest that a retry has taken to come
 
 
-def failed(job: Job, runs: Sequence[Run]) -> Outcome:
+def failed(job: Job, runs: Sequence[Run]) -> JobOutcome:
     """An aborted run was stopped on purpose: it is neither a failure nor the end of one."""
     successes = [run for run in runs if run.state is RunState.COMPLETE]
     standing, review_at = [], None
@@ -33,7 +33,7 @@ def failed(job: Job, runs: Sequence[Run]) -> Outcome:
             else:
                 standing.append(run)
     if not standing or job.is_excused(finished(standing[-1])):
-        return Outcome(review_at=review_at)
+        return JobOutcome(review_at=review_at)
     before = (finished(run) for run in successes if finished(run) <= began(standing[0]))
     anomaly = job.anomaly(
         Kind.JOB_FAILURE,
@@ -44,7 +44,7 @@ def failed(job: Job, runs: Sequence[Run]) -> Outcome:
         healthy_at=max(before, default=None),
         evidence=cause_of(standing[-1].error),
     )
-    return Outcome(anomaly, review_at=review_at)
+    return JobOutcome(anomaly, review_at=review_at)
 
 
 def cause_of(error: str | None) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ class Job:
         return self.previous.excused_until is not None and start <= self.previous.excused_until
 
 
-class Outcome(NamedTuple):
+class JobOutcome(NamedTuple):
     anomaly: Anomaly | None = None
     notice: Notice | None = None
     review_at: datetime | None = None

@@ -9,7 +9,7 @@ import numpy as np
 
 from observer.checks import wording
 from observer.checks.jobs.failures import failed
-from observer.checks.jobs.job import RETIRED, Job, Outcome, began, finished
+from observer.checks.jobs.job import RETIRED, Job, JobOutcome, began, finished
 from observer.checks.jobs.pace import TimedRun, time_runs
 from observer.checks.lasting import carry_over, has_returned
 from observer.config.monitors import JobSettings
@@ -98,9 +98,9 @@ def _taught(state: JobState, now: datetime, **changes: Any) -> JobState:
     return replace(before, anomalies=(), excused_until=now, before_teaching=before, **changes)
 
 
-def _slow(job: Job, timings: Sequence[TimedRun]) -> Outcome:
+def _slow(job: Job, timings: Sequence[TimedRun]) -> JobOutcome:
     if not timings or not (allowance := timings[-1].expected):
-        return Outcome()
+        return JobOutcome()
     last = timings[-1]
     for old in job.previous.anomalies:  # its healthy runs may all have left the history
         if (
@@ -116,7 +116,7 @@ def _slow(job: Job, timings: Sequence[TimedRun]) -> Outcome:
     halfway = (allowance.usual * allowance.limit) ** 0.5
     suspect = not allowance.learning and last.seconds > max(halfway, 1.2 * allowance.usual)
     if not (last.slow or suspect) or job.is_excused(last.start):
-        return Outcome()
+        return JobOutcome()
     healthy = [index for index, timing in enumerate(timings[:-1]) if not timing.slow]
     anomaly = job.anomaly(
         Kind.DURATION,
@@ -129,24 +129,26 @@ def _slow(job: Job, timings: Sequence[TimedRun]) -> Outcome:
         size=1 - allowance.usual / last.seconds,
         suspect=not last.slow,
     )
-    return Outcome(anomaly)
+    return JobOutcome(anomaly)
 
 
-def _overrunning(job: Job, run: Run, allowance: ExpectedDuration | None) -> Outcome:
+def _overrunning(job: Job, run: Run, allowance: ExpectedDuration | None) -> JobOutcome:
     """Only the latest run counts: an earlier one that never ended has lost its last event."""
     start = run.started_at
     if run.state is not RunState.RUNNING or not start or job.is_excused(start):
-        return Outcome()
+        return JobOutcome()
     if allowance is None or allowance.learning:
-        return Outcome()
+        return JobOutcome()
     limit = allowance.limit
     if job.settings.max_duration is None:  # the event that ends it may be on its way
         limit = max(limit, 1.5 * allowance.usual) + 60
     due, seconds = start + timedelta(seconds=limit), (job.now - start).total_seconds()
     if job.now < due:
-        return Outcome(review_at=due)
+        return JobOutcome(review_at=due)
     if job.now >= due + RETIRED:
-        return Outcome(notice=job.notice("unfinished", "began a run that never reported its end"))
+        return JobOutcome(
+            notice=job.notice("unfinished", "began a run that never reported its end")
+        )
     anomaly = job.anomaly(
         Kind.DURATION,
         Aspect.OVERRUNNING,
@@ -157,37 +159,37 @@ def _overrunning(job: Job, run: Run, allowance: ExpectedDuration | None) -> Outc
         expected=allowance.usual,
         size=1 - allowance.usual / seconds,
     )
-    return Outcome(anomaly, review_at=min(job.now + timedelta(hours=1), due + RETIRED))
+    return JobOutcome(anomaly, review_at=min(job.now + timedelta(hours=1), due + RETIRED))
 
 
-def _absent(job: Job, runs: Sequence[Run]) -> Outcome:
+def _absent(job: Job, runs: Sequence[Run]) -> JobOutcome:
     """dbt's project speaks for its models. After any command, a build may only have gone unseen."""
     if runs[-1].details.kind is JobKind.MODEL:
-        return Outcome()
+        return JobOutcome()
     outcome = _missed(job, runs)
     builds = [run for run in runs if run.details.builds]
     if outcome.anomaly or not builds or runs[-1].details.builds:
         return outcome
     unseen = _missed(job, builds)
     review_at = min(filter(None, (outcome.review_at, unseen.review_at)), default=None)
-    return Outcome(unseen.anomaly and replace(unseen.anomaly, suspect=True), review_at=review_at)
+    return JobOutcome(unseen.anomaly and replace(unseen.anomaly, suspect=True), review_at=review_at)
 
 
-def _missed(job: Job, runs: Sequence[Run]) -> Outcome:
+def _missed(job: Job, runs: Sequence[Run]) -> JobOutcome:
     starts = np.array([began(run).timestamp() for run in runs], dtype=np.int64)
     expected = None if runs[-1].state is RunState.RUNNING else expect_run(starts, job.calendar)
     if expected is None or job.is_excused(moment(expected.usual)):
-        return Outcome()
+        return JobOutcome()
     # Some sources report a run only when it has ended.
     busy = finished(runs[-1]) - began(runs[-1])
     usual, late, missed = moment(expected.usual), moment(expected.late), moment(expected.missed)
     missed = max(missed + busy, usual + 1.1 * timedelta(seconds=job.previous.tolerated_delay))
     if job.now < late:
-        return Outcome(review_at=late)
+        return JobOutcome(review_at=late)
     idle = format_duration(job.now - began(runs[-1]))
     if job.now >= missed + RETIRED:
         day = began(runs[-1]).astimezone(job.calendar.zone)
-        return Outcome(notice=job.notice("retired", f"has not run since {day_and_month(day)}"))
+        return JobOutcome(notice=job.notice("retired", f"has not run since {day_and_month(day)}"))
     local = usual.astimezone(job.calendar.zone)
     anomaly = job.anomaly(
         Kind.JOB_FAILURE,
@@ -198,13 +200,13 @@ def _missed(job: Job, runs: Sequence[Run]) -> Outcome:
         suspect=job.now < missed,
     )
     review_at = missed if job.now < missed else job.now + timedelta(seconds=HOUR)
-    return Outcome(anomaly, review_at=review_at)
+    return JobOutcome(anomaly, review_at=review_at)
 
 
-def _drift(job: Job, timings: Sequence[TimedRun]) -> Outcome:
+def _drift(job: Job, timings: Sequence[TimedRun]) -> JobOutcome:
     """Judged by the day, so that a frequent job and a nightly one drift alike."""
     if len(timings) < 10 or (timings[-1].start - timings[0].start).total_seconds() < 3 * WEEK:
-        return Outcome()
+        return JobOutcome()
     days = job.calendar.day(np.array([t.start.timestamp() for t in timings], dtype=np.int64))
     totals = np.bincount(days - days[0], [timing.seconds for timing in timings])
     counts = np.bincount(days - days[0])
@@ -212,9 +214,9 @@ def _drift(job: Job, timings: Sequence[TimedRun]) -> Outcome:
     drift = judge_drift(daily[None, :], floor=20.0, last=1)
     change = float(drift.change[0, 0])
     if not drift.drifting[0, 0] or change <= 0:
-        return Outcome()
+        return JobOutcome()
     over = wording.span(int(drift.points[0, 0]) * DAY)
-    return Outcome(notice=job.notice("drift", f"has slowed by {change:.0%} over {over}"))
+    return JobOutcome(notice=job.notice("drift", f"has slowed by {change:.0%} over {over}"))
 
 
 def _usually(job: Job, allowance: ExpectedDuration, over: bool) -> str:

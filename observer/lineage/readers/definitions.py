@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from observer.lineage.readers.source import Batch, Source, SourceContext
+from observer.lineage.readers.source import Batch, LineageReader, SourceContext
 from observer.model.claims import Claim, Place, Script, Unit
 from observer.model.fingerprints import fingerprint
 from observer.model.lineage import Definition
@@ -13,7 +13,7 @@ from observer.model.names import join_name
 ORIGIN = "catalog"
 
 
-class CatalogDefinitions(Source):
+class CatalogDefinitions(LineageReader):
     def __init__(self, connection: str, context: SourceContext) -> None:
         self.id = f"{ORIGIN}:{connection}"
         self.connection = connection

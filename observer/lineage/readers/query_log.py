@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from observer.config.lineage import QueryLogSource
-from observer.lineage.readers.source import Batch, Source, SourceContext
+from observer.lineage.readers.source import Batch, LineageReader, SourceContext
 from observer.lineage.readers.statements import MAX_SQL_BYTES, without_literals
 from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.claims import ANY_SCHEMA, Claim, Place, Script, Unit
@@ -31,7 +31,7 @@ _WRITES = re.compile(
 )
 
 
-class QueryLog(Source):
+class QueryLog(LineageReader):
     def __init__(self, entry: QueryLogSource, context: SourceContext) -> None:
         self.connection = context.settings.connection_of(entry.connection)
         self.id = f"{ORIGIN}:{self.connection}"

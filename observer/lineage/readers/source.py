@@ -59,7 +59,7 @@ class Batch:
     renamed_jobs: Mapping[str, str] = field(default_factory=dict)  # each keeps its runs
 
 
-class Source(ABC):
+class LineageReader(ABC):
     """An InputError or a WarehouseError from any method is reported, and stored claims stay."""
 
     id: str

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from observer.config.lineage import SqlSource
-from observer.lineage.readers.source import Batch, Source, SourceContext, file_stamp
+from observer.lineage.readers.source import Batch, LineageReader, SourceContext, file_stamp
 from observer.lineage.readers.statements import MAX_SQL_BYTES, check_dialect
 from observer.model.claims import Claim, Place, Script, Unit
 from observer.model.errors import InputError
@@ -22,7 +22,7 @@ _ROLES = {
 }  # fmt: skip
 
 
-class SqlFiles(Source):
+class SqlFiles(LineageReader):
     def __init__(self, entry: SqlSource, context: SourceContext) -> None:
         self.entry = entry
         self.context = context

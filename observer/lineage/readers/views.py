@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from observer.lineage.readers.source import Batch, Source, SourceContext
+from observer.lineage.readers.source import Batch, LineageReader, SourceContext
 from observer.model.claims import Claim, Place, Script, Unit
 from observer.model.fingerprints import fingerprint
 from observer.model.names import join_name
@@ -12,7 +12,7 @@ from observer.model.tables import Table
 _RELATIVE_TO_SESSION = ("postgres", "redshift")
 
 
-class Views(Source):
+class Views(LineageReader):
     def __init__(self, connection: str, context: SourceContext) -> None:
         self.id = f"views:{connection}"
         self.connection = connection

@@ -17,7 +17,13 @@ from observer.lineage.readers.dbt.manifest import INVOCATION, Manifest, catalog_
 from observer.lineage.readers.dbt.project import Project
 from observer.lineage.readers.dbt.results import freshness_runs
 from observer.lineage.readers.documents import Json, items, mapping, moment, read_object, text
-from observer.lineage.readers.source import Batch, Source, SourceContext, file_stamp, save_batch
+from observer.lineage.readers.source import (
+    Batch,
+    LineageReader,
+    SourceContext,
+    file_stamp,
+    save_batch,
+)
 from observer.lineage.readers.statements import without_literals
 from observer.model.claims import Claim, Unit
 from observer.model.errors import InputError
@@ -33,7 +39,7 @@ FILES = ("manifest.json", "catalog.json", "run_results.json", "sources.json")
 _CATALOG = "catalog "  # how the keys of its claims begin
 
 
-class DbtFolder(Source):
+class DbtFolder(LineageReader):
     def __init__(self, entry: DbtSource, context: SourceContext) -> None:
         self.connection = context.settings.connection_of(entry.connection)
         self.id = f"dbt:{self.connection}:{context.shown(entry.path)}"
