@@ -53,7 +53,7 @@ class Deployment:
                 self._load(db, name, day)
                 if fault and name == fault.root(self.dataset):
                     sql = fault.statement(db, self.dataset, day, number)
-                    changed = bool(sql) and db.execute(sql).fetchall()[0] != (0,)
+                    changed = bool(sql) and db.execute(sql).fetchall() != [(0,)]
             self._measures = [*self._measures[1 - three_sigma.DAYS :], self._measure(db, day)]
         alarms = {
             (name, label)

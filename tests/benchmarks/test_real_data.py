@@ -72,7 +72,7 @@ def test_every_fault_changes_the_table_that_is_scored_as_its_root(archive):
 
         def digests():
             return {
-                n: db.execute(f"SELECT sum(hash(t)) FROM {n} t").fetchone() for n in SHOP.tables
+                n: db.execute(f"SELECT sum(hash(t)) FROM {n} t").fetchall() for n in SHOP.tables
             }
 
         before = digests()
