@@ -15,6 +15,7 @@ from observer.checks.loop import judge, series_of
 from observer.detect.calendar import DAY
 from observer.model.charts import Chart, Point
 from observer.model.scans import Series
+from observer.model.states import Teaching
 from observer.series.buckets import moment
 from observer.series.context import Context
 from observer.series.frame import ROWS
@@ -91,6 +92,10 @@ def _chart(check: Check, context: Context, series: Series) -> Chart:
 def _points(context: Context, series: Series) -> Iterator[Point]:
     frame, (position,) = context.frame, context.frame.positions([series])
     values, faulty = frame.get(series), frame.flags(series)
+    if any(f.series == series and f.teaches is Teaching.NOISE for f in context.state.feedback):
+        faulty = faulty & ~(
+            (frame.low[:, position] <= values) & (values <= frame.high[:, position])
+        )
     for index in sorted({*_shown(context), *np.flatnonzero(faulty).tolist()}):
         if values[index] == values[index]:
             limits = (float(each[index, position]) for each in (frame.low, frame.high))

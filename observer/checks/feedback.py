@@ -148,8 +148,8 @@ def _feedback(
 
 
 def _usual(anomaly: Anomaly, history: History, series: Series, index: int) -> float:
-    if series == anomaly.series and series in (ROWS, GROWTH) and anomaly.expected is not None:
-        return anomaly.expected  # of that day of the week
+    if series == anomaly.series and anomaly.judged:
+        return anomaly.judged[1]
     position = history.series.index(series)
     healthy = np.where(history.faulty[position], np.nan, history.values[position])[:index]
     usual = float(median(latest(healthy[:, None], 14))[0])

@@ -28,11 +28,17 @@ def carry_over(
     return tuple(latest.values())
 
 
-def has_returned(old: Anomaly, value: float) -> bool:
-    """For when there is no healthy past left to judge by."""
-    if old.observed is None or old.expected is None:
+def has_returned(old: Anomaly, value: float, expected: float) -> bool:
+    """Whether it is nearer to the level before the fault than to the fault's.
+
+    A range cannot be trusted to say so: it widens as the last healthy buckets leave the history.
+    """
+    if old.judged is None:
         return True
-    return abs(value - old.expected) < abs(value - old.observed)
+    faulty, usual = old.judged
+    if expected > 0 and usual > 0:  # another day of the week may have another usual level
+        value *= usual / expected
+    return abs(value - usual) <= abs(value - faulty)
 
 
 def _is_level(anomaly: Anomaly) -> bool:

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from observer.checks.check import Buckets, Check, Finding, Report
-from observer.checks.lasting import LASTING, has_returned
+from observer.checks.lasting import has_returned
 from observer.detect.robust import Flags
 from observer.detect.verdicts import Verdicts
 from observer.model.findings import Anomaly, Notice
@@ -41,8 +41,9 @@ def evaluate(check: Check, context: Context) -> Report:
     present: dict[str, Anomaly] = {}
     passed: dict[str, Anomaly] = {}
     for findings in filter(None, _in_order(check, context, series, buckets)):
+        judged = {each.series: (each.value, each.expected) for each in findings}
         for finding in check.select(findings):
-            anomaly = _anomaly(check, finding)
+            anomaly = _anomaly(check, finding, judged[finding.series])
             if finding.index >= deciding and (finding.firing or anomaly.key not in present):
                 present[anomaly.key] = anomaly
             elif context.newly_complete[finding.index] and not anomaly.suspect:
@@ -72,7 +73,7 @@ def judge(check: Check, context: Context, series: Sequence[Series], index: int) 
     frame, positions = context.frame, context.frame.positions(series)
     _end_outdated_levels(context, series, index)
     verdicts = check.detect(context, series, index, check.strictness(context.settings.monitors))
-    verdicts = _without_history(context, series, verdicts)
+    verdicts = _hold_lasting(context, series, index, verdicts)
     low, high, suspect = verdicts.low.copy(), verdicts.high.copy(), verdicts.suspect.copy()
     firing = verdicts.anomalous.copy()
     if verdicts.elevated.any():
@@ -89,8 +90,7 @@ def judge(check: Check, context: Context, series: Sequence[Series], index: int) 
                 np.minimum(low[position], least),
                 np.maximum(high[position], most),
             )
-            if least <= value <= most:
-                firing[position] = suspect[position] = False
+            excused[position] |= least <= value <= most  # it stays faulty, so as not to train
         elif said.start == frame.starts[index]:
             least, most = _allowed(said, np.nan)
             excused[position] |= least <= value <= most
@@ -107,9 +107,11 @@ def judge(check: Check, context: Context, series: Sequence[Series], index: int) 
     return findings
 
 
-def _anomaly(check: Check, finding: Finding) -> Anomaly:
+def _anomaly(check: Check, finding: Finding, judged: tuple[float, float]) -> Anomaly:
     anomaly, context = check.describe(finding), finding.context
     anomaly = replace(anomaly, check="" if check.id == anomaly.kind else check.id)
+    if np.isfinite(judged).all():
+        anomaly = replace(anomaly, judged=judged)
     if finding.firing and context.dated:
         anomaly = replace(anomaly, since=_began(context, finding.series, finding.index))
     return anomaly if check.alerts else replace(anomaly, suspect=True)
@@ -148,16 +150,23 @@ def _is_first_and_mild(
     )
 
 
-def _without_history(context: Context, series: Sequence[Series], verdicts: Verdicts) -> Verdicts:
-    """A fault that has outlasted the last healthy bucket is held to the level at which it began."""
+def _hold_lasting(
+    context: Context, series: Sequence[Series], index: int, verdicts: Verdicts
+) -> Verdicts:
     for old in context.subject.state.anomalies:
-        if old.suspect or old.series not in series or context.now - old.since < LASTING:
+        if not (old.lasting and old.judged and old.series in series):
             continue
-        at = np.arange(len(series)) == series.index(old.series)
-        value = float(verdicts.value[at][0])
-        if verdicts.learning[at][0] and value == value and not has_returned(old, value):
-            expected = np.where(at, old.expected or 0.0, verdicts.expected)
-            verdicts = replace(verdicts, expected=expected, anomalous=verdicts.anomalous | at)
+        if context.dated and (
+            context.frame.starts[index] < old.since.timestamp() or not context.complete[index]
+        ):
+            continue
+        position = series.index(old.series)
+        value, expected = verdicts.value[position], verdicts.expected[position]
+        expected = old.judged[1] if verdicts.learning[position] else expected
+        if value == value and not has_returned(old, value, expected):
+            at = np.arange(len(series)) == position
+            held = np.where(at, expected, verdicts.expected)
+            verdicts = replace(verdicts, expected=held, anomalous=verdicts.anomalous | at)
     return verdicts
 
 

@@ -14,15 +14,17 @@ from observer.checks.segments.plan import dimensions, segment_metrics
 from observer.checks.table.freshness import judge_freshness, stated_load_due
 from observer.checks.table.notices import table_notices
 from observer.checks.table.schema import judge_schema, table_dropped
+from observer.config.monitors import Monitors
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.lineage import LoadedAt
+from observer.model.profiles import Profile, Shape
 from observer.model.scans import Reading, Recount, Scan, Window
 from observer.model.states import ExpectedRows, Health, History, TableState, Teaching
 from observer.model.tables import Table
 from observer.series import roles
 from observer.series.context import Context
 from observer.series.dated import file_dated
-from observer.series.figures import without_values
+from observer.series.figures import rows_with_a_value, without_values
 from observer.series.layout import choose_layout, on_basis, unlearned, window
 from observer.series.recounts import file_recount, plan_recount
 from observer.series.snapshots import close_snapshot, file_whole
@@ -67,6 +69,9 @@ def plan_scan(subject: Subject, now: datetime) -> Scan | None:
     metrics = dict.fromkeys(metric for check in checks for metric in check.metrics(subject))
     divided_by = dimensions(subject)
     within = segment_metrics(subject) if divided_by else ()
+    known = subject.history.series
+    if known and any(rows_with_a_value(each) not in known for each in divided_by):
+        subject = subject.with_state(backfill=True)
     buckets = window(subject, layout, now)
     return Scan(subject.table, tuple(metrics), buckets, subject.settings.where, divided_by, within)
 
@@ -108,6 +113,21 @@ def measure(subject: Subject, scan: Scan, queries: Queries, now: datetime) -> Me
     if stated := stated_load_due(context):
         context.remember(loaded_at=queries.loaded_at(subject.table, stated))
     return Measured(_with_schema(previous, _judge(context), now), context.frame.history())
+
+
+def profile_of(subject: Subject, queries: Queries, now: datetime) -> Profile:
+    """As a first check would find it, from no more than a sample and a count of rows by day."""
+    monitors = Monitors.model_validate(["volume", "nested"])
+    subject = replace(subject, settings=subject.settings.model_copy(update={"monitors": monitors}))
+    if (scan := plan_scan(subject, now)) and scan.window:
+        state = measure(subject, scan, queries, now).state
+        if state.scanned_at:
+            return state.profile
+        subject = replace(subject, state=state)
+    sampled = _discover(
+        subject.with_state(profile=Profile()), Scan(subject.table, (), None), queries, now
+    )
+    return replace((sampled or subject).profile, shape=subject.profile.shape or Shape.DIMENSION)
 
 
 def compare_with_inputs(subject: Subject, now: datetime) -> Measured:

@@ -45,6 +45,8 @@ def init(
         print_json({"config": str(config), **counts, "cost": cost_json(costs, catalog)})
         return
     print(f"Wrote {config}: {plural(len(found.tables) - views, 'table')}, {plural(views, 'view')}.")
+    for asset, profile in found.profiles.items():
+        print(f"  {found.catalog.display(asset)}: {profile.summary}")
     for kind, path in found.lineage:
         print(f"Lineage comes from {kind} in {path}.")
     if secrets := secrets_in(found.url):

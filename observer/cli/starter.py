@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
@@ -15,6 +15,7 @@ from dotenv import set_key
 from sqlalchemy import URL
 
 from observer import logs
+from observer.checks.measure import profile_of
 from observer.cli.common import warn
 from observer.config.loading import DOTENV
 from observer.config.monitors import ANY_TABLE
@@ -24,15 +25,13 @@ from observer.detect.calendar import Calendar
 from observer.model.catalog import Catalog
 from observer.model.errors import InputError, UnreachableError, WarehouseError
 from observer.model.names import join_name
-from observer.model.scans import Window
+from observer.model.profiles import ColumnRole, Profile
 from observer.model.tables import Table
 from observer.series.subject import Subject
-from observer.series.timestamps import infer_timestamp
 from observer.warehouse.connection import Warehouse, connect
 
 _CONNECTION = "warehouse"
-_TABLES_NAMED = 25  # keeps the file short; the rest have their timestamp inferred as they are read
-_RECENT = timedelta(days=7)
+_TABLES_NAMED = 25  # keeps the file short; the rest get their profile at the first check
 _UTC = ZoneInfo("UTC")
 
 _TEMPLATE = """\
@@ -49,7 +48,7 @@ connections:
 # Views and OpenLineage events are always read.
 {lineage}
 
-# Each gets freshness, volume, nulls, values and schema monitors, which learn what is normal.
+# Each gets every monitor, and they learn what is normal.
 tables:
 {tables}
 
@@ -70,7 +69,7 @@ class Discovery:
     url: URL
     catalog: Catalog
     tables: Sequence[Table]
-    timestamps: Mapping[str, str]  # by asset
+    profiles: Mapping[str, Profile]  # by asset
     lineage: Sequence[tuple[str, Path]]
 
 
@@ -85,18 +84,18 @@ def discover(text: str, folder: Path) -> Discovery:
         warehouse.batch(),
     ):
         defaults, tables = warehouse.defaults(), sorted(warehouse.tables(), key=lambda t: t.id)
-        timestamps = dict(_timestamps(warehouse, tables))
+        profiles = dict(_profiles(warehouse, tables))
     catalog = Catalog(tables, {_CONNECTION: defaults})
-    return Discovery(url, catalog, tables, timestamps, list(_lineage(folder)))
+    return Discovery(url, catalog, tables, profiles, list(_lineage(folder)))
 
 
 def write_starter(found: Discovery, path: Path) -> None:
     folder = path.absolute().parent
     globs = dict.fromkeys(_schema_glob(found.catalog, table) for table in found.tables) or ["*"]
-    tables = [f"  - name: {_yaml(glob)}" for glob in globs] + [
-        f"  - {{name: {_yaml(_name(found.catalog, asset))}, timestamp: {_yaml(column)}}}"
-        for asset, column in found.timestamps.items()
-    ]
+    tables = [f"  - name: {_yaml(glob)}" for glob in globs]
+    if found.profiles:
+        tables.append("  # What was found. To correct a line, edit it and take away its `#`.")
+        tables += (f"  # - {_entry(found.catalog, *each)}" for each in found.profiles.items())
     sources = [
         f"\n  - {{type: {kind}, path: {_yaml(os.path.relpath(place, folder))}}}"
         for kind, place in found.lineage
@@ -118,18 +117,11 @@ def write_starter(found: Discovery, path: Path) -> None:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from error
 
 
-def _timestamps(warehouse: Warehouse, tables: Sequence[Table]) -> Iterator[tuple[str, str]]:
-    """Only those with recent rows. In a table of customers, `created_at` is no sign of life."""
+def _profiles(warehouse: Warehouse, tables: Sequence[Table]) -> Iterator[tuple[str, Profile]]:
     now, calendar = datetime.now(UTC), Calendar(_UTC, None)
-    dated = [
-        (table, column)
-        for table in tables
-        if not table.is_view and (column := infer_timestamp(Subject(table, ANY_TABLE, calendar)))
-    ]
-    for table, column in dated[:_TABLES_NAMED]:
+    for table in [table for table in tables if not table.is_view][:_TABLES_NAMED]:
         try:
-            if warehouse.newest(table, Window(column.name, (now - _RECENT, now), _UTC)):
-                yield table.id, column.name
+            yield table.id, profile_of(Subject(table, ANY_TABLE, calendar), warehouse, now)
         except UnreachableError:
             raise
         except (WarehouseError, InputError) as error:
@@ -147,6 +139,20 @@ def _lineage(folder: Path) -> Iterator[tuple[str, Path]]:
     for name in () if projects else ("models", "sql"):
         if any((folder / name).rglob("*.sql")):
             yield "sql", folder / name
+
+
+def _entry(catalog: Catalog, asset: str, profile: Profile) -> str:
+    stated = {
+        "name": _name(catalog, asset),
+        "profile": profile.shape,
+        "timestamp": profile.timestamp,
+    }
+    keys = [f"{key}: {_yaml(value)}" for key, value in stated.items() if value]
+    if segments := [
+        place.column for place in profile.having(ColumnRole.CATEGORY) if not place.field
+    ]:
+        keys.append(f"segments: [{', '.join(map(_yaml, segments))}]")
+    return f"{{{', '.join(keys)}}}"
 
 
 def _name(catalog: Catalog, asset: str) -> str:

@@ -158,7 +158,14 @@ def _heirs(
         for index in (i for asset in places(old.root) for i in rooted_at.get(asset, ())):
             root = diagnoses[index].root
             is_gone = root.aspect is Aspect.DROPPED and not root.column and not old.root.job
-            if root.key in listed or is_gone or (root.kind in _OUTAGE and old.root.kind in _OUTAGE):
+            # Which of a table's checks tells a fault best may change while it lasts.
+            is_same = not root.job and root.since <= old.root.since < root.bad_at
+            if (
+                root.key in listed
+                or is_gone
+                or is_same
+                or (root.kind in _OUTAGE and old.root.kind in _OUTAGE)
+            ):
                 yield index
         for index in (holder[each.key] for each in old.symptoms if each.key in holder):
             # A symptom that outlived its cause is a new incident. One with a new cause is not,
@@ -194,7 +201,7 @@ def _continued(incident: Incident, diagnosis: Diagnosis, now: datetime) -> Incid
             incident = replace(incident, status=Status.OPEN)  # its new owner has not seen it
         text = f"The root cause moved from {_name(old.root)} to {_name(diagnosis.root)}"
         return _told(incident, now, News.ROOT_MOVED, text)
-    if diagnosis.root.lasting and not old.root.lasting:
+    if diagnosis.root.lasting and not incident.latest(News.LASTING):
         text = f"It has lasted {format_duration(now - diagnosis.root.bad_at)}"
         advice = f"if this is the new normal, run `observer resolve {incident.id} --expected`"
         incident = _told(incident, now, News.LASTING, text, detail=advice)

@@ -73,6 +73,7 @@ class Anomaly:
     check: str = ""  # the id of the check that found it, if that is not just its kind
     name: str | None = None  # of the user's own rule, metric or test
     series: Series | None = None  # what was judged
+    judged: tuple[float, float] | None = None  # its value, and the expected one, in its own unit
     field: str | None = None  # within `column`
     segment: Segment | None = None
     partial: bool = False  # its figures are of some of the rows, and `size` of them all

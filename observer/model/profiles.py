@@ -44,3 +44,16 @@ class Profile:
     roles: tuple[tuple[Dimension, ColumnRole], ...] = ()
     key: tuple[str, ...] = ()  # the columns that seem to identify a row
     discovered_at: datetime | None = None  # when the roles were last looked for
+
+    def having(self, role: ColumnRole) -> list[Dimension]:
+        return [place for place, found in self.roles if found is role]
+
+    @property
+    def summary(self) -> str:
+        parts = [str(self.shape or "not measured yet")]
+        parts += [f"dated by {self.timestamp}"] if self.timestamp else []
+        parts += [f"key {self.key[0]}"] if len(self.key) == 1 else []
+        for role, words in ((ColumnRole.CATEGORY, "categories"), (ColumnRole.PERSONAL, "personal")):
+            if places := self.having(role):
+                parts.append(f"{words} {', '.join(place.name for place in places)}")
+        return "; ".join(parts)

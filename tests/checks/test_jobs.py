@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from observer.checks.jobs.pace import job_chart
-from observer.checks.jobs.runs import accept_job, assess_job
+from observer.checks.jobs.runs import accept_job, assess_job, tolerate_job
 from observer.config.monitors import JobSettings
 from observer.detect.calendar import Calendar
 from observer.model.jobs import Run, RunState
@@ -84,11 +84,36 @@ def test_a_few_seconds_on_a_tiny_job_are_nothing():
 
 
 @pytest.mark.parametrize("slow_on", [lambda day: day % 7 == 6, lambda day: day % 9 in (0, 4)])
-def test_a_job_that_is_regularly_slow_by_nature_is_learned(slow_on):
-    job, found = Job(), []
+def test_a_job_whose_first_history_shows_it_to_be_slow_by_nature_is_quiet(slow_on):
+    job = Job()
     for day in range(70):
-        found.append(job.nightly(day, day, 2400 if slow_on(day) else 600).check(at(day, 2)))
-    assert not any(found[25:])
+        job.nightly(day, day, 2400 if slow_on(day) else 600)
+        assert day < 35 or job.check(at(day, 2)) == []
+
+
+@pytest.mark.parametrize("every", [4, 7])
+def test_a_slow_run_fires_however_often_it_comes_until_it_is_called_noise(every):
+    job = Job().nightly(-30, -1)
+    job.check(at(-1, 2))
+    for day in range(6 * every + 1):
+        is_slow = day % every == 0
+        assert (
+            job.nightly(day, day, 3000 if is_slow else 600).check(at(day, 2)) == ["slow"] * is_slow
+        )
+    job.state = tolerate_job(job.state, at(day, 3))
+    assert job.run(at(day + 1, 1), 3000).check(at(day + 1, 2)) == []
+    assert job.run(at(day + 2, 1), 6000).check(at(day + 2, 2)) == ["slow"]
+    assert job.state.usual_seconds < 700
+
+
+def test_a_slower_pace_stays_a_fault_even_when_its_last_healthy_run_is_forgotten():
+    job = Job().nightly(-30, -1)
+    job.check(at(-1, 2))
+    for day in range(0, 60, 3):
+        job.runs = job.nightly(day, day + 2, 1500).runs[-40:]
+        assert job.check(at(day + 2, 2)) == ["slow"]
+    assert job.state.anomalies[0].lasting
+    assert job.nightly(60, 60).check(at(60, 2)) == []
 
 
 def test_a_gradual_slowing_is_a_notice_and_never_an_incident():

@@ -23,16 +23,20 @@ def test_check_works_at_once_on_what_init_writes(observer, postgres_url, tmp_pat
         """)
     (tmp_path / "models").mkdir()
     (tmp_path / "models/m.sql").write_text("CREATE TABLE copied AS SELECT id FROM people")
-    assert (
-        "2 tables, 1 view"
-        in observer("init", postgres_url.replace("@", ":it's%20%40%24ecret@")).out
-    )
+    printed = observer("init", postgres_url.replace("@", ":it's%20%40%24ecret@")).out
+    assert "2 tables, 1 view" in printed and "events; dated by created_at; key id" in printed
 
     assert "ecret" not in (tmp_path / "observer.yml").read_text()
     assert (tmp_path / ".env").stat().st_mode & 0o077 == 0
     settings = load_settings(tmp_path / "observer.yml", {})
     assert settings.connections["warehouse"].url.password == "it's @$ecret"
-    assert [entry.timestamp for entry in settings.tables] == [None, None, "created_at"]
+    written = (tmp_path / "observer.yml").read_text()
+    (tmp_path / "stated.yml").write_text(written.replace("  # - {name", "  - {name"))
+    stated = load_settings(tmp_path / "stated.yml", {}).tables[len(settings.tables) :]
+    assert [(each.profile, each.timestamp) for each in stated] == [
+        ("events", "created_at"),
+        ("dimension", None),
+    ]
     assert [source.type for source in settings.lineage] == ["sql"]
     assert "Checked 3 tables: all is well" in observer("check").out
     assert "--force" in observer("init", postgres_url, status=2).err

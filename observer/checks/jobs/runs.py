@@ -107,7 +107,7 @@ def _slow(job: Job, timings: Sequence[TimedRun]) -> JobOutcome:
             old.aspect is Aspect.SLOW
             and old.lasting
             and not last.slow
-            and not has_returned(old, last.seconds)
+            and not has_returned(old, last.seconds, old.expected or 0.0)
         ):
             last, allowance = (
                 last._replace(slow=True),
@@ -127,6 +127,7 @@ def _slow(job: Job, timings: Sequence[TimedRun]) -> JobOutcome:
         observed=last.seconds,
         expected=allowance.usual,
         size=1 - allowance.usual / last.seconds,
+        judged=(last.seconds, allowance.usual),
         suspect=not last.slow,
     )
     return JobOutcome(anomaly)
