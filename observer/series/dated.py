@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from observer.detect.calendar import DAY
+from observer.detect.calendar import DAY, WEEK
 from observer.detect.robust import Flags, Floats, median
 from observer.model.findings import Kind
 from observer.model.profiles import Shape
@@ -110,11 +110,13 @@ def _lay_out(
     frame.forget((frame.get(COMPLETE) == 0) & (np.arange(len(frame)) < first))
     if frame.get(COMPLETE)[-1] == 1:  # the clock has stepped back into it
         frame.forget(-1)
-    start = _birth(np.fmax(read[:, 0], frame.get(ROWS)), layout.step)
+    rows, oldest_kept = np.fmax(read[:, 0], frame.get(ROWS)), max(len(frame) - layout.kept, 0)
+    start = max(_birth(rows, layout.step), oldest_kept)
+    if np.count_nonzero(rows[start:] > 0) == 1:  # what showed its rhythm has rolled off
+        start += _birth(rows[start:], layout.step)
     volume = subject.settings.monitors.volume
-    if volume and volume.min and not (np.fmax(read[:, 0], frame.get(ROWS)) > 0).any():
+    if volume and volume.min and not (rows > 0).any():
         start = max(start - 2, 0)  # a stated floor holds for a table without rows too
-    start = max(start, len(frame) - layout.kept)
     frame.drop_before(start)
     return frame, read[start:], max(first - start, 0)
 
@@ -242,11 +244,13 @@ def _file(
         deciding = {index for index in deciding if not read[index, 0] < rows[index]}
     is_new = np.array(positions) >= len(subject.history.series)
     judged = [len(frame) - 1]
+    week_before = np.interp(frame.starts - WEEK, frame.starts, rows, left=0)
+    topped_up_to = _LATE_ROWS * np.fmax(rows, week_before)
     for index in range(first, len(frame)):
         follows = frame.faulty[index, positions]
         if index in deciding or frame.get(COMPLETE)[index] != 1 or follows[0]:
             follows = np.ones(len(positions), dtype=bool)
-        elif not rows[index] or rows[index] < read[index, 0] < _LATE_ROWS * rows[index]:
+        elif not rows[index] or rows[index] < read[index, 0] < topped_up_to[index]:
             frame.values[index, positions[:2]] = read[index, :2]
         if follows.any():
             judged.append(index)

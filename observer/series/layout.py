@@ -138,12 +138,21 @@ def _unsettled_from(subject: Subject, step: int, now: float) -> float:
     first = [float(history.starts[max(min(filled[-1], decided), 0)])]
     if state.profile.fill_seconds:
         first.append(now - state.profile.fill_seconds - 3 * step)
-    if never_healthy(state, Kind.VOLUME):  # its buckets may only be slow to fill
+    if never_healthy(state, Kind.VOLUME) or _was_topped_up(history):  # it may be slow to fill
         first.append(now - _LONGEST_FILL * step)
     for each in state.anomalies:
         if each.series == CURRENT and each.bucket and each.bucket[0].timestamp() > now - WEEK:
             first.append(each.bucket[0].timestamp())
     return min(first)
+
+
+def _was_topped_up(history: History) -> bool:
+    """Whether a second load has lately added to a bucket that had closed."""
+    after, by, begun = (
+        history.values[history.series.index(name)][-_LONGEST_FILL // 2 :]
+        for name in ("whole_after", "whole_by", "begun_by")
+    )
+    return bool(((after >= 0) & (by > begun)).any())
 
 
 def never_healthy(state: TableState, kind: Kind) -> set[str | None]:

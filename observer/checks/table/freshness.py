@@ -289,7 +289,7 @@ def _due_by_pause(
 
 
 def _ongoing(context: Context) -> Due | None:
-    """Only new data ends staleness, even when the history that shawaited it has run out."""
+    """Only new data ends staleness, even when the history that showed it has run out."""
     for each in context.subject.state.anomalies:
         if each.kind is Kind.FRESHNESS and not each.suspect and (context.now - each.bad_at).days:
             index = np.searchsorted(context.frame.starts, each.since.timestamp())
