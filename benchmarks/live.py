@@ -14,7 +14,7 @@ from observer.store import leases
 from observer.store.database import Store
 from tests.support.site import Site, eventually
 
-CATALOG_QUERIES = 2
+CATALOG_QUERIES = 3  # tables, columns and routines
 _CYCLE = re.compile(r"cycle of warehouse took ([\d.]+)s")
 
 
