@@ -65,7 +65,18 @@ def _in_order(
             yield findings
             indexes = [index for index in indexes if index > deciding]
     for index in indexes:
-        yield judge(check, context, series, index)
+        if index >= deciding or not _verdict_stands(context, series, index):
+            yield judge(check, context, series, index)
+
+
+def _verdict_stands(context: Context, series: Sequence[Series], index: int) -> bool:
+    """A past bucket is judged again only if its figures have changed."""
+    frame, positions = context.frame, context.frame.positions(series)
+    if context.newly_complete[index] or max(positions) >= context.before.shape[1]:
+        return False
+    now, before = frame.values[index, positions], context.before[index, positions]
+    was_judged = not np.isnan(frame.low[index, positions]).any()
+    return was_judged and np.array_equal(now, before, equal_nan=True)
 
 
 def judge(check: Check, context: Context, series: Sequence[Series], index: int) -> list[Finding]:

@@ -54,9 +54,9 @@ class Context:
         )
         complete, first = frame.get(COMPLETE) == 1, max(len(frame) - fresh, 0)
         never = np.zeros(len(frame), dtype=bool)
-        stages = timetables(subject, frame, layout.step)
+        stages, before = timetables(subject, frame, layout.step), frame.values.copy()
         return cls(
-            subject, layout, now, frame, frame.values, complete, never, len(frame), first, stages
+            subject, layout, now, frame, before, complete, never, len(frame), first, stages
         )
 
     @property

@@ -44,7 +44,9 @@ def expect_rows(
         rows[:watched] = np.nan  # what is left of those buckets says nothing of what they had
     if not (rows > 0).any():
         return ExpectedRows()
-    skip = frame.flags(series) & (np.arange(len(frame)) < first)
+    skip = frame.flags(series).copy()
+    if any(each.lasting and each.series == series for each in state.anomalies):
+        skip[first:] = True  # by now the range may be too wide to keep the fault from training
     levels = (f.start for f in state.feedback if (f.series, f.teaches) == (series, Teaching.LEVEL))
     accepted = np.isin(frame.starts, list(levels))
     sensitivity = volume.sensitivity if volume else "medium"

@@ -1,5 +1,6 @@
 """Counts old buckets again, which the scan no longer reads, and the rows that are in no bucket."""
 
+import math
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -39,9 +40,10 @@ def plan_recount(context: Context, is_cheap: bool, row_estimate: int | None) -> 
     elif in_doubt and age < _SOONEST:
         first = int(np.searchsorted(frame.starts, min(a.since for a in in_doubt).timestamp()))
     elif not (is_cheap or in_doubt or _calls_for_all(context, row_estimate)):
-        width = -(-end // _SLICES)
-        first = int(context.now.timestamp()) // DAY * width % end
-        end = min(first + width, end)
+        # From the newest to the oldest, and round again.
+        end = int(np.searchsorted(frame.starts, last.first if last else 0)) or end
+        end = max(min(end, context.first_read), 1)
+        first = max(end - math.ceil(len(frame) / _SLICES), 0)
     return _window(context, min(first, end - 1), end)
 
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from observer.checks.charts import all_charts, chart
@@ -57,7 +57,7 @@ DAMAGE = [
 ]
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=10)
+@settings(derandomize=True, database=None, deadline=None, max_examples=20, phases=[Phase.generate])
 @given(
     st.lists(
         st.tuples(st.sampled_from(DAMAGE), st.sampled_from([None] * 4 + ["accept", "tolerate"])),

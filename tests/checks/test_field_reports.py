@@ -135,7 +135,7 @@ def test_the_hosts_time_zone_changes_nothing(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setenv("TZ", zone)
             time.tzset()
-            sim = Sim(zone="Europe/Berlin").days(-30, -4)
+            sim = Sim(zone="Europe/Berlin").days(-30, -5)
             assert sim.check(at(0, 2).astimezone()) == ["freshness stale"]
             states.append(sim.state)
     time.tzset()

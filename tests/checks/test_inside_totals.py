@@ -5,8 +5,10 @@ from datetime import timedelta
 
 import pytest
 
+from observer.config.monitors import TableSettings
 from observer.model.incidents import Resolution
 from tests.checks.market import Market
+from tests.checks.simulation import HOUR, Sim, at
 
 TONIGHT = "placed_at >= {day}"
 NL_LOST = f"DELETE FROM raw.orders WHERE {TONIGHT} AND country = 'NL'"
@@ -267,3 +269,16 @@ class TestPersonalValues:
         with market.runtime() as runtime, runtime.store.read() as db:
             series = db.exec_driver_sql("SELECT series FROM observer_table_states").scalars().all()
         assert '"NL"' not in "".join(series)
+
+
+@pytest.mark.parametrize(
+    ("opens", "hours", "found"), [(8, 8, []), (6, 8, []), (8, 7, ["volume low"])]
+)
+def test_summer_time_in_another_zone_loses_no_hour(opens, hours, found):
+    sim = Sim()
+    sim.settings = TableSettings.model_validate({"name": "shop.sales", "monitors": ["time_of_day"]})
+    for day in range(-40, 0):
+        sim.add(at(day, 7), 2000, 8 * HOUR)
+    assert sim.check(at(0, 2)) == []
+    sim.add(at(0, opens), 250 * hours, hours * HOUR)
+    assert sim.check(at(1, 2)) == found

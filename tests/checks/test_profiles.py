@@ -69,6 +69,12 @@ def test_so_is_a_table_that_gets_a_month_of_days_at_once():
     assert at(122) < late < at(130)
 
 
+def test_one_that_may_have_stopped_at_a_months_end_is_a_notice():
+    sim = Sim().days(-40, -3)
+    assert sim.check(at(2, 9)) == []
+    assert [each.topic for each in sim.state.notices] == ["monthly"]
+
+
 def test_a_table_that_had_stopped_long_ago_is_a_notice_until_it_runs_again():
     sim = Sim().days(-80, -36).days(3, 8, lag=HOUR)
     assert sim.check(at(0, 9)) == []

@@ -9,7 +9,7 @@ import numpy as np
 from observer.checks import wording
 from observer.checks.check import Check, Finding, complete_buckets
 from observer.checks.detectors import shifted_share
-from observer.detect.calendar import DAY
+from observer.detect.calendar import DAY, HOUR
 from observer.detect.robust import Floats, known, median, natural_peak
 from observer.detect.shifts import MIN_HISTORY, Matters
 from observer.detect.verdicts import Verdicts, against_limits
@@ -65,6 +65,9 @@ def _detect_gaps(
 ) -> Verdicts:
     """An hour is missing if it is in a run of hours that has almost none of its usual rows."""
     sample = context.sample(_hours(context.layout.timestamp or ""), index)
+    if CLOCK_SHIFT in context.frame and abs(shift := context.frame.get(CLOCK_SHIFT)[index]) == 1:
+        sample = sample._replace(past=np.roll(sample.past, int(shift), axis=1))
+    sample.past[:, _skipped_hours(context, index)] = 0
     runs = np.array([[s <= h < s + w for h in range(24)] for w in _WIDTHS for s in range(25 - w)])
     past = np.where(np.isnan(sample.past) @ runs.T, np.nan, np.nan_to_num(sample.past) @ runs.T)
     rows = np.full(len(runs), sample.rows[0])
@@ -83,6 +86,13 @@ def _detect_gaps(
     return Verdicts(
         value[hours], expected[hours], low[hours], high[hours], firing, near, near & ~firing
     )
+
+
+def _skipped_hours(context: Context, index: int) -> list[int]:
+    """Those that the clock jumps over when summer time begins."""
+    start, end = context.frame.starts[index], context.frame.ends[index]
+    hours = context.subject.calendar.local(np.arange(start, end, HOUR)) % DAY // HOUR
+    return sorted(set(range(24)) - set(hours.tolist()))
 
 
 def _select_gaps(findings: list[Finding]) -> list[Finding]:

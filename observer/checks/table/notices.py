@@ -1,4 +1,4 @@
-"""What is worth knowing about a table that has no dated rows to judge."""
+"""What is worth knowing about a table whose rows cannot be judged as usual."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -16,6 +16,8 @@ _MANY_ROWS = 10_000  # more than a list that is kept by hand
 
 def table_notices(context: Context) -> Iterator[Notice]:
     if context.dated:
+        if context.first_run and _seems_monthly(context):
+            yield context.notice("monthly", "has rows up to a month's end, and none since", _LIFE)
         return
     rows, before = context.frame.get(ROWS)[-1], dict(context.subject.state.baseline).get(ROWS)
     rejected, monitors = context.state.profile.rejected, context.settings.monitors
@@ -29,3 +31,8 @@ def table_notices(context: Context) -> Iterator[Notice]:
         span = format_duration(context.layout.span)
         summary = f"is measured whole, since {rejected} shows no regular loads in the last {span}"
         yield context.notice("timestamp", summary, _LIFE)
+
+
+def _seems_monthly(context: Context) -> bool:
+    """It may as well have stopped then, which only the next load or its absence will show."""
+    return bool(context.settings.monitors.freshness) and context.state.profile.loads_monthly
