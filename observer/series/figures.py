@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from observer.detect.robust import Floats
+from observer.detect.robust import Flags, Floats
 from observer.model.fingerprints import fingerprint
 from observer.model.personal import is_personal_value
 from observer.model.scans import MOST_VALUES, Dimension, Metric, Reading, Scan, Segment, Stat
@@ -17,6 +17,7 @@ from observer.series.subject import Subject
 MOST_SEGMENT_SERIES = 600  # of one table
 _LEAST_SHARE = 0.003  # of a bucket's rows, for a value to be watched
 LEAST_ROWS = 15  # in a bucket, for a segment's columns to be watched
+_NEGLIGIBLE = 0.05  # of a segment's rows
 
 
 def rows_of(segment: Segment) -> Metric:
@@ -66,12 +67,27 @@ def fill_in_zeros(frame: Frame, new: Sequence[Metric]) -> None:
             values = frame.get(series)
             measured = frame.get(rows_with_a_value(series.segment.dimension)) > 0
             values[measured & (values != values)] = 0
-    for series in new:
-        if series.segment and series.stat.counts_rows and series.stat is not Stat.ROWS:
-            values = frame.get(series)
-            share = frame.get(rows_of(series.segment))
-            was_watched = (share * frame.get(ROWS) >= LEAST_ROWS) & (share >= _LEAST_SHARE)
-            values[was_watched & (values != values)] = 0
+    counts = [s for s in new if s.segment and s.stat.counts_rows and s.stat is not Stat.ROWS]
+    for series, was_counted in [(each, _was_counted(frame, each)) for each in counts]:
+        values = frame.get(series)
+        values[was_counted & (values != values)] = 0
+
+
+def _was_counted(frame: Frame, series: Metric) -> Flags:
+    """The buckets in which its count would have been kept, or cannot have been far from zero."""
+    assert series.segment
+    share, whole = frame.get(rows_of(series.segment)), series._replace(segment=None)
+    stats = (Stat.ZEROS, Stat.LOG_SIZE) if series.stat is Stat.ZEROS else (series.stat,)
+    alike = [
+        each
+        for each in frame.series
+        if isinstance(each, Metric) and each.segment and each.stat in stats
+        if (each.dimension, each.segment.dimension) == (series.dimension, series.segment.dimension)
+    ]
+    counted = ~np.isnan(frame.values[:, frame.positions(alike)]).all(axis=1)
+    if whole in frame:
+        counted |= frame.get(whole) <= _NEGLIGIBLE * share
+    return np.asarray(counted & (share * frame.get(ROWS) >= LEAST_ROWS) & (share >= _LEAST_SHARE))
 
 
 def _figures(readings: Sequence[Reading], metrics: Sequence[Metric]) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from observer.logs import redact
+from observer.model.claims import TYPED
 from observer.model.jobs import JobKind, Run, RunDetails, RunState, in_namespace
 from observer.model.states import JobState
 from observer.store.anomalies import job_holder, load_anomalies, replace_anomalies
@@ -67,15 +68,21 @@ class JobRecord:
 def job_names(
     db: sa.Connection, jobs_seen: Iterable[tuple[str, str]]
 ) -> dict[tuple[str, str], str]:
-    """By each job's own name and namespace. The first namespace to report a name keeps it."""
+    """By each job's own name and namespace. The first namespace to report a name keeps it.
+
+    A name that a user has typed, as for `observer track`, is in no namespace.
+    """
     seen = list(dict.fromkeys(jobs_seen))
     lock_until_commit(db, "runs")
     homes: dict[str, str] = {}
     for start in range(0, len(seen), _CHUNK):
         names = [name for name, _ in seen[start : start + _CHUNK]]
-        homes |= {name: home for name, home in db.execute(_NAMESPACES, {"jobs": names}) if home}
+        stored = db.execute(_NAMESPACES, {"jobs": names})
+        homes |= {name: home for name, home in stored if home and home != TYPED}
     return {
-        (name, space): name if homes.setdefault(name, space) == space else in_namespace(name, space)
+        (name, space): name
+        if space == TYPED or homes.setdefault(name, space) == space
+        else in_namespace(name, space)
         for name, space in seen
     }
 

@@ -282,3 +282,9 @@ def test_summer_time_in_another_zone_loses_no_hour(opens, hours, found):
     assert sim.check(at(0, 2)) == []
     sim.add(at(0, opens), 250 * hours, hours * HOUR)
     assert sim.check(at(1, 2)) == found
+
+
+def test_a_new_column_that_is_still_empty_is_no_fault_of_any_segment(tmp_path):
+    market = Market(tmp_path, models={"mart.all": "SELECT order_id, placed_at FROM raw.orders"})
+    assert market.night() == []
+    assert market.night("ALTER TABLE raw.orders ADD COLUMN note TEXT") == []

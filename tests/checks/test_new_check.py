@@ -38,7 +38,7 @@ def test_it_reaches_diagnosis_the_blast_radius_slack_its_chart_and_backtest(
             Sender(runtime.store, runtime.settings).drain(lambda: datetime.now(UTC), patience=20)
             with runtime.store.read() as db:
                 chart = incidents.get(db, incident["id"]).diagnosis.chart
-        (message,) = slack.top_level()
+        (message,) = (each for each in slack.top_level() if "Digest" not in each.shown)
 
     root = incident["root_cause"]
     assert (root["asset"], root["column"], root["summary"]) == (
