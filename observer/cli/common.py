@@ -109,7 +109,7 @@ def deliver(runtime: "Runtime") -> "DrainResult | None":
     from observer.notify.dispatch.sender import Sender
 
     sender = Sender(runtime.store, runtime.settings)
-    return sender.drain(partial(datetime.now, UTC), patience=_DELIVERY_SECONDS)
+    return sender.drain(partial(datetime.now, UTC), timeout=_DELIVERY_SECONDS)
 
 
 def deliver_or_warn(runtime: "Runtime") -> None:

@@ -25,9 +25,8 @@ _MOST_SEARCHED = 10  # of the tables that one schema has lost
 class View:
     metadata: Metadata
     reachable: frozenset[str]
-    outages: tuple[
-        OperationalError, ...
-    ]  # one for each connection that was asked and did not answer
+    # One for each connection that was asked and did not answer.
+    outages: tuple[OperationalError, ...]
 
 
 def look_around(

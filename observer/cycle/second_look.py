@@ -1,6 +1,6 @@
 """A fault can land in the middle of a cycle: after a table's scan, and before its reader's.
 
-The reader would be blamed. So inputs that were found sound too early are measured once more.
+The reader would be blamed. So inputs that were found healthy too early are measured once more.
 """
 
 from collections import deque

@@ -96,9 +96,8 @@ class Cycles:
         self._metrics = metrics
         self._journal = journal
         self._jobs = {job.connection: job for job in _jobs(runtime.settings)}
-        self._results = results_stamp(
-            runtime.settings
-        )  # of dbt, whose next command overwrites them
+        # dbt's next command overwrites its results, so each is read as it appears.
+        self._results = results_stamp(runtime.settings)
         self._reported: str | None = None  # the conclusion that the metrics are as of
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
@@ -122,14 +121,14 @@ class Cycles:
         """Starts what no schedule will: a retry, a dead replica's work, new runs, a reminder."""
         if not any(job.is_idle for job in self._jobs.values()):
             return
-        owed = agenda(self._runtime, datetime.now(UTC))
+        due = agenda(self._runtime, datetime.now(UTC))
         names = (name for name, job in self._jobs.items() if job.error)
-        wanted = (self._jobs[name] for name in {*owed.connections, *names})
+        wanted = (self._jobs[name] for name in {*due.connections, *names})
         starting = [job for job in wanted if job.is_idle]
         if self._jobs[None].is_idle:
             results, self._results = self._results, results_stamp(self._runtime.settings)
-            is_owed = owed.conclusion and not self._will_conclude_soon(starting)
-            starting += [self._jobs[None]] if is_owed or results != self._results else []
+            is_due = due.conclusion and not self._will_conclude_soon(starting)
+            starting += [self._jobs[None]] if is_due or results != self._results else []
         for job in dict.fromkeys(starting):
             self._run_now(job)
         if not starting and not any(job.running for job in self._jobs.values()):

@@ -41,8 +41,8 @@ def draw_band(
     """Draw the band from cell `first` on. `tolerance` scales the learned widths."""
     held = _held(logs, skip, grid)
     plain = np.where(logs > 0, logs - levels.after, logs)
-    sound = np.where(held, np.nan, plain)
-    ordinary = np.where(grid.holiday, np.nan, sound)
+    healthy = np.where(held, np.nan, plain)
+    ordinary = np.where(grid.holiday, np.nan, healthy)
     usual = Trailing(np.isfinite(ordinary), grid.week).mean(ordinary, _USUAL_WEEKS)
     peaks = allowances.monthly_peak(plain, usual, grid)
     ordinary[np.isfinite(peaks)] = np.nan
@@ -53,7 +53,7 @@ def draw_band(
     young = np.isnan(low)
     centre = ahead.expected
     if young.any() or skip.any():
-        early = allowances.young(sound, grid)
+        early = allowances.young(healthy, grid)
         centre = known_or(centre, early[0])
         expected, low, high = (
             np.where(young, (theirs + offset)[:, first:], ours)
@@ -77,7 +77,7 @@ def draw_band(
     # However short the history has become, a table that went empty has not recovered.
     dead = young & (delayed(np.where(skip, logs, np.nan), grid.week)[judged] == 0)
     if dead.any():
-        dead &= recent_sum(sound > 0, grid.week)[judged] == 0
+        dead &= recent_sum(healthy > 0, grid.week)[judged] == 0
         expected = np.where(dead, np.fmax(expected, 2 * _HALF_A_ROW), expected)
         low = np.where(dead, np.fmax(low, _HALF_A_ROW), low)
     gaps = np.where(ahead.busy & ~grid.holiday, logs - centre, np.nan)

@@ -24,7 +24,7 @@ _CELLS_AT_ONCE = 1 << 14  # keeps the working arrays in the processor's cache
 
 
 @dataclass(frozen=True)
-class Bands:
+class CountVerdicts:
     """Arrays of shape [series, judged bucket], all finite.
 
     A bucket that is `learning` is never anomalous. Its band holds all but overwhelming changes,
@@ -53,7 +53,7 @@ def judge_counts(
     watched_from: int | None = None,
     last: int | None = None,
     sensitivity: Sensitivity = "medium",
-) -> Bands:
+) -> CountVerdicts:
     """Judge each of the `last` buckets of `rows` [series, bucket] from the buckets before it.
 
     `starts` are ascending epoch seconds, and may have gaps. NaN in `rows` was not measured.
@@ -67,7 +67,9 @@ def judge_counts(
     if not (judged and len(rows)):
         numbers, flags = np.zeros((len(rows), judged)), np.zeros((len(rows), judged), dtype=bool)
         points = numbers.astype(np.int64)
-        return Bands(numbers, numbers, numbers, flags, numbers, flags, flags, numbers, points)
+        return CountVerdicts(
+            numbers, numbers, numbers, flags, numbers, flags, flags, numbers, points
+        )
     grid = lay_out(starts, step_seconds, calendar)
     if watched_from is not None and watched_from < len(starts):
         grid = replace(grid, watched_from=int(grid.cells[watched_from]))
@@ -81,14 +83,16 @@ def judge_counts(
             _judge(rows[some], skip[some], accepted[some], grid, judged, sensitivity)
             for some in (order[at : at + batch] for at in range(0, len(rows), batch))
         ]
-    joined = (np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Bands))
+    joined = (
+        np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(CountVerdicts)
+    )
     restore = np.argsort(order)
-    return Bands(*(values[restore] for values in joined))
+    return CountVerdicts(*(values[restore] for values in joined))
 
 
 def _judge(
     rows: Floats, skip: Flags, accepted: Flags, grid: Grid, judged: int, sensitivity: Sensitivity
-) -> Bands:
+) -> CountVerdicts:
     observed = np.log1p(np.where(np.isfinite(rows) & (rows >= 0), rows, np.nan))
     logs, cells = grid.place(observed, np.nan), grid.cells[-judged:]
     marks = grid.place(skip | accepted, False), grid.place(accepted, False)
@@ -106,7 +110,7 @@ def _judge(
         floor=1,
         last=grid.size - int(cells.min()),
     )
-    return Bands(
+    return CountVerdicts(
         expected=np.expm1(expected),
         low=np.fmax(np.expm1(low), 0),
         high=known_or(np.expm1(high), UNBOUNDED),

@@ -16,7 +16,7 @@ from observer.diagnose.evidence.probes import may_show, probe
 from observer.diagnose.inspector import Inspector
 from observer.diagnose.propagation.blast import blast_radius
 from observer.diagnose.propagation.effects import places
-from observer.diagnose.propagation.flows import Cause, Finding
+from observer.diagnose.propagation.flows import Cause, Member
 from observer.diagnose.propagation.origins import as_copies, origins_of
 from observer.diagnose.severity import severity_of
 from observer.metadata.snapshot import Metadata
@@ -157,7 +157,7 @@ class _Writer:
         return probe(self.metadata, self.inquiry.inspector, root)
 
 
-def _has_rival(finding: Finding) -> bool:
+def _has_rival(finding: Member) -> bool:
     return finding.rival is not None and finding.rival.fit >= NEAR_MISS
 
 

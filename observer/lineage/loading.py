@@ -21,9 +21,8 @@ class Lineage:
     job_outputs: Mapping[str, tuple[str, ...]]
     job_owners: Mapping[str, tuple[str, ...]]
     problems: tuple[Unresolved, ...]
-    errors: tuple[
-        OperationalError, ...
-    ]  # sources that cannot be read now; their stored edges are in use
+    # Sources that cannot be read now; their stored edges are in use.
+    errors: tuple[OperationalError, ...]
     notices: tuple[Notice, ...] = ()
 
 

@@ -55,9 +55,7 @@ class Context:
         complete, first = frame.get(COMPLETE) == 1, max(len(frame) - fresh, 0)
         never = np.zeros(len(frame), dtype=bool)
         stages, before = timetables(subject, frame, layout.step), frame.values.copy()
-        return cls(
-            subject, layout, now, frame, before, complete, never, len(frame), first, stages
-        )
+        return cls(subject, layout, now, frame, before, complete, never, len(frame), first, stages)
 
     @property
     def settings(self) -> TableSettings:

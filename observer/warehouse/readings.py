@@ -7,7 +7,7 @@ from datetime import datetime
 
 from observer.model.scans import Metric, Reading, Scan, Segment
 from observer.warehouse.engines.base import Row
-from observer.warehouse.sql.buckets import Buckets
+from observer.warehouse.sql.buckets import BucketSql
 from observer.warehouse.sql.groups import FREQUENCIES
 from observer.warehouse.sql.scan import TOTALS, ScanQuery
 
@@ -36,7 +36,7 @@ def read_scan(scan: Scan, answers: Iterable[tuple[ScanQuery, Sequence[Row]]]) ->
     return [Reading(b.rows, b.newest, b.values, b.segments) for b in buckets]
 
 
-def read_newest(buckets: Buckets, row: Row, start: datetime | None) -> datetime | None:
+def read_newest(buckets: BucketSql, row: Row, start: datetime | None) -> datetime | None:
     """From the last values of a row. `start` stands in for one such as 2025-06-00."""
     found = zip(buckets.newest, row[-len(buckets.newest) :], strict=True)
     try:

@@ -178,12 +178,12 @@ class Runner:
 
     def _work(self, job: _Job) -> None:
         """Waits out a writer, and replaces a pooled connection that has died meanwhile."""
-        patience, retries = job.deadline, 1
+        give_up_at, retries = job.deadline, 1
         while True:
             try:
                 job.result = self._attempt(job)
             except _Locked:
-                if not job.stopped and time.monotonic() + 3 * _LOCK_POLL < patience:
+                if not job.stopped and time.monotonic() + 3 * _LOCK_POLL < give_up_at:
                     time.sleep(_LOCK_POLL)
                     continue
                 job.error = self._unreachable(f"a writer has kept it locked for {self._limit}")

@@ -35,7 +35,7 @@ def test_it_reaches_diagnosis_the_blast_radius_slack_its_chart_and_backtest(
         assert market.night() == []
         (incident,) = market.night(damage)
         with market.runtime() as runtime:
-            Sender(runtime.store, runtime.settings).drain(lambda: datetime.now(UTC), patience=20)
+            Sender(runtime.store, runtime.settings).drain(lambda: datetime.now(UTC), timeout=20)
             with runtime.store.read() as db:
                 chart = incidents.get(db, incident["id"]).diagnosis.chart
         (message,) = (each for each in slack.top_level() if "Digest" not in each.shown)

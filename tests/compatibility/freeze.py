@@ -52,7 +52,7 @@ def freeze(folder):
         run_cycle(runtime, NOW)
         actions.acknowledge(runtime, 2, NOW, "oncall")
         silences.silence(runtime, ["docks"], NOW, 6 * HOUR, "reload")
-        Sender(runtime.store, runtime.settings).drain(lambda: datetime.now(UTC), patience=20)
+        Sender(runtime.store, runtime.settings).drain(lambda: datetime.now(UTC), timeout=20)
         report_run(runtime, "FAIL", NOW + HOUR)
         run_cycle(runtime, NOW + HOUR)
         report = incidents_report(runtime, include_resolved=True)

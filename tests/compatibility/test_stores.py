@@ -47,7 +47,7 @@ def test_an_old_store_opens_whole_and_carries_on(dump, tmp_path):
         assert history.values[history.series.index("rows")].tolist().count(100) == 30
 
         run_cycle(runtime, NOW + 2 * HOUR)
-        Sender(runtime.store, runtime.settings).drain(lambda: datetime.now(UTC), patience=20)
+        Sender(runtime.store, runtime.settings).drain(lambda: datetime.now(UTC), timeout=20)
         report = incidents_report(runtime)
         assert [(i["id"], i["status"]) for i in report["incidents"]] == [
             (2, "acknowledged"),

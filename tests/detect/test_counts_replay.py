@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from observer.detect.calendar import DAY, HOUR, WEEK, Calendar
-from observer.detect.counts import Bands, judge_counts
+from observer.detect.counts import CountVerdicts, judge_counts
 from tests.detect.volume_series import (
     UTC,
     daily,
@@ -37,7 +37,7 @@ def test_the_daemon_and_the_backtest_agree(step, last):
     for end in range(last, len(rows) + 1, last):
         newest = judge(rows[:end], step=step, calendar=calendar, skip=skip[:end], last=last)
         skip[end - last : end] = newest.anomalous
-        for field in fields(Bands):
+        for field in fields(CountVerdicts):
             expected = getattr(whole, field.name)[end - last : end]
             assert getattr(newest, field.name) == pytest.approx(expected), (field.name, end)
 
@@ -73,7 +73,7 @@ def test_any_series_gets_finite_ordered_bands_from_its_past_alone(runs, step, ac
     options = {"step": step, "calendar": Calendar(ZoneInfo("Europe/Berlin"), "DE")}
     accepted = np.arange(1, len(rows) + 1) % accept == 0
     bands = judge(rows, accepted=accepted, **options)
-    assert all(np.isfinite(getattr(bands, field.name)).all() for field in fields(Bands))
+    assert all(np.isfinite(getattr(bands, field.name)).all() for field in fields(CountVerdicts))
     assert ((bands.low >= 0) & (bands.low <= bands.expected) & (bands.expected <= bands.high)).all()
     assert not (bands.anomalous & bands.learning).any()
     half = len(rows) // 2

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from observer.detect.calendar import DAY, HOUR, Calendar
-from observer.detect.counts import Bands, judge_counts
+from observer.detect.counts import CountVerdicts, judge_counts
 
 UTC = Calendar(ZoneInfo("UTC"))
 MONDAY = datetime(2025, 1, 6)
@@ -28,7 +28,7 @@ def judge(rows, step=DAY, first=MONDAY, calendar=UTC, starts=None, **options):
     options = {k: v[None, :] if isinstance(v, np.ndarray) else v for k, v in options.items()}
     rows = np.array([rows], dtype=float)
     bands = judge_counts(starts, rows, calendar, step_seconds=step, **options)
-    return Bands(*(getattr(bands, field.name)[0] for field in fields(Bands)))
+    return CountVerdicts(*(getattr(bands, field.name)[0] for field in fields(CountVerdicts)))
 
 
 def alarms(rows, **options):

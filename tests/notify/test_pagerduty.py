@@ -116,14 +116,14 @@ def test_an_outage_loses_nothing_and_keeps_the_order(office, pager, status):
     office.queue(opened := incident())
     office.queue(seen := after(opened, News.ACKNOWLEDGED, office.now, actor="sam"))
     office.queue(after(seen, News.RESOLVED, office.now))
-    assert office.drain(patience=20).waiting == 0
+    assert office.drain(timeout=20).waiting == 0
     assert pager.actions() == ["trigger", "acknowledge", "resolve"]
 
 
 def test_a_bad_request_is_not_repeated_until_the_key_is_mended(office, pager):
     pager.refusals = [400]
     office.queue(incident())
-    assert "PagerDuty answered HTTP 400" in office.drain(patience=20).error
+    assert "PagerDuty answered HTTP 400" in office.drain(timeout=20).error
     assert office.drain().waiting == 1 and len(pager.attempts) == 1
     office.configure({}, channels={"main": pager.settings("mended")}, notify=["main"])
     assert office.drain().waiting == 0 and pager.actions("mended") == ["trigger"]

@@ -67,7 +67,7 @@ def test_after_a_429_the_message_waits_as_told_and_arrives_once(office, slack, t
     office.configure(slack.webhook_settings() if through_webhook else None)
     slack.fail("ratelimited", times=1, retry_after=1)
     office.queue(incident())
-    assert office.drain(patience=30).waiting == 0
+    assert office.drain(timeout=30).waiting == 0
     refused, accepted = slack.calls
     assert accepted.at - refused.at >= 1 and len(slack.messages) == 1
 
@@ -75,9 +75,9 @@ def test_after_a_429_the_message_waits_as_told_and_arrives_once(office, slack, t
 def test_retry_after_binds_the_next_process_too(office, slack):
     slack.fail("ratelimited", times=1, retry_after=90)
     office.queue(incident())
-    office.drain(patience=5)
+    office.drain(timeout=5)
     office.wait(seconds=60)
-    assert office.drain(patience=5).waiting == 1 and len(slack.calls) == 1
+    assert office.drain(timeout=5).waiting == 1 and len(slack.calls) == 1
     office.wait(seconds=30)
     assert office.drain().sent == 1
 
@@ -94,7 +94,7 @@ def test_a_sender_backs_off_and_a_new_one_tries_at_once(office, slack):
 def test_backing_off_doubles_up_to_a_limit(office, slack):
     slack.fail("internal_error", times=12)  # without the limit the last pause would be 40 s
     office.queue(incident())
-    assert office.drain(patience=20).sent == 1
+    assert office.drain(timeout=20).sent == 1
     pauses = [later.at - earlier.at for earlier, later in pairwise(slack.calls)]
     assert all(pause >= least for pause, least in zip(pauses, (0.02, 0.04, 0.08), strict=False))
 
@@ -167,7 +167,7 @@ def test_senders_side_by_side_deliver_each_message_once(any_store, slack):
     slack.slow(0.03)
     office.queue(*numbered(8))
     with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda _: office.drain(patience=30), range(3)))
+        results = list(pool.map(lambda _: office.drain(timeout=30), range(3)))
     assert sum(result.sent for result in results) == len(slack.messages) == 8
     assert [result.waiting for result in results] == [0, 0, 0]
 

@@ -49,7 +49,7 @@ def test_only_a_success_ends_the_retries_and_they_share_an_id(office, hook, stat
     hook.refusals = [(status, {"Location": hook.url})] * 2
     office.queue(incident())
     assert office.drain().error == f"the webhook answered HTTP {status}"
-    assert office.drain(patience=20).waiting == 0
+    assert office.drain(timeout=20).waiting == 0
     assert [attempt["webhook-id"] for attempt in hook.attempts] == [hook.events[0].id] * 3
 
 
@@ -64,7 +64,7 @@ def test_retry_after_is_obeyed(office, hook):
 def test_an_address_that_is_gone_gets_nothing_more_until_it_is_changed(office, hook):
     hook.refusals = [410]
     office.queue(incident(), incident(2, "feed.vans"))
-    assert [office.drain(patience=5).waiting for _ in range(2)] == [2, 2]
+    assert [office.drain(timeout=5).waiting for _ in range(2)] == [2, 2]
     assert len(hook.attempts) == 1
     moved = hook.settings(url=f"{hook.url}/v2")
     office.configure({}, channels={"tickets": moved}, notify=["tickets"])

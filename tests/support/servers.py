@@ -39,7 +39,7 @@ class Process:
     """A server process with a scratch folder. `ready` raises or is false until it answers."""
 
     stop_signal = signal.SIGTERM
-    patience = 60
+    timeout = 60
     pause = 0.05
 
     def __init__(self, folder):
@@ -64,7 +64,7 @@ class Process:
         self.wait()
 
     def wait(self):
-        deadline = time.monotonic() + self.patience
+        deadline = time.monotonic() + self.timeout
         while self.process.poll() is None and time.monotonic() < deadline:
             if self.ready():
                 return
@@ -75,7 +75,7 @@ class Process:
     def stop(self):
         if self.process:
             self.process.send_signal(self.stop_signal)
-            self.process.wait(self.patience)
+            self.process.wait(self.timeout)
             self.process = None
 
     @contextmanager

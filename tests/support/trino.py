@@ -33,7 +33,7 @@ def _installation():
 
 class Node(Process):
     stop_signal = signal.SIGKILL  # it has nothing to save
-    patience = 600
+    timeout = 600
     pause = 2
 
     def __init__(self, folder, coordinator=None):

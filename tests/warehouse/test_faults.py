@@ -218,13 +218,13 @@ def writer_on(site):
     command = [sys.executable, "-c", WRITER.format(module=module, begin=begin)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*command, site.writer.url.database], **pipes) as process:
-        patience = threading.Timer(30, process.kill)
-        patience.start()
+        timeout = threading.Timer(30, process.kill)
+        timeout.start()
         try:
             assert process.stdout.readline() == b"writing\n"
             yield process
         finally:
-            patience.cancel()
+            timeout.cancel()
 
 
 @on("duckdb", "sqlite")

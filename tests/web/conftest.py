@@ -38,7 +38,7 @@ def site(store):
 class Demo(Process):
     """`observer demo`, serving, with tokens."""
 
-    patience = 180
+    timeout = 180
 
     def command(self):
         return [sys.executable, "-m", "observer", "demo", "--serve"]

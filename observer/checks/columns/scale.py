@@ -46,9 +46,8 @@ def _detect(context: Context, series: Sequence[Series], index: int, strictness: 
     frame, calendar = context.frame, context.subject.calendar
     for each in map(wording.metric, series):
         zeros = each._replace(stat=Stat.ZEROS)
-        if (
-            zeros in frame and frame.flags(zeros)[index]
-        ):  # they drag it down: one fault, no new level
+        # Zeros drag the mean down, which is that same fault and no new level.
+        if zeros in frame and frame.flags(zeros)[index]:
             frame.get(each)[index] = np.nan
     past, past_rows, means, rows, period = context.sample(series, index)
     start, unfinished = (

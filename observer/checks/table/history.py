@@ -39,9 +39,8 @@ def _buckets(context: Context) -> Buckets:
     trimmed = np.arange(len(frame)) < retained_from(frame)
     follows = (~changed | trimmed) & (current == current) & (is_old | (current > 0))
     settled[follows] = current[follows]
-    if (
-        frame.flags(ROWS)[deciding] and not faulty.any()
-    ):  # in the wake of that fault, it is that one
+    # A load that was wrong for the newest bucket may have touched older ones: one fault.
+    if frame.flags(ROWS)[deciding] and not faulty.any():
         return Buckets([], 0)
     return Buckets(np.flatnonzero((changed & ~trimmed) | faulty).tolist(), 0)
 

@@ -30,8 +30,9 @@ from observer.diagnose.propagation.effects import (
     places,
     signs_of,
 )
-from observer.diagnose.propagation.flows import Cause, Finding, Flow, Flows, Match
+from observer.diagnose.propagation.flows import Cause, Flow, Flows, Match, Member
 from observer.diagnose.propagation.links import links_of
+from observer.diagnose.propagation.strengths import LIKELY, PLAUSIBLE, VERY_LIKELY
 from observer.lineage.graph import Graph
 from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly, Aspect, Kind, Silence
@@ -41,8 +42,8 @@ ENOUGH = 0.3  # the least fit that explains an anomaly
 _ENOUGH_DESPITE_CHANGE = 0.5  # on a table whose own SQL has just changed
 _CONTRIBUTES = 0.5  # the fit by which a second cause has a share in a symptom
 _NEGLIGIBLE = 0.1
-_SUSPECT = 0.7  # belief in the effects of an anomaly that is under its threshold
-_SILENCED = 0.9
+_SUSPECT = PLAUSIBLE  # belief in the effects of an anomaly that is under its threshold
+_SILENCED = VERY_LIKELY
 
 # Of several anomalies with one cause on one table, the first here says most about the cause.
 _TELLING = (
@@ -97,7 +98,7 @@ class _Sweep:
             for asset in places(anomaly):
                 self.anomalies[asset].append(anomaly)
             if not places(anomaly):
-                self.causes.append(Cause(anomaly, [Finding(anomaly)]))
+                self.causes.append(Cause(anomaly, [Member(anomaly)]))
         self.blamed_before = {
             (symptom.key, symptom.bad_at): incident.diagnosis.root.key
             for incident in previous
@@ -176,7 +177,9 @@ class _Sweep:
             return
         # With no new rows, there was nothing to judge.
         stopped = any(a.kind is Kind.FRESHNESS and not a.suspect for a in anomalies)
-        shown = {sign.effect for a in anomalies for sign in signs_of(a, None) if sign.weight > 0.8}
+        shown = {
+            sign.effect for a in anomalies for sign in signs_of(a, None) if sign.weight > LIKELY
+        }
         monitors, has_past = (
             self.metadata.monitors(asset),
             self.inquiry.has_past(self.metadata, asset),
@@ -208,7 +211,7 @@ class _Sweep:
             anomalies, key=lambda each: not self._is_inherited_count(asset, each)
         ):
             best, rival = self._best_matches(asset, anomaly)
-            cause = self._assign(asset, Finding(anomaly, best, rival), own)
+            cause = self._assign(asset, Member(anomaly, best, rival), own)
             self._vouch(asset, anomaly, cause, best)
 
     def _is_inherited_count(self, asset: str, anomaly: Anomaly) -> bool:
@@ -225,7 +228,7 @@ class _Sweep:
                 )
         return Cause(silence)  # of what it does show, which reaches older symptoms too
 
-    def _assign(self, asset: str, finding: Finding, own: list[Cause]) -> Cause:
+    def _assign(self, asset: str, finding: Member, own: list[Cause]) -> Cause:
         """`own` holds the causes that entered on this table."""
         anomaly, best, rival = finding
         if anomaly.key in self.cause_of:  # a job, met again at another table that it writes
@@ -237,7 +240,7 @@ class _Sweep:
         if found is None and best:
             found = best.flow.cause.leader
             if rival and rival.fit >= _CONTRIBUTES:
-                rival.flow.cause.leader.shares.append(Finding(anomaly, rival))
+                rival.flow.cause.leader.shares.append(Member(anomaly, rival))
         if found is None:
             found = next((c.leader for c in own if self._same_fault(asset, c, anomaly)), None)
         if found is None:

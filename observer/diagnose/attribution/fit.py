@@ -18,6 +18,17 @@ from observer.diagnose.propagation.effects import (
     of_share,
 )
 from observer.diagnose.propagation.flows import Flow
+from observer.diagnose.propagation.strengths import (
+    ALMOST_CERTAIN,
+    ASSUMED,
+    CERTAIN,
+    DOUBTFUL,
+    EVEN,
+    LIKELY,
+    NEVER,
+    UNLIKELY,
+    VERY_LIKELY,
+)
 from observer.lineage.graph import Graph
 from observer.model.findings import Anomaly, Aspect, Kind, Silence
 from observer.model.lineage import Derivation
@@ -47,7 +58,12 @@ _WATCHED_BY = {
 }
 _DILUTED = (Harm.FEWER, Harm.MORE, Harm.REPEATED, Harm.NULLS, Harm.VALUES)
 # Belief that is left in an effect after a monitor has looked for it and not found it.
-_OVERLOOKED = {Harm.HELD: 0.5, Harm.VALUES: 0.6, Harm.SHIFTED: 0.9, Harm.GONE: 0.2}
+_OVERLOOKED = {
+    Harm.HELD: EVEN,
+    Harm.VALUES: ASSUMED,
+    Harm.SHIFTED: VERY_LIKELY,
+    Harm.GONE: UNLIKELY,
+}
 
 
 def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
@@ -64,13 +80,13 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
         flow.witness.kind is anomaly.kind is Kind.VALUES and flow.witness.aspect != anomaly.aspect
     )
     if unlike and flow.gain is not Gain.ANY:
-        belief *= 0.8
+        belief *= LIKELY
     if flow.effect.harm is Harm.SHIFTED and _opposite(flow.witness, anomaly):
-        belief *= 0.5  # a ratio can rise as rows are lost, but a sum or a count cannot
+        belief *= EVEN  # a ratio can rise as rows are lost, but a sum or a count cannot
     if flow.effect.harm is Harm.LOADED and _too_few_to_slow(flow.witness, anomaly):
-        belief *= 0.25
+        belief *= UNLIKELY
     if _only_counts_all_rows(flow, anomaly):
-        belief *= 0.25
+        belief *= UNLIKELY
     return belief * timing(flow.witness, anomaly)
 
 
@@ -132,14 +148,14 @@ def is_copy(flow: Flow, anomaly: Anomaly) -> bool:
 def fit_by_mix(flow: Flow, anomaly: Anomaly) -> float:
     """Lost or extra rows move a rate or a mean, if they are unlike the others and enough."""
     if flow.witness is None or anomaly.observed is None or anomaly.expected is None:
-        return 0.0
+        return NEVER
     if not is_rate(anomaly):
         possible = magnitude(anomaly) <= flow.size
     elif anomaly.observed > anomaly.expected:
         possible = anomaly.observed <= anomaly.expected * math.exp(flow.size) * _SLACK_FACTOR + 0.02
     else:
         possible = anomaly.expected - anomaly.observed <= -math.expm1(-flow.size) * _SLACK_FACTOR
-    return possible * 0.5 * flow.weight * timing(flow.witness, anomaly)
+    return possible * EVEN * flow.weight * timing(flow.witness, anomaly)
 
 
 def timing(cause: Anomaly, symptom: Anomaly) -> float:
@@ -149,15 +165,15 @@ def timing(cause: Anomaly, symptom: Anomaly) -> float:
     if cause.job:  # a run's start is known exactly
         return float(cause.since <= symptom.bad_at)
     if cause.healthy_at is None:
-        return 0.0 if cause.bucket and cause.since > symptom.bad_at else 1.0
+        return NEVER if cause.bucket and cause.since > symptom.bad_at else CERTAIN
     # A closer look in one cycle can find bad what had just passed as healthy.
     if cause.healthy_at >= symptom.bad_at < cause.bad_at:
-        return 0.9 if _unnoticed(cause, symptom) else 0.0
+        return VERY_LIKELY if _unnoticed(cause, symptom) else NEVER
     outlasted = symptom.healthy_at is not None and symptom.healthy_at > cause.bad_at + _REBUILD
     # Lateness takes its time to cross a threshold; wrong data shows at the next rebuild.
     if not outlasted or cause.kind in (Kind.FRESHNESS, Kind.SCHEMA):
-        return 1.0
-    return 0.25 if cause.suspect else 0.5
+        return CERTAIN
+    return UNLIKELY if cause.suspect else EVEN
 
 
 def began_together(one: Anomaly, other: Anomaly) -> bool:
@@ -215,13 +231,13 @@ def past_healthy_table(
         or flow.witness.relative_to
         or flow.witness.aspect is Aspect.ORPHANED
     ):
-        yield flow._replace(weight=flow.weight * 0.95)  # its totals would not show it
+        yield _weakened(flow, ALMOST_CERTAIN)  # its totals would not show it
     elif harm is Harm.STALE:
-        yield flow._replace(weight=flow.weight * (0.25 if state.profile.timestamp else 0.6))
+        yield _weakened(flow, UNLIKELY if state.profile.timestamp else ASSUMED)
     elif flow.witness.bucket and not state.profile.timestamp and harm in _DILUTED:
-        yield flow._replace(weight=flow.weight * 0.85)  # one bad day hardly shows in all the days
+        yield _weakened(flow, VERY_LIKELY)  # one bad day hardly shows in all the days
     elif not has_past and harm not in (Harm.NULLS, Harm.GONE, Harm.RETYPED, Harm.HELD):
-        yield flow._replace(weight=flow.weight * 0.85)  # its past may have been rewritten too
+        yield _weakened(flow, VERY_LIKELY)  # its past may have been rewritten too
     elif kind is Kind.VOLUME:
         yield _shrunk(flow, _rows_off(state.health, harm is Harm.FEWER))
     elif harm is Harm.NULLS:
@@ -229,15 +245,19 @@ def past_healthy_table(
         size = of_share(next(rates, 1.0))
         yield _shrunk(flow, min(size, _HIDDEN_NULLS) if has_past else size)
         # COALESCE may have turned them into a value that no monitor finds odd.
-        yield flow._replace(effect=Effect(Harm.VALUES, column), weight=flow.weight * 0.4)
+        yield flow._replace(effect=Effect(Harm.VALUES, column), weight=flow.weight * DOUBTFUL)
     elif harm is Harm.VALUES and flow.gain is Gain.ANY:  # a sum of wrong values may look ordinary
-        yield flow._replace(weight=flow.weight * _OVERLOOKED[Harm.SHIFTED])
+        yield _weakened(flow, _OVERLOOKED[Harm.SHIFTED])
     else:
-        yield flow._replace(weight=flow.weight * _OVERLOOKED.get(harm, 0.2))
+        yield _weakened(flow, _OVERLOOKED.get(harm, UNLIKELY))
+
+
+def _weakened(flow: Flow, strength: float) -> Flow:
+    return flow._replace(weight=flow.weight * strength)
 
 
 def _shrunk(flow: Flow, size: float) -> Flow:
-    return flow._replace(weight=flow.weight * 0.6, size=min(flow.size, size), gain=Gain.LESS)
+    return flow._replace(weight=flow.weight * ASSUMED, size=min(flow.size, size), gain=Gain.LESS)
 
 
 def _rows_off(health: Health, fewer: bool) -> float:

@@ -16,11 +16,10 @@ from observer.diagnose.propagation.effects import (
     signs_of,
 )
 from observer.diagnose.propagation.flows import Flow, Flows, Match
+from observer.diagnose.propagation.strengths import EVEN, LIKELY, UNLIKELY
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.names import table_name
 from observer.model.states import TableState
-
-_FALLS_SHORT = 0.25  # too little to explain an anomaly, and enough to be named as the runner-up
 
 
 def matches(
@@ -31,7 +30,7 @@ def matches(
     opposed = _counted(arriving, FEWER) and _counted(arriving, MORE, REPEATED)
     for sign in signs:
         for flow in arriving.get(sign.effect, {}).values():
-            doubt = _FALLS_SHORT if not opposed and falls_short(flow, anomaly) else 1.0
+            doubt = UNLIKELY if not opposed and falls_short(flow, anomaly) else 1.0
             yield Match(fit(flow, sign, anomaly) * doubt, flow)
     if anomaly.aspect is Aspect.FAILED:
         yield from _named_in_error(anomaly, arriving)
@@ -54,7 +53,7 @@ def _is_partial(flow: Flow) -> bool:
 def _counted(arriving: Flows, *effects: Effect) -> bool:
     """Whether one of these effects comes from a count of rows, and not from a guess about a key."""
     flows = (flow for effect in effects for flow in arriving.get(effect, {}).values())
-    return any(f.witness and not f.witness.column and f.weight > 0.5 for f in flows)
+    return any(f.witness and not f.witness.column and f.weight > EVEN for f in flows)
 
 
 def _named_in_error(failure: Anomaly, arriving: Flows) -> Iterator[Match]:
@@ -63,7 +62,7 @@ def _named_in_error(failure: Anomaly, arriving: Flows) -> Iterator[Match]:
     for effect, flows in arriving.items():
         for flow in flows.values():
             if flow.hops and flow.previous and words & _clues(flow, flow.previous):
-                yield Match(fit(flow, Step(effect, 0.8, Gain.ANY), failure), flow)
+                yield Match(fit(flow, Step(effect, LIKELY, Gain.ANY), failure), flow)
 
 
 def _clues(flow: Flow, at_input: Flow) -> set[str | None]:

@@ -5,6 +5,15 @@ from dataclasses import replace
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
+from observer.diagnose.propagation.strengths import (
+    ASSUMED,
+    CERTAIN,
+    DOUBTFUL,
+    EVEN,
+    LIKELY,
+    PLAUSIBLE,
+    VERY_LIKELY,
+)
 from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.scans import Metric
 
@@ -71,54 +80,61 @@ STALE, FEWER, MORE, REPEATED, BROKEN, FAILING, HELD, LOADED = (
 
 _STOPPED = (Step(STALE), Step(FEWER), Step(HELD))
 _TABLE_EFFECTS: dict[tuple[Kind, Aspect], tuple[Step, ...]] = {
-    (Kind.FRESHNESS, Aspect.STALE): (Step(STALE), Step(FEWER), Step(HELD, 0.5)),
+    (Kind.FRESHNESS, Aspect.STALE): (Step(STALE), Step(FEWER), Step(HELD, EVEN)),
     (Kind.VOLUME, Aspect.LOW): (Step(FEWER),),
     (Kind.VOLUME, Aspect.HIGH): (Step(MORE),),
-    (Kind.VOLUME, Aspect.CHANGED): (Step(FEWER), Step(MORE), Step(Effect(Harm.NULLS), 0.7)),
+    (Kind.VOLUME, Aspect.CHANGED): (Step(FEWER), Step(MORE), Step(Effect(Harm.NULLS), PLAUSIBLE)),
     (Kind.DUPLICATES, Aspect.HIGH): (Step(REPEATED),),
     (Kind.JOB_FAILURE, Aspect.FAILED): _STOPPED,
     (Kind.JOB_FAILURE, Aspect.MISSED): _STOPPED,
     (Kind.DURATION, Aspect.OVERRUNNING): _STOPPED,
-    (Kind.DURATION, Aspect.SLOW): (Step(HELD, 0.4),),  # it completed, so its data is right
+    (Kind.DURATION, Aspect.SLOW): (Step(HELD, DOUBTFUL),),  # it completed, so its data is right
 }
 
 # What a table-level anomaly can be a sign of.
 _TABLE_SIGNS: dict[tuple[Kind, Aspect], tuple[Step, ...]] = {
     (Kind.FRESHNESS, Aspect.STALE): (
-        Step(STALE, 1.0, Gain.ANY),
-        Step(FEWER, 0.8, Gain.SOME),
+        Step(STALE, CERTAIN, Gain.ANY),
+        Step(FEWER, LIKELY, Gain.SOME),
     ),
-    (Kind.VOLUME, Aspect.LOW): (Step(FEWER), Step(STALE, 1.0, Gain.ANY)),
+    (Kind.VOLUME, Aspect.LOW): (Step(FEWER), Step(STALE, CERTAIN, Gain.ANY)),
     (Kind.VOLUME, Aspect.HIGH): (Step(MORE), Step(REPEATED)),
-    (Kind.DUPLICATES, Aspect.HIGH): (Step(REPEATED), Step(MORE, 0.9)),
-    (Kind.JOB_FAILURE, Aspect.FAILED): (Step(FAILING, 1.0, Gain.ANY),),
-    (Kind.JOB_FAILURE, Aspect.MISSED): (Step(HELD, 1.0, Gain.ANY), Step(FAILING, 0.8, Gain.ANY)),
-    (Kind.DURATION, Aspect.OVERRUNNING): (Step(LOADED, 0.8, Gain.SOME), Step(HELD, 0.5, Gain.ANY)),
-    (Kind.DURATION, Aspect.SLOW): (Step(LOADED, 0.8, Gain.SOME),),
+    (Kind.DUPLICATES, Aspect.HIGH): (Step(REPEATED), Step(MORE, VERY_LIKELY)),
+    (Kind.JOB_FAILURE, Aspect.FAILED): (Step(FAILING, CERTAIN, Gain.ANY),),
+    (Kind.JOB_FAILURE, Aspect.MISSED): (
+        Step(HELD, CERTAIN, Gain.ANY),
+        Step(FAILING, LIKELY, Gain.ANY),
+    ),
+    (Kind.DURATION, Aspect.OVERRUNNING): (
+        Step(LOADED, LIKELY, Gain.SOME),
+        Step(HELD, EVEN, Gain.ANY),
+    ),
+    (Kind.DURATION, Aspect.SLOW): (Step(LOADED, LIKELY, Gain.SOME),),
 }
 
 # What an anomaly in a column can be a sign of, in that column.
 _Signs = tuple[tuple[Harm, float, Gain], ...]
-_WRONG_VALUES = (Harm.VALUES, 1.0, Gain.ANY)
+_WRONG_VALUES = (Harm.VALUES, CERTAIN, Gain.ANY)
 _COLUMN_SIGNS: dict[tuple[Kind, Aspect], _Signs] = {
     (Kind.NULLS, Aspect.HIGH): (
-        (Harm.NULLS, 1.0, Gain.NONE),
-        (Harm.VALUES, 0.5, Gain.SOME),  # NULLIF, TRY_CAST, a CASE without ELSE
-        (Harm.SHIFTED, 0.5, Gain.SOME),
+        (Harm.NULLS, CERTAIN, Gain.NONE),
+        (Harm.VALUES, EVEN, Gain.SOME),  # NULLIF, TRY_CAST, a CASE without ELSE
+        (Harm.SHIFTED, EVEN, Gain.SOME),
     ),
-    (Kind.NULLS, Aspect.LOW): (_WRONG_VALUES, (Harm.SHIFTED, 0.5, Gain.SOME)),
+    (Kind.NULLS, Aspect.LOW): (_WRONG_VALUES, (Harm.SHIFTED, EVEN, Gain.SOME)),
     (Kind.VALUES, Aspect.CORRUPTED): (_WRONG_VALUES,),
     (Kind.VALUES, Aspect.ORPHANED): (_WRONG_VALUES,),
-    (Kind.VALUES, Aspect.NEGATIVES): (_WRONG_VALUES, (Harm.SHIFTED, 0.4, Gain.SOME)),  # a balance
-    (Kind.VALUES, Aspect.EMPTIES): (_WRONG_VALUES, (Harm.NULLS, 0.8, Gain.SOME)),  # COALESCE
-    (Kind.SCHEMA, Aspect.RETYPED): ((Harm.RETYPED, 1.0, Gain.ANY),),
-    (Kind.SCHEMA, Aspect.DROPPED): ((Harm.GONE, 1.0, Gain.ANY),),
-    (Kind.SCHEMA, Aspect.RENAMED): ((Harm.GONE, 1.0, Gain.ANY),),
+    # A balance may turn negative when rows are lost.
+    (Kind.VALUES, Aspect.NEGATIVES): (_WRONG_VALUES, (Harm.SHIFTED, DOUBTFUL, Gain.SOME)),
+    (Kind.VALUES, Aspect.EMPTIES): (_WRONG_VALUES, (Harm.NULLS, LIKELY, Gain.SOME)),  # COALESCE
+    (Kind.SCHEMA, Aspect.RETYPED): ((Harm.RETYPED, CERTAIN, Gain.ANY),),
+    (Kind.SCHEMA, Aspect.DROPPED): ((Harm.GONE, CERTAIN, Gain.ANY),),
+    (Kind.SCHEMA, Aspect.RENAMED): ((Harm.GONE, CERTAIN, Gain.ANY),),
 }
 _NUMBER_SIGNS: _Signs = (
     _WRONG_VALUES,
-    (Harm.SHIFTED, 0.9, Gain.SOME),
-    (Harm.NULLS, 0.7, Gain.SOME),  # COALESCE
+    (Harm.SHIFTED, VERY_LIKELY, Gain.SOME),
+    (Harm.NULLS, PLAUSIBLE, Gain.SOME),  # COALESCE
 )
 _SCHEMA_HARM = {Aspect.RETYPED: Harm.RETYPED}
 
@@ -157,14 +173,16 @@ def signs_of(anomaly: Anomaly, clock: str | None) -> list[Step]:
         return []
     signs = _direct_signs(anomaly, clock)
     if is_of_the_mix(anomaly) or anomaly.relative_to:  # a filter's ratio follows the mix
-        signs += (Step(rows, 0.7, Gain.ANY) for rows in (FEWER, MORE, REPEATED))
+        signs += (Step(rows, PLAUSIBLE, Gain.ANY) for rows in (FEWER, MORE, REPEATED))
         if anomaly.segment:  # its rows may have moved to or from another segment
             column, field = anomaly.segment.dimension
             signs += _in_column(
-                ((Harm.VALUES, 0.9, Gain.ANY), (Harm.NULLS, 0.8, Gain.ANY)), column, field
+                ((Harm.VALUES, VERY_LIKELY, Gain.ANY), (Harm.NULLS, LIKELY, Gain.ANY)),
+                column,
+                field,
             )
         if clock and anomaly.column != clock:
-            signs.append(Step(Effect(Harm.VALUES, folded(clock)), 0.6, Gain.ANY))
+            signs.append(Step(Effect(Harm.VALUES, folded(clock)), ASSUMED, Gain.ANY))
     return signs
 
 
@@ -179,11 +197,12 @@ def _direct_signs(anomaly: Anomaly, clock: str | None) -> list[Step]:
         signs = list(_TABLE_SIGNS[key])
         if clock and anomaly.kind in (Kind.FRESHNESS, Kind.VOLUME):
             # A row with no date, or a wrong one, is counted in no bucket or in another.
-            signs.append(Step(Effect(Harm.VALUES, folded(clock)), 0.8, Gain.ANY))
+            signs.append(Step(Effect(Harm.VALUES, folded(clock)), LIKELY, Gain.ANY))
             if anomaly.aspect is not Aspect.HIGH:
-                signs.append(Step(Effect(Harm.NULLS, folded(clock)), 0.9, Gain.SOME))
+                signs.append(Step(Effect(Harm.NULLS, folded(clock)), VERY_LIKELY, Gain.SOME))
         if anomaly.kind is Kind.DUPLICATES and isinstance(anomaly.series, Metric):
-            collide = ((Harm.VALUES, 0.7, Gain.ANY),)  # wrong values in a key make rows collide
+            # Wrong values in a key make rows collide.
+            collide = ((Harm.VALUES, PLAUSIBLE, Gain.ANY),)
             signs += (sign for name in anomaly.series.columns for sign in _in_column(collide, name))
         return signs
     if anomaly.column is None and anomaly.kind is Kind.SCHEMA:

@@ -14,8 +14,8 @@ class Cause:
     """A root and what it explains. A silence is a cause too, though nobody is told of it."""
 
     root: Anomaly | Silence
-    members: list["Finding"] = field(default_factory=list)
-    shares: list["Finding"] = field(default_factory=list)  # it fits these, but another fits better
+    members: list["Member"] = field(default_factory=list)
+    shares: list["Member"] = field(default_factory=list)  # it fits these, but another fits better
     absorbed_by: "Cause | None" = None
 
     @property
@@ -75,7 +75,7 @@ class Match(NamedTuple):
     flow: Flow
 
 
-class Finding(NamedTuple):
+class Member(NamedTuple):
     """An anomaly, and how it came to belong to its cause."""
 
     anomaly: Anomaly

@@ -23,37 +23,50 @@ from observer.diagnose.propagation.effects import (
     folded,
 )
 from observer.diagnose.propagation.readers import Reader, names, outer_keys
+from observer.diagnose.propagation.strengths import (
+    ALMOST_CERTAIN,
+    ASSUMED,
+    CERTAIN,
+    DOUBTFUL,
+    EVEN,
+    LIKELY,
+    NEVER,
+    PLAUSIBLE,
+    UNLIKELY,
+    VERY_LIKELY,
+)
 from observer.lineage.graph import Graph
 from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Catalog
 from observer.model.lineage import Input, Role
 
-_ASSUMED = 0.6  # belief in an edge that is only assumed
-
 # What a column becomes along a value edge: (harm, role) -> (harm, weight, gain).
 _CARRIED: dict[tuple[Harm, Role], tuple[tuple[Harm, float, Gain], ...]] = {
-    (Harm.NULLS, Role.VALUE): ((Harm.NULLS, 1.0, Gain.NONE),),
-    (Harm.NULLS, Role.AGGREGATE): ((Harm.SHIFTED, 0.9, Gain.SOME), (Harm.NULLS, 0.8, Gain.SOME)),
-    (Harm.VALUES, Role.VALUE): ((Harm.VALUES, 1.0, Gain.NONE),),
-    (Harm.VALUES, Role.AGGREGATE): ((Harm.VALUES, 0.9, Gain.ANY),),
-    (Harm.SHIFTED, Role.VALUE): ((Harm.SHIFTED, 1.0, Gain.NONE),),
-    (Harm.SHIFTED, Role.AGGREGATE): ((Harm.SHIFTED, 1.0, Gain.SOME),),
+    (Harm.NULLS, Role.VALUE): ((Harm.NULLS, CERTAIN, Gain.NONE),),
+    (Harm.NULLS, Role.AGGREGATE): (
+        (Harm.SHIFTED, VERY_LIKELY, Gain.SOME),
+        (Harm.NULLS, LIKELY, Gain.SOME),
+    ),
+    (Harm.VALUES, Role.VALUE): ((Harm.VALUES, CERTAIN, Gain.NONE),),
+    (Harm.VALUES, Role.AGGREGATE): ((Harm.VALUES, VERY_LIKELY, Gain.ANY),),
+    (Harm.SHIFTED, Role.VALUE): ((Harm.SHIFTED, CERTAIN, Gain.NONE),),
+    (Harm.SHIFTED, Role.AGGREGATE): ((Harm.SHIFTED, CERTAIN, Gain.SOME),),
 }
 # What a column does to another that it only steers, as a window key or a condition does.
-_STEERED = ((Harm.VALUES, 0.7, Gain.ANY), (Harm.NULLS, 0.7, Gain.SOME))
+_STEERED = ((Harm.VALUES, PLAUSIBLE, Gain.ANY), (Harm.NULLS, PLAUSIBLE, Gain.SOME))
 
 # What a column does to the rows that it selects: role -> (belief in fewer, in more, gain).
 _NULL_KEYS = {
-    Role.JOIN: (0.95, 0.0, Gain.SOME),
-    Role.FILTER: (0.9, 0.5, Gain.SOME),
-    Role.GROUP: (0.8, 0.8, Gain.ANY),
-    Role.ORDER: (0.5, 0.5, Gain.SOME),
+    Role.JOIN: (ALMOST_CERTAIN, NEVER, Gain.SOME),
+    Role.FILTER: (VERY_LIKELY, EVEN, Gain.SOME),
+    Role.GROUP: (LIKELY, LIKELY, Gain.ANY),
+    Role.ORDER: (EVEN, EVEN, Gain.SOME),
 }
 _WRONG_KEYS = {
-    Role.JOIN: (0.85, 0.6, Gain.ANY),
-    Role.FILTER: (0.85, 0.8, Gain.ANY),
-    Role.GROUP: (0.8, 0.8, Gain.ANY),
-    Role.ORDER: (0.5, 0.5, Gain.ANY),
+    Role.JOIN: (VERY_LIKELY, ASSUMED, Gain.ANY),
+    Role.FILTER: (VERY_LIKELY, LIKELY, Gain.ANY),
+    Role.GROUP: (LIKELY, LIKELY, Gain.ANY),
+    Role.ORDER: (EVEN, EVEN, Gain.ANY),
 }
 
 
@@ -107,7 +120,7 @@ class Link:
         if effect.changes_data and (whole or effect.column is None or effect.column in self.uses):
             yield Step(Effect(effect.harm))
 
-    def _breaks(self, weight: float = 1.0, certain: bool = True) -> list[Step]:
+    def _breaks(self, weight: float = CERTAIN, certain: bool = True) -> list[Step]:
         """The SQL no longer runs. A view fails its readers in turn; a table just stops."""
         effects = (BROKEN, STALE, FEWER) if self.reader.is_view else (FAILING, STALE, FEWER, HELD)
         return [Step(effect, weight, Gain.ANY, certain) for effect in effects]
@@ -115,8 +128,8 @@ class Link:
     def _schema(self, effect: Effect) -> Iterator[Step]:
         column = effect.column
         if column is None or self.read.partial:
-            yield Step(effect, 0.9)
-            yield from self._breaks(0.8)
+            yield Step(effect, VERY_LIKELY)
+            yield from self._breaks(LIKELY)
             return
         is_read = column in self.uses or column in names(self.read.named)
         if effect.harm is Harm.RETYPED:
@@ -127,17 +140,20 @@ class Link:
                 if role.carries_value:
                     yield Step(Effect(Harm.RETYPED, target))
             if is_read:
-                yield from self._breaks(0.9, certain=False)
+                yield from self._breaks(VERY_LIKELY, certain=False)
             return
         starred = self.reader.has_star
         if is_read and (not starred or self.reader.mentions(column)):
             yield from self._breaks()
-            yield from (Step(Effect(Harm.GONE, t), 0.8) for t, _ in self.uses.get(column, ()) if t)
+            yield from (
+                Step(Effect(Harm.GONE, t), LIKELY) for t, _ in self.uses.get(column, ()) if t
+            )
         else:
             # `SELECT *` passes the change on, and its edge vanishes with the column.
-            yield Step(effect, 0.9, certain=is_read or (starred and self._copies_columns))
+            yield Step(effect, VERY_LIKELY, certain=is_read or (starred and self._copies_columns))
             if starred or is_read:
-                yield from self._breaks(0.7, certain=False)  # an INSERT or a UNION may not fit
+                # An INSERT or a UNION may not fit.
+                yield from self._breaks(PLAUSIBLE, certain=False)
 
     @property
     def _copies_columns(self) -> bool:
@@ -149,10 +165,10 @@ class Link:
 
     def _column(self, effect: Effect) -> Iterator[Step]:
         if self.read.partial:
-            yield Step(effect, 0.9, Gain.SOME)
-            yield Step(Effect(effect.harm), _ASSUMED, Gain.SOME)
+            yield Step(effect, VERY_LIKELY, Gain.SOME)
+            yield Step(Effect(effect.harm), ASSUMED, Gain.SOME)
             for rows in (FEWER, MORE):
-                yield from _scaled(self._rows(rows), _ASSUMED * 0.8, Gain.SOME)
+                yield from _scaled(self._rows(rows), ASSUMED * LIKELY, Gain.SOME)
         for column in self.uses if effect.column is None else (effect.column,):
             for target, role in self.uses.get(column, ()):
                 fields = self._fields.get((column, target, role))
@@ -182,22 +198,22 @@ class Link:
             effect = Effect(becomes, target, field if verbatim else None)
             yield Step(effect, weight, gain.then(own_gain), verbatim=verbatim)
         if harm is Harm.SHIFTED and role is Role.VALUE:
-            yield from self._compounded(target, 1.0)
+            yield from self._compounded(target, CERTAIN)
 
     def _compounded(self, column: str, weight: float) -> Iterator[Step]:
         """A difference or a ratio can come out as anything, when one of its terms is off."""
         is_branch = self.read.unioned and not self.read.optional  # a full join is both
         if column in self.reader.blended and not is_branch:
-            yield Step(Effect(Harm.VALUES, column), 0.7 * weight, Gain.ANY, certain=False)
+            yield Step(Effect(Harm.VALUES, column), PLAUSIBLE * weight, Gain.ANY, certain=False)
 
     def _unmatched(self, harm: Harm, key: str) -> Iterator[Step]:
         """A bad key of an outer join leaves nulls in all that comes from behind the join."""
         gain = Gain.SOME if harm is Harm.NULLS else Gain.ANY
-        yield from self._nulled(self.reader.joined_on(self.read, key), 0.9, gain)
+        yield from self._nulled(self.reader.joined_on(self.read, key), VERY_LIKELY, gain)
         if self.reader.filters_outer_join and not self.read.optional:
             yield from self._selects(harm, Role.FILTER)
         elif harm is not Harm.NULLS:
-            yield Step(MORE, 0.4, Gain.ANY, certain=False)
+            yield Step(MORE, DOUBTFUL, Gain.ANY, certain=False)
 
     def _selects(self, harm: Harm, role: Role) -> Iterator[Step]:
         if role is Role.ORDER and not self.read.filtered:
@@ -205,7 +221,7 @@ class Link:
         fewer, more, gain = (_NULL_KEYS if harm is Harm.NULLS else _WRONG_KEYS)[role]
         if role is Role.GROUP and not self.reader.sums_first(self.read):
             yield from (Step(FEWER, fewer, gain), Step(MORE, more, gain))
-            yield from self._shifted(0.9, gain)
+            yield from self._shifted(VERY_LIKELY, gain)
             return
         yield from _scaled(self._rows(FEWER), fewer, gain)
         if more:
@@ -218,25 +234,27 @@ class Link:
         if not lost:
             yield Step(LOADED)
         if read.negated:
-            yield Step(MORE if lost else FEWER, 0.9, Gain.ANY)
-            yield from self._shifted(0.9, Gain.ANY)
+            yield Step(MORE if lost else FEWER, VERY_LIKELY, Gain.ANY)
+            yield from self._shifted(VERY_LIKELY, Gain.ANY)
         if read.optional:
             yield from self._optional_rows(effect)
             return
         # An input that is negated may be read plainly as well.
-        weight = 0.4 if read.negated else 1.0
+        weight = DOUBTFUL if read.negated else CERTAIN
         gain = Gain.LESS if read.unioned else Gain.NONE
         gain = Gain.SOME if read.filtered or read.partial else gain
         if effect == STALE:
-            yield Step(STALE, weight * (0.7 if read.unioned else 1.0))
+            yield Step(STALE, weight * (PLAUSIBLE if read.unioned else CERTAIN))
         elif not read.grouped:
             yield Step(effect, weight, gain)
         elif effect != REPEATED:  # copies add to the sums and make no new groups
-            yield Step(effect, weight * (0.9 if lost else 0.6), Gain.MUCH)
+            yield Step(effect, weight * (VERY_LIKELY if lost else ASSUMED), Gain.MUCH)
         yield from self._shifted(weight, Gain.SOME)
         if read.unioned:  # one branch may hold few of the rows, and all of the large values
             for column in sorted(self.reader.fed_by(self.reader.inputs.values())):
-                yield Step(Effect(Harm.SHIFTED, column), 0.7 * weight, Gain.MUCH, certain=False)
+                yield Step(
+                    Effect(Harm.SHIFTED, column), PLAUSIBLE * weight, Gain.MUCH, certain=False
+                )
 
     def _optional_rows(self, effect: Effect) -> Iterator[Step]:
         """Behind an outer join, lost rows become nulls and extra rows multiply their partners."""
@@ -245,36 +263,45 @@ class Link:
         # An aggregated or a scalar subquery gives one row for each, however many it reads.
         summed = reader.sums_first(read) or not (outer_keys(read) or read.partial)
         if effect in (STALE, FEWER):
-            yield from self._nulled(reader.joined_on(read), 0.95, Gain.SOME)
+            yield from self._nulled(reader.joined_on(read), ALMOST_CERTAIN, Gain.SOME)
             # Rows are lost too if one had several partners, which lineage cannot tell.
             if full_join or not summed:
-                yield Step(effect, 0.9 if full_join else 0.45, Gain.SOME, certain=full_join)
+                yield Step(
+                    effect, VERY_LIKELY if full_join else DOUBTFUL, Gain.SOME, certain=full_join
+                )
         elif summed:
-            yield Step(MORE, 0.9 if full_join else 0.2, Gain.SOME, certain=full_join)
+            yield Step(MORE, VERY_LIKELY if full_join else UNLIKELY, Gain.SOME, certain=full_join)
         else:
-            yield Step(effect, 0.4 if reader.regrouped else 0.95, Gain.SOME, not reader.regrouped)
-            yield from self._shifted(0.9, Gain.SOME)
+            yield Step(
+                effect,
+                DOUBTFUL if reader.regrouped else ALMOST_CERTAIN,
+                Gain.SOME,
+                not reader.regrouped,
+            )
+            yield from self._shifted(VERY_LIKELY, Gain.SOME)
         if summed:
             columns = sorted(reader.fed_by([read]))
-            yield from (Step(Effect(Harm.SHIFTED, name), 0.95, Gain.SOME) for name in columns)
+            yield from (
+                Step(Effect(Harm.SHIFTED, name), ALMOST_CERTAIN, Gain.SOME) for name in columns
+            )
 
     def _nulled(self, behind: list[Input], weight: float, gain: Gain) -> Iterator[Step]:
         if any(read.partial for read in behind):
-            yield Step(Effect(Harm.NULLS), _ASSUMED, gain)
+            yield Step(Effect(Harm.NULLS), ASSUMED, gain)
         for column in sorted(self.reader.fed_by(behind)):
             yield Step(Effect(Harm.NULLS, column), weight, gain)
             yield from self._compounded(column, weight)
         summed_later = [read for read in behind if not self.reader.sums_first(read)]
         if self.reader.regrouped and summed_later:
-            yield from self._shifted(0.8 * weight, gain)
+            yield from self._shifted(LIKELY * weight, gain)
             if any(edge.role is Role.GROUP for read in summed_later for edge in read.columns):
-                yield from (Step(rows, 0.7 * weight, Gain.ANY) for rows in (FEWER, MORE))
+                yield from (Step(rows, PLAUSIBLE * weight, Gain.ANY) for rows in (FEWER, MORE))
 
     def _shifted(self, weight: float, gain: Gain) -> Iterator[Step]:
         for column in sorted(self.reader.aggregates):
             yield Step(Effect(Harm.SHIFTED, column), weight, gain)
         if self.read.partial:
-            yield Step(Effect(Harm.SHIFTED), weight * _ASSUMED, gain)
+            yield Step(Effect(Harm.SHIFTED), weight * ASSUMED, gain)
 
 
 class Links:

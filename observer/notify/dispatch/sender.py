@@ -41,7 +41,7 @@ class SenderTiming:
     longest_retry: float = 120
     longest_retry_after: float = 3_600
     timeout: int = TIMEOUT_SECONDS
-    overtime: float = 60  # how long a drain that is making progress may outlast its patience
+    overtime: float = 60  # how long a drain that is making progress may outlast its timeout
     grace: float = 5  # for calls under way when the sender is stopped
 
 
@@ -93,10 +93,10 @@ class Sender:
         self._queues: dict[tuple[Destination, bool], _Queue] = defaultdict(_Queue)
 
     def drain(
-        self, clock: Clock, stop: threading.Event | None = None, patience: float = 0
+        self, clock: Clock, stop: threading.Event | None = None, timeout: float = 0
     ) -> DrainResult:
-        """Sends all that can be sent, waiting up to `patience` seconds for its turn or a retry."""
-        stop, deadline = stop or threading.Event(), monotonic() + patience
+        """Sends all that can be sent, waiting up to `timeout` seconds for its turn or a retry."""
+        stop, deadline = stop or threading.Event(), monotonic() + timeout
         sent, had_turn = 0, False
         while True:
             with self._store.read() as db:

@@ -22,7 +22,7 @@ _LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
-class Buckets:
+class BucketSql:
     """`bounds` and `derived` see the table's columns. The rest see the derived ones too."""
 
     bounds: str
@@ -50,7 +50,7 @@ class _Division(NamedTuple):
     ends: tuple[str, ...]
 
 
-def buckets_of(engine: Engine, table: Table, window: Window) -> Buckets:
+def buckets_of(engine: Engine, table: Table, window: Window) -> BucketSql:
     column = column_of(table, window.column)
     form = format_of(engine, column, window.format)
     # In UTC, since two readings of a repeated hour are equal as long as they share a zone.
@@ -65,7 +65,7 @@ def _buckets(
     form: TimestampFormat | None,
     edges: tuple[datetime, ...],
     zone: tzinfo,
-) -> Buckets:
+) -> BucketSql:
     name = engine.quote(column.name)
     if form == "iso":
         return _text_buckets(engine, column, edges, zone)
@@ -73,12 +73,12 @@ def _buckets(
     latest = engine.latest.format(name)
     newest = latest if form else engine.fetched_time.format(latest)
     hour = hours.of_column(engine, column, scale, edges, zone)
-    return Buckets(*_divide(engine, name, scale, edges), ((newest, scale),), hour)
+    return BucketSql(*_divide(engine, name, scale, edges), ((newest, scale),), hour)
 
 
 def _text_buckets(
     engine: Engine, column: Column, edges: Sequence[datetime], zone: tzinfo
-) -> Buckets:
+) -> BucketSql:
     """ISO text may have a T or a space, and an offset or none, even within one column.
 
     Only its date sorts reliably. That bounds the bare column, and a normal form does the rest.
@@ -88,7 +88,7 @@ def _text_buckets(
     in_utc, on_the_wall = (scale_of(engine, Family.TEXT, "iso", z) for z in (UTC, zone))
     utc = _divide(engine, "observer_utc", in_utc, edges)
     wall = _divide(engine, "observer_wall", on_the_wall, edges)
-    return Buckets(
+    return BucketSql(
         bounds=_between(
             name, [f"'{(edges[0] - _DAY).date()}'", f"'{(edges[-1] + 2 * _DAY).date()}'"]
         ),

@@ -9,7 +9,7 @@ from typing import TypeVar
 from observer.model.scans import Dimension, Metric, Scan, Stat
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.sql import aggregates, groups
-from observer.warehouse.sql.buckets import Buckets
+from observer.warehouse.sql.buckets import BucketSql
 from observer.warehouse.sql.groups import FREQUENCIES, ROWS, Key
 from observer.warehouse.sql.operands import operand_of, segment_value
 from observer.warehouse.sql.source import Source
@@ -27,7 +27,7 @@ class ScanQuery:
     """
 
     sql: str
-    buckets: Buckets | None
+    buckets: BucketSql | None
     metrics: tuple[Metric, ...]
     keys: Mapping[int, Sequence[Metric]]  # by part
     dimensions: Mapping[int, Dimension]  # by part

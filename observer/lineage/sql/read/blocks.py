@@ -82,9 +82,8 @@ class _Blocks:
         parameters = frozenset(() if self.rules.name == "snowflake" else routine.parameters)
         if not routine.is_sql:
             if routine.kind != "FUNCTION":
-                yield Plain(
-                    [t for t in whole if t.word == "LANGUAGE"], parameters
-                )  # to be reported
+                # Its language is reported as unresolved.
+                yield Plain([t for t in whole if t.word == "LANGUAGE"], parameters)
         elif quoted := quoted_body(whole):
             yield from self._quoted(routine, quoted, parameters)
         elif routine.kind == "DO":  # of SQL that is built at run time

@@ -66,9 +66,8 @@ def wordings(tokens: Sequence[Token], rules: DialectRules) -> Iterator[str]:
         tokens = list(_without_variables(tokens, rules))
         text = joined(tokens)
     yield text
-    if any(
-        token.kind is TokenKind.PARAMETER for token in tokens[1:]
-    ):  # where only a literal will do
+    # A parameter may stand where only a literal will parse.
+    if any(token.kind is TokenKind.PARAMETER for token in tokens[1:]):
         for literal in ("1", "'1'"):
             yield from wordings(_filled(tokens, literal), rules)
         return

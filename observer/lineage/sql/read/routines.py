@@ -141,10 +141,8 @@ def _parameters(tokens: Sequence[Token], rules: DialectRules) -> Iterator[str]:
     for parameter in comma_separated(tokens):
         named = [token for token in parameter if token.word not in BEFORE_VARIABLE]
         if (named and parameter[0].word != "OUT") or len(named) > 1:
-            is_named = len(named) > 1 or rules.name in (
-                "clickhouse",
-                "duckdb",
-            )  # or else only a type
+            # Elsewhere a lone word is a type.
+            is_named = len(named) > 1 or rules.name in ("clickhouse", "duckdb")
             yield named[0].text.strip('"`').lower() if is_named else ""
 
 
