@@ -1,11 +1,11 @@
-# A name is enough: freshness, volume, nulls, values and schema are on, and learn what is normal.
+# A name is enough: every monitor is on, and learns what is normal.
 tables:
   - name: "raw.*"
 
   - name: raw.orders
     timestamp: placed_at
     monitors:
-      duplicates: {key: [order_id]}
+      duplicates: {key: [order_id]} # left out, the key is inferred
 
   - name: raw.customers
     timestamp: false # measured whole

@@ -65,18 +65,17 @@ def _in_order(
             yield findings
             indexes = [index for index in indexes if index > deciding]
     for index in indexes:
-        if index >= deciding or not _verdict_stands(context, series, index):
+        may_stand = index < deciding or (context.is_as_before and context.complete[index])
+        if not (may_stand and _is_unchanged(context, series, index)):
             yield judge(check, context, series, index)
 
 
-def _verdict_stands(context: Context, series: Sequence[Series], index: int) -> bool:
-    """A past bucket is judged again only if its figures have changed."""
-    frame, positions = context.frame, context.frame.positions(series)
-    if context.newly_complete[index] or max(positions) >= context.before.shape[1]:
+def _is_unchanged(context: Context, series: Sequence[Series], index: int) -> bool:
+    """Whether the bucket has been judged on the very figures that it has now."""
+    frame, before = context.frame, context.before[index]
+    if context.newly_complete[index] or np.isnan(frame.low[index, frame.positions(series)]).any():
         return False
-    now, before = frame.values[index, positions], context.before[index, positions]
-    was_judged = not np.isnan(frame.low[index, positions]).any()
-    return was_judged and np.array_equal(now, before, equal_nan=True)
+    return bool(frame.values[index].tobytes() == before.tobytes())
 
 
 def judge(check: Check, context: Context, series: Sequence[Series], index: int) -> list[Finding]:

@@ -204,6 +204,7 @@ def _judge(context: Context) -> TableState:
         scan_interval=(context.now - last).total_seconds()
         if (last := previous.scanned_at)
         else None,
+        judged_under=context.subject.terms,
         backfill=False,
         anomalies=_without_shortfall_of_staleness(anomalies),
         notices=tuple(notices),

@@ -11,6 +11,7 @@ from observer.cli.common import (
     Config,
     ExitStatus,
     deliver,
+    open_copy,
     open_runtime,
     print_json,
     warn,
@@ -54,7 +55,7 @@ def check(
     from observer.incidents.standing import standing
     from observer.store.cycles import record_replay
 
-    with open_runtime(config) as runtime:
+    with open_copy(config, with_history=True) if dry_run else open_runtime(config) as runtime:
         now, scope = _moment(runtime, at), Scope(names=assets or ())
         if dry_run:
             raise typer.Exit(_print_plan(runtime, now, scope, as_json))

@@ -68,13 +68,16 @@ def open_runtime(config: Path | None) -> Iterator["Runtime"]:
 
 
 @contextmanager
-def open_copy(config: Path | None) -> Iterator["Runtime"]:
+def open_copy(config: Path | None, with_history: bool = False) -> Iterator["Runtime"]:
     """For a command that changes nothing, and may be run on a branch with production's store."""
     from observer.runtime import Runtime
     from observer.store.copies import metadata_copy
 
     settings = read_settings(config)
-    with metadata_copy(settings.store) as store, closing(Runtime(settings, store)) as runtime:
+    with (
+        metadata_copy(settings.store, with_history) as store,
+        closing(Runtime(settings, store)) as runtime,
+    ):
         yield runtime
 
 

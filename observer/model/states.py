@@ -117,6 +117,7 @@ class TableState:
     scan_interval: float | None = None  # seconds from the one before
     watched_since: datetime | None = None  # the first such check
     basis: str = ""  # a digest of the settings that the history was measured under
+    judged_under: str = ""  # likewise, of those that it was last judged under
     backfill: bool = False  # there are new series, whose past is yet to be read
     recount: LastRecount | None = None
     last_read: LastRead | None = None

@@ -83,6 +83,12 @@ class Context:
         return int(filled[-1]) if len(filled) else None
 
     @cached_property
+    def is_as_before(self) -> bool:
+        """Whether all was well at the last check, and the same figures would be so again."""
+        state = self.subject.state
+        return self.dated and not state.anomalies and state.judged_under == self.subject.terms
+
+    @cached_property
     def silenced(self) -> Flags:
         """Buckets that an announced backfill wrote to."""
         return np.asarray(self.frame.get(SILENCED) == 1)

@@ -45,15 +45,17 @@ def tabulate(
 def without_values(subject: Subject) -> Subject:
     """Its state with digests in place of the values that may no longer be kept."""
     history, state = subject.history, subject.state
+    segments = {each.segment for each in history.series if not isinstance(each, str)}
+    hidden = {old: new for old in segments if old and (new := _kept(subject, old)) is not old}
+    if not hidden:
+        return subject
 
     def kept(series: Metric | str) -> Metric | str:
         if isinstance(series, str) or not series.segment:
             return series
-        return series._replace(segment=_kept(subject, series.segment))
+        return series._replace(segment=hidden.get(series.segment, series.segment))
 
     series = tuple(map(kept, history.series))
-    if series == history.series:
-        return subject
     feedback = tuple(each._replace(series=kept(each.series)) for each in state.feedback)
     anomalies = tuple(each for each in state.anomalies if not each.segment)  # they are found anew
     subject = subject.with_state(feedback=feedback, anomalies=anomalies)

@@ -8,6 +8,7 @@ from typing import Any
 
 from observer.config.monitors import TableSettings
 from observer.detect.calendar import Calendar
+from observer.model.fingerprints import fingerprint
 from observer.model.lineage import Annotation
 from observer.model.names import glob_matches
 from observer.model.profiles import ColumnRole, Profile
@@ -49,6 +50,12 @@ class Subject:
         if self.settings.monitors.nested is None:
             roles = {place: role for place, role in roles.items() if not place.field}
         return dict(sorted(roles.items(), key=lambda each: not self.is_used(each[0])))
+
+    @cached_property
+    def terms(self) -> str:
+        """A digest of all that a verdict rests on, besides the figures."""
+        settings, used = dict(self.settings, source=None), sorted(self.join_and_filter)
+        return fingerprint(settings, self.calendar, self.annotations, used, self.state.feedback)
 
     def having(self, *roles: ColumnRole) -> list[Dimension]:
         return [place for place, role in self.roles.items() if role in roles]

@@ -238,3 +238,10 @@ def test_a_summary_by_week_or_month_is_not_judged_until_its_period_is_over(begin
         rebuild(day - start + 1)
         assert day < 0 or sim.check(at(day + 1, 2)) == [], day
     assert sim.state.health.newest_at == at(start)
+
+
+def test_a_new_limit_applies_at_once_to_a_bucket_that_had_passed():
+    sim = Sim().days(-30, -1, nulls=0.05)
+    assert sim.watch_over(at(0, 2), at(0, 4)) == {}
+    sim.configure(monitors={"nulls": {"max_rate": 0.02}})
+    assert sim.check(at(0, 5)) == ["nulls high note"]

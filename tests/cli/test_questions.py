@@ -170,6 +170,7 @@ def test_impact_is_not_called_assumed_where_a_longer_path_is_known(observer, tmp
         ("trace", "--tag", "pii"),
         ("owners",),
         ("validate",),
+        ("check", "--dry-run"),
     ],
     ids=lambda words: words[0],
 )

@@ -37,6 +37,7 @@ from observer.lineage.graph import Graph
 from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly, Aspect, Kind, Silence
 from observer.model.incidents import Incident, Status
+from observer.series.frame import UNDATED_SHARE
 
 ENOUGH = 0.3  # the least fit that explains an anomaly
 _ENOUGH_DESPITE_CHANGE = 0.5  # on a table whose own SQL has just changed
@@ -46,12 +47,13 @@ _SUSPECT = PLAUSIBLE  # belief in the effects of an anomaly that is under its th
 _SILENCED = VERY_LIKELY
 
 # Of several anomalies with one cause on one table, the first here says most about the cause.
-_TELLING = (
+_TELLING: tuple[object, ...] = (
     Kind.SCHEMA,
     Kind.JOB_FAILURE,
     Aspect.OVERRUNNING,
     Kind.DUPLICATES,
     Aspect.DISPLACED,
+    UNDATED_SHARE,  # like a wrong clock, it takes rows out of their bucket
     Kind.FRESHNESS,
     Kind.VOLUME,
     Kind.NULLS,
@@ -63,7 +65,8 @@ _TELLING = (
 
 def telling(anomaly: Anomaly) -> tuple[bool, int, datetime, tuple[bool, bool], float, str]:
     """Sorts the most telling first."""
-    rank = _TELLING.index(anomaly.aspect if anomaly.aspect in _TELLING else anomaly.kind)
+    traits = (anomaly.series, anomaly.aspect, anomaly.kind)
+    rank = _TELLING.index(next(each for each in traits if each in _TELLING))
     rank += len(_TELLING) * (anomaly.aspect is Aspect.CHANGED)
     where = not anomaly.partial, bool(anomaly.relative_to)  # the one that says where, comes first
     return anomaly.suspect, rank, anomaly.bad_at, where, -magnitude(anomaly), anomaly.key

@@ -206,7 +206,7 @@ def _direct_signs(anomaly: Anomaly, clock: str | None) -> list[Step]:
             signs += (sign for name in anomaly.series.columns for sign in _in_column(collide, name))
         return signs
     if anomaly.column is None and anomaly.kind is Kind.SCHEMA:
-        return [Step(BROKEN, 1.0, Gain.ANY)]
+        return [Step(BROKEN, CERTAIN, Gain.ANY)]
     return _in_column(_COLUMN_SIGNS.get(key, _NUMBER_SIGNS), anomaly.column, anomaly.field)
 
 
