@@ -39,6 +39,7 @@ class Profile:
     rejected: str | None = None  # an inferred timestamp that proved of no use
     keeps_past: bool = False  # its old rows have been seen to stay
     fill_seconds: int = 0  # how long after a bucket's end its rows keep arriving
+    period_days: int = 0  # that each row of a summary covers
     loads_monthly: bool = False  # each load brings the days of one calendar month
     maturing: tuple[tuple[str, int], ...] = ()  # columns that are filled in late, and since when
     roles: tuple[tuple[Dimension, ColumnRole], ...] = ()

@@ -62,10 +62,9 @@ def file_dated(
     complete &= ~_awaits_first_load(subject, frame, read, seconds)
     fill = _fill_seconds(frame, layout.step)
     complete &= frame.ends + fill <= seconds
-    if subject.settings.profile in (None, Shape.SUMMARY):
-        rows, newest = np.fmax(stored[:, :2], read[:, :2]).T
-        summed = summed_days(rows, newest * (not subject.settings.profile), layout.step)
-        complete &= ~((rows > 0) & (seconds < frame.starts + summed * DAY))
+    rows, newest = np.fmax(stored[:, :2], read[:, :2]).T
+    period = summed_days(subject, rows, newest, layout.step)
+    complete &= ~((rows > 0) & (seconds < frame.starts + period * DAY))
 
     newly = complete & (frame.get(COMPLETE) != 1)
     fresh = _file(subject, frame, series, read, first, complete)
@@ -74,11 +73,14 @@ def file_dated(
     frame.get(COMPLETE)[first:] = complete[first:]
     mark_silenced(subject, frame, before, seconds)
     context = Context(subject, layout, now, frame, before, complete, newly, first, fresh, stages)
-    shape = shape_of(subject, layout, frame, bool(newly.any()), reloaded)
-    past = keeps_past(subject, frame)
-    context.remember(
-        profile=replace(state.profile, shape=shape, keeps_past=past, fill_seconds=fill)
+    profile = replace(
+        state.profile,
+        shape=shape_of(subject, layout, frame, bool(newly.any()), reloaded, period),
+        keeps_past=keeps_past(subject, frame),
+        fill_seconds=fill,
+        period_days=period,
     )
+    context.remember(profile=profile)
     return context
 
 

@@ -89,7 +89,9 @@ def on_basis(subject: Subject, layout: Layout) -> Subject:
 
 def unlearned(state: TableState) -> TableState:
     """What outlasts a history: open faults, the schema, the roles, and how it is measured."""
-    profile = replace(state.profile, shape=None, maturing=(), keeps_past=False, fill_seconds=0)
+    profile = replace(
+        state.profile, shape=None, maturing=(), keeps_past=False, fill_seconds=0, period_days=0
+    )
     return replace(
         state,
         health=Health(),

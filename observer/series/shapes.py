@@ -5,7 +5,7 @@ import numpy as np
 from observer.detect.calendar import DAY
 from observer.detect.robust import Floats
 from observer.model.profiles import Shape
-from observer.series.frame import CURRENT, NEWEST, ROWS, Frame
+from observer.series.frame import CURRENT, ROWS, Frame
 from observer.series.layout import Layout
 from observer.series.subject import Subject
 
@@ -15,13 +15,18 @@ _WEEKLY_RISE = 1.4
 
 
 def shape_of(
-    subject: Subject, layout: Layout, frame: Frame, newly_complete: bool, reloaded: bool
+    subject: Subject,
+    layout: Layout,
+    frame: Frame,
+    newly_complete: bool,
+    reloaded: bool,
+    period: int,
 ) -> Shape:
     """`reloaded` says that the last load has dated all rows anew."""
     if stated := subject.settings.profile:
         return stated
     rows, known = frame.get(ROWS), subject.profile.shape
-    if summed_days(rows, frame.get(NEWEST), layout.step):
+    if period:
         return Shape.SUMMARY
     if _may_give_up(subject, layout):
         if reloaded:
@@ -35,11 +40,15 @@ def shape_of(
     return Shape.EVENTS
 
 
-def summed_days(rows: Floats, newest: Floats, step: int) -> int:
+def summed_days(subject: Subject, rows: Floats, newest: Floats, step: int) -> int:
     """The period of a weekly or monthly summary, which dates its rows by the first day. Or 0."""
-    filled = rows > 0
+    filled, stated = rows > 0, subject.settings.profile
     gaps = np.diff(np.flatnonzero(filled))
-    if step != DAY or not len(gaps) or gaps.min() < 7 or (newest[filled] > 0).any():
+    if step != DAY or stated not in (None, Shape.SUMMARY):
+        return 0
+    if not len(gaps):  # it has stopped, and the loads that showed its rhythm have rolled off
+        return subject.profile.period_days
+    if gaps.min() < 7 or (not stated and (newest[filled] > 0).any()):
         return 0
     is_regular = all(gap % 7 == 0 for gap in gaps) or all(28 <= gap <= _MONTH_DAYS for gap in gaps)
     return min(int(gaps.min()), _MONTH_DAYS) if is_regular else 0

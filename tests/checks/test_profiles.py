@@ -61,6 +61,15 @@ def test_a_monthly_summary_is_stale_only_when_it_misses_a_month(wait):
     assert at(120 + wait) < late < at(128 + wait)  # 1 October is day 120
 
 
+@pytest.mark.parametrize(("every", "due"), [(2, range(47, 56)), (71, [78])])
+def test_so_is_one_that_never_loads_after_the_first_check(every, due):
+    sim = Sim()
+    for day in firsts(range(-400, 0)):  # the last is 1 June, day -2
+        sim.add(at(day), 500, 0 * DAY)
+    (late,) = sim.watch_over(at(7, 9), at(80, 9), every * DAY).values()
+    assert late in [at(day, 9) for day in due]
+
+
 def test_so_is_a_table_that_gets_a_month_of_days_at_once():
     sim, months = Sim(), firsts(range(-100, 100))
     for day in range(months[0], months[-1]):

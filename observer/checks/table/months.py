@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from observer.detect.calendar import DAY
-from observer.model.profiles import Shape
 from observer.model.wording import day_and_month
 from observer.series.buckets import moment
 from observer.series.context import Context
-from observer.series.frame import NEWEST, ROWS
-from observer.series.shapes import summed_days
+from observer.series.frame import ROWS
 
 _MONTH = 28 * DAY
 _GRACE = 3 * DAY
@@ -40,9 +38,7 @@ def note_monthly_loads(context: Context, previous: float | None, newest: float |
 def due_by_month(context: Context) -> Due | None:
     frame, profile = context.frame, context.state.profile
     rows = frame.get(ROWS)
-    is_summary = (
-        profile.shape is Shape.SUMMARY and summed_days(rows, frame.get(NEWEST), DAY) * DAY >= _MONTH
-    )
+    is_summary = profile.period_days * DAY >= _MONTH
     if not (is_summary or profile.loads_monthly) or not (rows > 0).any():
         return None
     last = int(np.flatnonzero(rows > 0)[-1])
@@ -52,14 +48,25 @@ def due_by_month(context: Context) -> Due | None:
     seen = rows > 0 if is_summary else np.arange(len(rows)) == last
     seen &= ~np.isnan(frame.get("begun_after")) & ~frame.flags("begun_by")
     lags = frame.get("begun_by")[seen]
-    if is_summary:  # unseen, it may be dated by the first day and loaded after the last
-        lag = max(lags[-3:], default=31 * DAY + _UNKNOWN_LAG)
+    if is_summary:
+        lag = max(lags[-3:], default=_unseen_lag(context, end))
         wait = (_month_after(day) - day.replace(day=1)).days
     else:
         lag = max(lags, default=_UNKNOWN_LAG)
         wait = (_month_after(_month_after(day)) - day).days - 1
     at = float(end + wait * DAY + lag + _GRACE)
     return Due(at, min(last + 1, len(frame) - 1), f"due by {day_and_month(_day(context, at))}")
+
+
+def _unseen_lag(context: Context, end: float) -> float:
+    """A summary may be dated by the month's first day and loaded after its last.
+
+    Not so, if the first check found the rows of a month that was still running.
+    """
+    first_check = context.state.watched_since or context.now
+    there_by = first_check.timestamp() - end
+    was_found = context.state.arrivals.last_at == first_check and 0 <= there_by < _MONTH
+    return _UNKNOWN_LAG + (there_by if was_found else 31 * DAY)
 
 
 def _ends_month(context: Context, newest: float) -> bool:
