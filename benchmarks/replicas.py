@@ -48,7 +48,7 @@ def kill_one_of_two(server, folder, count):
         settings |= {"store": stack.enter_context(server.database()), **own_channels(spoilt)}
         victim, survivor = (Site(folder / name, **settings) for name in ("victim", "survivor"))
         store = stack.enter_context(store_of(victim))
-        with plant.locked(", ".join(tables[count // 2 :])):
+        with plant.slowed(*tables[count // 2 :]):
             doomed = victim.launch()
             stack.callback(doomed.kill)
             stack.enter_context(survivor.daemon())

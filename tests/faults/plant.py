@@ -55,10 +55,11 @@ class Plant:
         self.execute(";".join(f"UPDATE {name} SET label = 'x'" for name in tables))
 
     @contextmanager
-    def slowed(self, table):
-        """On PostgreSQL: every scan of the table takes until the end of the block."""
+    def slowed(self, *tables):
+        """On PostgreSQL: every scan of the tables takes until the end of the block."""
         with psycopg.connect(self.url) as db:
-            db.execute(f"SELECT pg_advisory_xact_lock('{table}'::regclass::oid::bigint)")
+            for table in tables:
+                db.execute(f"SELECT pg_advisory_xact_lock('{table}'::regclass::oid::bigint)")
             yield
 
     def waiting(self):
