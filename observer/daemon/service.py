@@ -1,5 +1,6 @@
 """The daemon's life: start its parts, keep house, reload, stop."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -98,6 +99,7 @@ class Daemon:
                 return
             if settings != self._runtime.settings:
                 self._switch_to(settings, stop)
+                gc.collect()  # the old catalog and graph are in reference cycles, which last long
         except Exception as error:  # noqa: BLE001 - whatever is wrong, the old one stays in force
             self._metrics.config_loaded(False)
             self._journal.failed(activity, error, "keeping the old configuration")
