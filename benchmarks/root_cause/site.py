@@ -67,6 +67,9 @@ class Site:
         config = {"threads": 1, "default_block_size": 16_384}
         with duckdb.connect(self.live / "warehouse.duckdb", config=config) as db:
             db.execute(f"ATTACH '{self.folder / 'world.duckdb'}' AS world (READ_ONLY)")
+            # A model that no longer binds is a failed run, and the night goes on.
+            policy = "'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'"
+            db.execute(f"SET default_transaction_invalidation_policy = {policy}")
             db.execute("SET force_compression = 'uncompressed'; BEGIN")
             yield db
             db.execute("COMMIT")
