@@ -14,7 +14,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 from statistics import mean
 
-from observer.config.rules import Rules
+from observer.config.entries import Entries
 from observer.config.settings import Settings
 from observer.diagnose.investigate import investigate
 from observer.incidents.lifecycle import track
@@ -135,13 +135,13 @@ def measure(size, seed):
     random = Random(seed)
     tables, graph = warehouse(random, size)
     found = anomalies(random, graph, size // 10)
-    catalog, rules = Catalog(tables, {"w": Defaults("db", "main", "duckdb")}), Rules(SETTINGS)
+    catalog, entries = Catalog(tables, {"w": Defaults("db", "main", "duckdb")}), Entries(SETTINGS)
     inspector = Measured(tables, found)
     seconds = []
     for _ in range(3):
         gc.collect()
         start = time.process_time()
-        metadata = Metadata(SETTINGS, rules, catalog, (), Lineage(graph, {}, {}, (), ()))
+        metadata = Metadata(SETTINGS, entries, catalog, (), Lineage(graph, {}, {}, (), ()))
         changes = track([], investigate(metadata, found, inspector, [], NOW), NOW, 1)
         seconds.append(time.process_time() - start)
     edges = sum(len(read.columns) for *_, read in graph.network.edges(data="input"))

@@ -9,7 +9,7 @@ from time import monotonic
 
 import sqlalchemy as sa
 
-from observer.config.rules import Rules
+from observer.config.entries import Entries
 from observer.config.settings import Settings
 from observer.detect.calendar import Calendar
 from observer.lineage.loading import lineage_version, load_lineage
@@ -32,7 +32,7 @@ class Runtime:
 
     def __init__(self, settings: Settings, store: Store | None = None) -> None:
         self.settings = settings
-        self.rules = Rules(settings)
+        self.entries = Entries(settings)
         self.calendar = Calendar(settings.timezone, settings.holidays)
         self.store = store or Store(settings.store)
         # They change all the time, so they are kept out of the stored catalog.
@@ -86,7 +86,7 @@ class Runtime:
                 dropped = [t for t in dropped if t.name.connection in self.settings.connections]
                 states = states_of(db, [table.id for table in dropped])
                 busy = {asset for asset, state in states.items() if state.is_busy}
-                metadata = Metadata(self.settings, self.rules, listed, dropped, lineage, busy)
+                metadata = Metadata(self.settings, self.entries, listed, dropped, lineage, busy)
                 self._metadata = version, metadata
             return self._metadata[1]
 

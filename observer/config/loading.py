@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from observer.config.document import MAX_BYTES, Node, read_document
+from observer.config.entries import overlay
 from observer.config.monitors import Entry
-from observer.config.rules import overlay
 from observer.config.settings import Included, OwnerSettings, Settings
 from observer.model.catalog import did_you_mean
 from observer.model.errors import InputError

@@ -60,7 +60,7 @@ def _out_of_sight(
         name = None if old.root.job else table_name(old.root.asset or "")
         if not name or name.id in metadata.tables or old.root.key in found:
             continue
-        entry = metadata.rules.table(name)
+        entry = metadata.entries.table(name)
         if entry and entry.enabled and name.connection in metadata.settings.connections:
             kept.append(replace(old, evidence=(_UNLISTED,), symptoms=()))
     return kept

@@ -80,7 +80,7 @@ def _list(runtime: Runtime, now: datetime, name: str) -> OperationalError | None
 
 
 def _is_named(runtime: Runtime, name: TableName) -> bool:
-    entry = runtime.rules.table(name)
+    entry = runtime.entries.table(name)
     return entry is not None and not entry.pattern.is_glob
 
 

@@ -50,7 +50,7 @@ def _to_review(db: sa.Connection, now: datetime, changed: dict[str, str]) -> lis
 def _review(
     db: sa.Connection, runtime: Runtime, metadata: Metadata, job: JobRecord, now: datetime
 ) -> JobRecord:
-    settings = runtime.rules.job(job.name)
+    settings = runtime.entries.job(job.name)
     if not settings.enabled:
         return replace(job, state=JobState())
     outputs, runs = metadata.job_outputs.get(job.name, ()), jobs.runs_of(db, job.name, now)

@@ -32,7 +32,7 @@ def severity_of(
 
 
 def _stated(metadata: Metadata, anomaly: Anomaly) -> Iterator[Severity]:
-    if anomaly.job and (severity := metadata.rules.job(anomaly.job).severity):
+    if anomaly.job and (severity := metadata.entries.job(anomaly.job).severity):
         yield severity
         return
     tables = (metadata.monitored.get(asset) for asset in places(anomaly))

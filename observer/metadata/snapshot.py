@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
+from observer.config.entries import Entries
 from observer.config.monitors import ANY_TABLE, Monitors, TableSettings
-from observer.config.rules import Rules
 from observer.config.schedule import Schedule
 from observer.config.settings import Settings
 from observer.lineage.loading import Lineage
@@ -28,14 +28,14 @@ class Metadata:
     def __init__(
         self,
         settings: Settings,
-        rules: Rules,
+        entries: Entries,
         listed: Catalog,
         dropped: Sequence[Table],
         lineage: Lineage,
         busy: Collection[str] = (),
     ) -> None:
         self.settings = settings
-        self.rules = rules
+        self.entries = entries
         self.graph = lineage.graph
         self.problems = lineage.problems
         self.errors = lineage.errors
@@ -74,7 +74,7 @@ class Metadata:
         suspects = {
             asset: ANY_TABLE
             for asset in sorted(upstream & self.tables.keys())
-            if self.rules.table(self.tables[asset].name) is None
+            if self.entries.table(self.tables[asset].name) is None
         }
         return {**self.monitored, **suspects}
 
@@ -116,7 +116,7 @@ class Metadata:
 
     @cached_property
     def tags(self) -> Tags:
-        return Tags(self.rules, self.catalog, self.graph)
+        return Tags(self.entries, self.catalog, self.graph)
 
     @cached_property
     def writers(self) -> Mapping[str, Sequence[str]]:
@@ -165,7 +165,7 @@ class Metadata:
 
     def is_named(self, table: Table) -> bool:
         """Whether the configuration names this table itself, rather than through a glob."""
-        entry = self.rules.table(table.name)
+        entry = self.entries.table(table.name)
         return entry is not None and not entry.pattern.is_glob
 
     def configuration_errors(self, outages: Iterable[OperationalError]) -> list[OperationalError]:
@@ -197,4 +197,4 @@ class Metadata:
         if model_of(table.name.table) != table.name.table or self.graph.is_abandoned(table.id):
             return None
         has_limit = any(note.max_age_seconds for note in self.graph.annotations.get(table.id, ()))
-        return self.rules.table(table.name) or (ANY_TABLE if has_limit else None)
+        return self.entries.table(table.name) or (ANY_TABLE if has_limit else None)

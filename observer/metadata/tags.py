@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from observer.config.rules import Rules
+from observer.config.entries import Entries
 from observer.lineage.graph import Graph
 from observer.model.catalog import EXPOSURE_PREFIX, Catalog, Reference
 from observer.model.lineage import Input
@@ -29,8 +29,8 @@ class Tagged:
 class Tags:
     """A tag follows values. A column that only joins or filters passes none on."""
 
-    def __init__(self, rules: Rules, catalog: Catalog, graph: Graph) -> None:
-        self._rules = rules
+    def __init__(self, entries: Entries, catalog: Catalog, graph: Graph) -> None:
+        self._entries = entries
         self._catalog = catalog
         self._graph = graph
         self._reached: dict[str, dict[Reference, Tagged]] = {}
@@ -82,7 +82,7 @@ class Tags:
             if tag == _LOOKS_PERSONAL and name:
                 named = (c for c in self._catalog.columns(asset) if is_personal_name(c, name.table))
                 yield from (Reference(asset, column) for column in named)
-            settings = self._rules.table(name) if name else None
+            settings = self._entries.table(name) if name else None
             for pattern, tags in settings.column_tags.items() if settings else ():
                 if tag in map(str.casefold, tags):
                     columns = self._catalog.columns(asset) or self._graph.columns.get(asset, ())

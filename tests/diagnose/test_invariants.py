@@ -61,7 +61,7 @@ def world_of(lineage):
     world.columns |= {name: ["note", "app"] for name in NAMES}
     world.metadata = Metadata(
         METADATA.settings,
-        METADATA.rules,
+        METADATA.entries,
         METADATA.catalog,
         (),
         Lineage(Graph(lineage), METADATA.job_outputs, {}, (), ()),

@@ -90,4 +90,4 @@ def test_a_tag_keeps_its_path():
 def test_a_tag_can_come_from_dbt():
     metadata = World().metadata
     graph = Graph(annotations=[Annotation(asset("trips"), tags=frozenset({("note", "PII")}))])
-    assert Tags(metadata.rules, metadata.catalog, graph).has(asset("trips"), "note", "pii")
+    assert Tags(metadata.entries, metadata.catalog, graph).has(asset("trips"), "note", "pii")

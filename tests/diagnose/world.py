@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from observer.config.rules import Rules
+from observer.config.entries import Entries
 from observer.config.settings import Settings
 from observer.diagnose.inspector import Orphans
 from observer.diagnose.investigate import investigate
@@ -66,10 +66,12 @@ class World:
         settings = Settings.model_validate(
             {"connections": {"w": {"url": "duckdb:///db"}}} | (config or {})
         )
-        rules, graph = Rules(settings), Graph(derivations, exposures)
+        entries, graph = Entries(settings), Graph(derivations, exposures)
         catalog = Catalog(tables, {"w": Defaults("db", "s", "duckdb")})
         outputs = {f"build_{name}": (asset(name),) for name in models if name not in views}
-        self.metadata = Metadata(settings, rules, catalog, (), Lineage(graph, outputs, {}, (), ()))
+        self.metadata = Metadata(
+            settings, entries, catalog, (), Lineage(graph, outputs, {}, (), ())
+        )
         self.metadata.monitored = {
             name: entry
             for name, entry in self.metadata.monitored.items()

@@ -87,7 +87,7 @@ class Histories:
         runtime = self._runtime
         runs = jobs.runs_of(self._db, name, until or present(self._db, datetime.now(UTC)))
         state = self._jobs.get(name, JobState())
-        drawn = job_chart(runs, runtime.rules.job(name), runtime.calendar, state)
+        drawn = job_chart(runs, runtime.entries.job(name), runtime.calendar, state)
         failures = [began(run) for run in runs if run.state is RunState.FAILED]
         return plot(drawn, f"Duration of {name}", runtime.settings.timezone, failures=failures)
 

@@ -25,7 +25,7 @@ def overlay(base: S, top: S) -> S:
     return base.model_copy(update=stated)
 
 
-class Rules:
+class Entries:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         # A configuration that names no table means them all.

@@ -2,19 +2,19 @@ from datetime import timedelta
 
 import pytest
 
-from observer.config.rules import Rules
+from observer.config.entries import Entries
 from observer.config.settings import Settings
 from observer.model.names import TableName
 
 ORDERS = TableName("wh", "db", "raw", "Orders")
 
 
-def rules(**keys):
-    return Rules(Settings.model_validate({"connections": {"wh": {"url": "sqlite://"}}, **keys}))
+def entries(**keys):
+    return Entries(Settings.model_validate({"connections": {"wh": {"url": "sqlite://"}}, **keys}))
 
 
 def test_the_more_specific_entry_wins_key_by_key_and_then_the_later():
-    entry = rules(
+    entry = entries(
         tables=[
             {"name": "raw.orders", "timestamp": "first", "monitors": {"volume": {"min": 5}}},
             {"name": "RAW.ORDERS", "timestamp": "second"},
@@ -39,7 +39,7 @@ def test_the_more_specific_entry_wins_key_by_key_and_then_the_later():
     ],
 )
 def test_a_long_connection_or_catalog_does_not_outweigh_schema_and_table(weaker, stronger):
-    found = rules(tables=[{"name": name, "timestamp": name} for name in (stronger, weaker)])
+    found = entries(tables=[{"name": name, "timestamp": name} for name in (stronger, weaker)])
     assert found.table(TableName("warehouse", "analytics", "raw", "orders")).timestamp == stronger
 
 
@@ -48,19 +48,21 @@ def test_a_list_of_monitors_means_only_these_and_keeps_their_settings():
         {"name": "*", "monitors": {"volume": {"min": 3}}},
         {"name": "orders", "monitors": ["volume"]},
     ]
-    monitors = rules(tables=tables).table(ORDERS).monitors
+    monitors = entries(tables=tables).table(ORDERS).monitors
     assert [kind for kind, settings in monitors if settings] == ["volume"]
     assert monitors.volume.min == 3
 
 
 def test_which_tables_are_matched():
-    assert rules().table(ORDERS).enabled
-    assert rules(tables=["wh:db.raw.ord?rs"]).table(ORDERS)
-    assert rules(tables=["stg.*", "other:raw.orders", "x.raw.orders"]).table(ORDERS) is None
+    assert entries().table(ORDERS).enabled
+    assert entries(tables=["wh:db.raw.ord?rs"]).table(ORDERS)
+    assert entries(tables=["stg.*", "other:raw.orders", "x.raw.orders"]).table(ORDERS) is None
 
 
 def test_every_job_is_monitored_unless_an_entry_says_otherwise():
-    found = rules(jobs=[{"name": "load_x", "enabled": True}, {"name": "load_*", "enabled": False}])
+    found = entries(
+        jobs=[{"name": "load_x", "enabled": True}, {"name": "load_*", "enabled": False}]
+    )
     assert [found.job(name).enabled for name in ("load_x", "load_y", "other")] == [
         True,
         False,
