@@ -110,6 +110,7 @@ class Runtime:
             fields_read=metadata.fields_read.get(asset, ()),
             personal={c.name for c in table.columns if metadata.tags.is_personal(asset, c.name)},
             keeps_values=self.settings.evidence.values,
+            stated=metadata.stated(asset),
         )
 
     def raise_if_retired(self) -> None:

@@ -29,7 +29,7 @@ def chart(subject: Subject, series: Series | None = None, *, replay: bool = True
     """Of the table's rows, if it has no such series."""
     if context := _context(subject):
         for wanted in (series, ROWS):
-            for check in registry.all_checks():
+            for check in registry.all_checks(subject):
                 if wanted and wanted in (ours := series_of(check, context)):
                     if replay:
                         _replay(check, context, ours)
@@ -41,7 +41,7 @@ def chart(subject: Subject, series: Series | None = None, *, replay: bool = True
 def all_charts(subject: Subject) -> Iterator[Chart]:
     """The table's rows, and then every other series that can alert."""
     context = _context(subject)
-    for check in registry.all_checks() if context else ():
+    for check in registry.all_checks(subject) if context else ():
         if context and check.alerts and (series := series_of(check, context)):
             _replay(check, context, series)
             yield from (_chart(check, context, each) for each in series)
@@ -50,7 +50,7 @@ def all_charts(subject: Subject) -> Iterator[Chart]:
 def judged_series(subject: Subject) -> Iterator[tuple[Check, Sequence[Series]]]:
     """What each check watches on this table. It judges nothing, so it is quick."""
     context = _context(subject)
-    for check in registry.all_checks() if context else ():
+    for check in registry.all_checks(subject) if context else ():
         if context and check.alerts and (series := series_of(check, context)):
             yield check, series
 

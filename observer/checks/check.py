@@ -103,7 +103,8 @@ class Check:
     """
 
     id: str
-    monitors: tuple[str, ...]  # it runs if one of these is on, with the first one's settings
+    # It runs if one of these is on, with the first one's settings. What a team states has none.
+    monitors: tuple[str, ...]
     unit: Unit
     title: Callable[[Series], str]  # of its chart
     detect: Callable[[Context, Sequence[Series], int, float], Verdicts]  # a bucket; the strictness
@@ -117,6 +118,10 @@ class Check:
     notices: Callable[[Context], Iterable[Notice]] = lambda context: ()
     alerts: bool = True  # if not, its findings only ever explain others
     waits: bool = False  # in buckets that we have made hours, a mild fault must last for two
+    learns: bool = True  # if not, what its detector says is final
+
+    def is_on(self, monitors: Monitors) -> bool:
+        return not self.monitors or self.settings(monitors) is not None
 
     def settings(self, monitors: Monitors) -> Any:
         return next(filter(None, (getattr(monitors, name) for name in self.monitors)), None)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.findings import RULE, Anomaly, Aspect, Kind
 
 LASTING = timedelta(days=7)  # after this, people are asked whether it is the new normal
 
@@ -43,4 +43,5 @@ def has_returned(old: Anomaly, value: float, expected: float) -> bool:
 
 def _is_level(anomaly: Anomaly) -> bool:
     is_figure = anomaly.observed is not None and anomaly.kind is not Kind.FRESHNESS
+    is_figure &= anomaly.check != RULE
     return is_figure and not anomaly.suspect and anomaly.aspect is not Aspect.OVERRUNNING

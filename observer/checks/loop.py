@@ -27,7 +27,7 @@ _MARGIN = 0.15  # of its distance from the usual, beyond a value that a person h
 
 
 def series_of(check: Check, context: Context) -> list[Series]:
-    if check.settings(context.settings.monitors) is None:
+    if not check.is_on(context.settings.monitors):
         return []
     series = check.series(context) if check.series else check.metrics(context.subject)
     return [each for each in series if each in context.frame]
@@ -81,9 +81,10 @@ def _is_unchanged(context: Context, series: Sequence[Series], index: int) -> boo
 def judge(check: Check, context: Context, series: Sequence[Series], index: int) -> list[Finding]:
     """Gives the verdicts on one bucket, and returns those that are news."""
     frame, positions = context.frame, context.frame.positions(series)
-    _end_outdated_levels(context, series, index)
+    learned = series if check.learns else ()
+    _end_outdated_levels(context, learned, index)
     verdicts = check.detect(context, series, index, check.strictness(context.settings.monitors))
-    verdicts = _hold_lasting(context, series, index, verdicts)
+    verdicts = _hold_lasting(context, learned, index, verdicts)
     low, high, suspect = verdicts.low.copy(), verdicts.high.copy(), verdicts.suspect.copy()
     firing = verdicts.anomalous.copy()
     if verdicts.elevated.any():
@@ -92,7 +93,7 @@ def judge(check: Check, context: Context, series: Sequence[Series], index: int) 
         pending = firing & _is_first_and_mild(context, positions, index, verdicts)
         firing, suspect = firing & ~pending, suspect | pending
     excused = np.zeros(len(series), dtype=bool)
-    for position, said in _feedback_on(context, series):
+    for position, said in _feedback_on(context, learned):
         value, expected = verdicts.value[position], verdicts.expected[position]
         if said.teaches is Teaching.NOISE:
             least, most = _allowed(said, expected if check.unit != "rate" else np.nan)
@@ -122,7 +123,7 @@ def _anomaly(check: Check, finding: Finding, judged: tuple[float, float]) -> Ano
     anomaly = replace(anomaly, check="" if check.id == anomaly.kind else check.id)
     if np.isfinite(judged).all():
         anomaly = replace(anomaly, judged=judged)
-    if finding.firing and context.dated:
+    if finding.firing and context.dated and check.learns:
         anomaly = replace(anomaly, since=_began(context, finding.series, finding.index))
     return anomaly if check.alerts else replace(anomaly, suspect=True)
 

@@ -11,10 +11,15 @@ from observer.checks.health import health_of
 from observer.checks.lasting import carry_over
 from observer.checks.loop import evaluate
 from observer.checks.segments.plan import dimensions, segment_metrics
+from observer.checks.stated.counting import StatedQueries
+from observer.checks.stated.filing import file_stated, without_rules
+from observer.checks.stated.results import standing_results, with_figures
 from observer.checks.table.freshness import judge_freshness, stated_load_due
 from observer.checks.table.notices import table_notices
 from observer.checks.table.schema import judge_schema, table_dropped
 from observer.config.monitors import Monitors
+from observer.metadata.stated import NOTHING
+from observer.model.errors import WarehouseError
 from observer.model.findings import Anomaly, Aspect, Kind, Notice
 from observer.model.lineage import LoadedAt
 from observer.model.profiles import Profile, Shape
@@ -59,9 +64,9 @@ class Measured(NamedTuple):
 def plan_scan(subject: Subject, now: datetime) -> Scan | None:
     """The one query that serves all checks. None if only the schema can or need be judged."""
     monitors = subject.settings.monitors
-    checks = [check for check in registry.all_checks() if check.settings(monitors)]
+    checks = [check for check in registry.all_checks(subject) if check.is_on(monitors)]
     is_broken_view = subject.state.columns and not subject.table.columns
-    if not (checks or monitors.freshness) or is_broken_view:
+    if not (checks or monitors.freshness or subject.stated) or is_broken_view:
         return None
     if (layout := choose_layout(subject)) is None:
         return None
@@ -76,8 +81,15 @@ def plan_scan(subject: Subject, now: datetime) -> Scan | None:
     return Scan(subject.table, tuple(metrics), buckets, subject.settings.where, divided_by, within)
 
 
-def measure(subject: Subject, scan: Scan, queries: Queries, now: datetime) -> Measured:
-    """`scan` is the planned one.
+def measure(
+    subject: Subject,
+    scan: Scan,
+    queries: Queries,
+    now: datetime,
+    ask: StatedQueries | None = None,
+    is_unchanged: bool = False,
+) -> Measured:
+    """`scan` is the planned one, and `ask` serves the table's rules and business metrics.
 
     If the result has no `scanned_at`, the table turned out to be better measured another way, and
     may be planned and measured again at once.
@@ -88,11 +100,11 @@ def measure(subject: Subject, scan: Scan, queries: Queries, now: datetime) -> Me
     if discovered := _discover(subject, scan, queries, now):
         subject = discovered
         scan = plan_scan(subject, now) or scan
-    subject, readings = without_values(subject), queries.scan(scan)
+    subject, (scan, readings) = without_values(subject), _read(scan, queries)
     if scan.window:
-        context = file_dated(subject, layout, scan, scan.window, readings, now)
+        context = file_dated(subject, layout, without_rules(scan), scan.window, readings, now)
     else:
-        context = file_whole(subject, layout, scan, readings[0], now)
+        context = file_whole(subject, layout, without_rules(scan), readings[0], now)
     profile = context.state.profile
     if (
         context.dated
@@ -112,13 +124,16 @@ def measure(subject: Subject, scan: Scan, queries: Queries, now: datetime) -> Me
         )
     if stated := stated_load_due(context):
         context.remember(loaded_at=queries.loaded_at(subject.table, stated))
+    if ask and subject.stated:
+        file_stated(context, scan, readings, ask, is_unchanged)
     return Measured(_with_schema(previous, _judge(context), now), context.frame.history())
 
 
 def profile_of(subject: Subject, queries: Queries, now: datetime) -> Profile:
     """As a first check would find it, from no more than a sample and a count of rows by day."""
     monitors = Monitors.model_validate(["volume", "nested"])
-    subject = replace(subject, settings=subject.settings.model_copy(update={"monitors": monitors}))
+    settings = subject.settings.model_copy(update={"monitors": monitors})
+    subject = replace(subject, settings=settings, stated=NOTHING)
     if (scan := plan_scan(subject, now)) and scan.window:
         state = measure(subject, scan, queries, now).state
         if state.scanned_at:
@@ -150,9 +165,11 @@ def compare_with_inputs(subject: Subject, now: datetime) -> Measured:
 def judge_schema_only(subject: Subject, now: datetime) -> Measured:
     """What else was found stands, for as long as its monitor is on."""
     state, monitors = subject.state, subject.settings.monitors
-    on = {check.id for check in registry.all_checks() if check.settings(monitors)}
+    on = {check.id for check in registry.all_checks(subject) if check.is_on(monitors)}
     on |= {Kind.FRESHNESS} if monitors.freshness else set()
-    kept = tuple(each for each in state.anomalies if (each.check or each.kind) in on)
+    names = {None, *(each.settings.name for each in subject.stated)}
+    kept = tuple(a for a in state.anomalies if (a.check or a.kind) in on and a.name in names)
+    state = replace(state, stated=tuple(standing_results(subject)))
     if monitors.freshness is None:  # nothing else would notice that a dropped table is back
         state = replace(state, arrivals=replace(state.arrivals, resting=False))
     return Measured(_with_schema(subject, replace(state, anomalies=kept), now), subject.history)
@@ -162,7 +179,19 @@ def judge_missing(state: TableState, asset: str, now: datetime) -> TableState:
     """The table is gone from the catalog. Whatever else was wrong with it is moot."""
     dropped = [] if state.arrivals.resting else [table_dropped(asset, state, now)]
     anomalies = carry_over(state.anomalies, dropped, now)
-    return replace(state, checked_at=now, anomalies=anomalies, notices=(), health=Health())
+    return replace(
+        state, checked_at=now, anomalies=anomalies, notices=(), health=Health(), stated=()
+    )
+
+
+def _read(scan: Scan, queries: Queries) -> tuple[Scan, Sequence[Reading]]:
+    """A rule that cannot run must not cost the table its scan. Each is then tried by itself."""
+    try:
+        return scan, queries.scan(scan)
+    except WarehouseError as error:
+        if type(error) is not WarehouseError or (plain := without_rules(scan)) == scan:
+            raise
+    return plain, queries.scan(plain)
 
 
 def _discover(subject: Subject, scan: Scan, queries: Queries, now: datetime) -> Subject | None:
@@ -183,12 +212,15 @@ def _judge(context: Context) -> TableState:
     previous, monitors = context.subject.state, context.settings.monitors
 
     def run(checks: Iterable[Check]) -> list[tuple[str, Report]]:
-        return [(check.monitors[0], evaluate(check, context)) for check in checks]
+        return [
+            (next(iter(check.monitors), check.id), evaluate(check, context)) for check in checks
+        ]
 
     reports = [
         *run(registry.OF_VOLUME),
         ("freshness", judge_freshness(context)),
         *run(registry.OF_CONTENT),
+        *run(registry.stated_checks(context.subject)),
     ]
     anomalies = [each for _, report in reports for each in report.anomalies]
     anomalies += (each for each in previous.anomalies if each.relative_to and monitors.ratio)
@@ -209,6 +241,7 @@ def _judge(context: Context) -> TableState:
         anomalies=_without_shortfall_of_staleness(anomalies),
         notices=tuple(notices),
         health=health_of(context, reports),
+        stated=tuple(with_figures(context, anomalies)),
         feedback=tuple(
             f for f in state.feedback if f.start >= first or f.teaches is Teaching.NOISE
         ),
@@ -232,7 +265,7 @@ def _without_shortfall_of_staleness(anomalies: list[Anomaly]) -> tuple[Anomaly, 
     stale = (each for each in anomalies if each.kind is Kind.FRESHNESS)
     if all(each.suspect and each.healthy_at for each in stale):
         return tuple(anomalies)
-    return tuple(a for a in anomalies if (a.kind, a.aspect) != (Kind.VOLUME, Aspect.LOW))
+    return tuple(a for a in anomalies if a.name or (a.kind, a.aspect) != (Kind.VOLUME, Aspect.LOW))
 
 
 def _standing(old: Iterable[Notice], new: Iterable[Notice], now: datetime) -> tuple[Notice, ...]:

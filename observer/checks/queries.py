@@ -3,12 +3,14 @@
 from dataclasses import replace
 from datetime import datetime
 
+from observer.checks.stated.counting import violations_sql
 from observer.detect.calendar import HOUR
-from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.findings import METRIC, RULE, Anomaly, Aspect, Kind
 from observer.model.scans import Metric, Stat, Window
 from observer.model.states import TableState
 from observer.series.buckets import edges, moment
 from observer.series.frame import UNDATED_SHARE
+from observer.series.layout import window_between
 from observer.series.subject import Subject
 from observer.warehouse.connection import Warehouse
 
@@ -28,6 +30,14 @@ def with_queries(
 
 def _query(subject: Subject, anomaly: Anomaly, warehouse: Warehouse, now: datetime) -> str | None:
     table, where, series = subject.table, subject.settings.where, anomaly.series
+    if anomaly.check == RULE:
+        rule = subject.stated.rule_called.get(anomaly.name or "")
+        window = window_between(subject, anomaly.bucket or ())
+        return violations_sql(rule, window, warehouse) if rule else anomaly.query
+    if anomaly.check == METRIC:
+        where = next(
+            (m.where for m in subject.stated.metrics if m.settings.name == anomaly.name), where
+        )
     named = [subject.profile.timestamp, anomaly.segment and anomaly.segment.dimension.column]
     named += series.columns if isinstance(series, Metric) else ()
     if anomaly.kind is Kind.SCHEMA or not all(map(table.column, filter(None, named))):

@@ -3,7 +3,10 @@
 from observer.checks.check import Check
 from observer.checks.columns import formats, frozen, keys, nulls, scale, values
 from observer.checks.segments import figures, shares
+from observer.checks.stated.metrics import metric_check
+from observer.checks.stated.rules import rule_check
 from observer.checks.table import history, hours, ratio, replayed, totals, undated, volume
+from observer.series.subject import Subject
 
 # First, since freshness and every other check ask which buckets have the wrong number of rows.
 OF_VOLUME: list[Check] = [volume.CHECK, totals.SIZE, totals.GROWTH]
@@ -28,5 +31,9 @@ OF_CONTENT: list[Check] = [
 OF_INPUTS: list[Check] = [ratio.CHECK]
 
 
-def all_checks() -> list[Check]:
-    return [*OF_VOLUME, *OF_CONTENT, *OF_INPUTS]
+def stated_checks(subject: Subject) -> list[Check]:
+    return [*map(rule_check, subject.stated.rules), *map(metric_check, subject.stated.metrics)]
+
+
+def all_checks(subject: Subject) -> list[Check]:
+    return [*OF_VOLUME, *OF_CONTENT, *OF_INPUTS, *stated_checks(subject)]

@@ -27,6 +27,10 @@ def roughly(number: float) -> str:
     return f"{round(number, min(1 - floor(log10(number)), 0)):,.0f}" if number >= 1 else "none"
 
 
+def amount(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 1_000 else f"{number:.4g}"
+
+
 def times(ratio: float) -> str:
     if ratio > 1e12:
         return "over a trillion"

@@ -20,13 +20,15 @@ def plot(chart: Chart, width: int) -> Iterator[Text]:
     points = chart.points[-max(width - 14, 10) :]
     largest = max(point.value for point in points)
     # A band that is still wide would flatten the data, so it may run off the top.
-    top = min(max(largest, *(point.high or 0 for point in points)), 1.5 * largest) or 1
+    top = min(max(largest, *(point.high or 0 for point in points)), 1.5 * max(largest, 0))
+    bottom = min(0, *(point.value for point in points))
+    span = top - bottom or 1
 
     def level(value: float) -> int:
-        return round(value / top * (_HEIGHT - 1))
+        return round((value - bottom) / span * (_HEIGHT - 1))
 
     for row in reversed(range(_HEIGHT)):
-        mark = figure(top * row / (_HEIGHT - 1), chart.unit) if row in (0, _HEIGHT - 1) else ""
+        mark = figure(bottom + span * bool(row), chart.unit) if row in (0, _HEIGHT - 1) else ""
         line = Text.assemble((f"{mark:>12} │", "dim"))
         for point in points:
             if level(point.value) == row:

@@ -23,17 +23,20 @@ def validate(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Check the configuration against the warehouse and channels. It scans and sends nothing.
+    """Check the configuration against the warehouse and channels. It sends nothing.
+
+    No table is scanned, but each rule and metric is tried on a few rows.
 
     Example: observer validate --send-test
     """
     from observer.cli import display
-    from observer.cycle.preview import hidden_lineage, preview
+    from observer.cycle.preview import hidden_lineage, preview, try_stated
     from observer.notify.probe import check_channels
     from observer.report import errors_json
 
     with open_copy(config) as runtime:
         _, errors = preview(runtime, datetime.now(UTC))
+        errors += try_stated(runtime, datetime.now(UTC))
         metadata = runtime.metadata()
         hidden = [] if errors else list(hidden_lineage(runtime))
     channels = list(check_channels(runtime.settings, send_test, datetime.now(UTC)))
@@ -41,7 +44,7 @@ def validate(
     passed = _summary(metadata, errors)
     passed += [each.text for each in channels if each.ok and not each.is_warning]
     warnings = [] if errors else list(_warnings(metadata))  # in an outage, no name matches
-    warnings += hidden
+    warnings += [*hidden, *runtime.settings.unenforced]
     warnings += [each.text for each in channels if each.ok and each.is_warning]
     if as_json:
         listed = errors_json(errors, metadata.catalog)
@@ -63,6 +66,13 @@ def _summary(metadata: "Metadata", errors: list[OperationalError]) -> list[str]:
         if name not in down:
             monitored = len(own & metadata.monitored.keys())
             lines.append(f"{name}: {plural(len(own), 'table')}, {monitored} monitored")
+    stated = [metadata.stated(asset) for asset in metadata.monitored]
+    rules, metrics = (
+        sum(len(each.rules) for each in stated),
+        sum(len(each.metrics) for each in stated),
+    )
+    if (rules or metrics) and not errors:
+        lines.append(f"{plural(rules, 'rule')} and {plural(metrics, 'metric')} can run")
     if edges := metadata.graph.network.number_of_edges():
         lines.append(f"lineage: {plural(edges, 'edge')} between assets")
     return lines

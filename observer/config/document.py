@@ -61,7 +61,8 @@ class Node:
         return node.line
 
 
-def read_document(path: Path, environment: Mapping[str, str]) -> Node:
+def read_document(path: Path, environment: Mapping[str, str] | None) -> Node:
+    """With no environment, a variable that has no default stays as it is written."""
     text = read_text(path, MAX_BYTES)
     for trap, message in _TRAPS:
         if found := trap.search(text):
@@ -80,7 +81,7 @@ def read_document(path: Path, environment: Mapping[str, str]) -> Node:
 
 
 class _Reader:
-    def __init__(self, path: Path, text: str, environment: Mapping[str, str]) -> None:
+    def __init__(self, path: Path, text: str, environment: Mapping[str, str] | None) -> None:
         self._path = path
         self._environment = environment
         self._anchors: dict[str, Node] = {}
@@ -154,6 +155,8 @@ class _Reader:
             escaped, name, default = variable.groups()
             if escaped:
                 return variable[0][1:]
+            if self._environment is None:
+                return variable[0] if default is None else default
             if default is None and name not in self._environment:
                 raise self._error(line, f"the environment variable {name} is not set")
             return self._environment.get(name) or default or ""

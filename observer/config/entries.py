@@ -10,6 +10,7 @@ from observer.model.jobs import names_of
 from observer.model.names import PatternIndex, TableName, glob_matches, specificity
 
 S = TypeVar("S", bound=Section)
+_ADDING_UP = ("rules", "metrics")  # one of the same name replaces another
 
 
 def overlay(base: S, top: S) -> S:
@@ -21,6 +22,8 @@ def overlay(base: S, top: S) -> S:
             over = overlay(under, over)
         elif isinstance(over, dict):
             over = under | over
+        elif key in _ADDING_UP:
+            over = tuple({each.name: each for each in (*under, *over)}.values())
         stated[key] = over
     return base.model_copy(update=stated)
 

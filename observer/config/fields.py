@@ -20,7 +20,6 @@ from pydantic import (
     WithJsonSchema,
     model_validator,
 )
-from pydantic_core import PydanticCustomError
 
 from observer.config.schedule import Schedule
 from observer.model.catalog import did_you_mean
@@ -36,18 +35,17 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys_only(cls, given: Any) -> Any:
+    def _hint_at_known_keys(cls, given: Any) -> Any:
+        """Pydantic refuses each unknown key and quotes its value, which is here made a hint."""
         keys = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given if isinstance(given, dict) else ():
-            if key not in keys:
-                public = [name for name in keys if not name.startswith("_")]
-                hint = (
-                    did_you_mean(str(key), public) or f"; known here: {', '.join(public) or 'none'}"
-                )
-                raise PydanticCustomError(
-                    "unknown_key", "unknown key `{key}`{hint}", {"key": key, "hint": hint}
-                )
-        return given
+        if not isinstance(given, dict) or given.keys() <= set(keys):
+            return given
+        public = [name for name in keys if not name.startswith("_")]
+        known = f"; known here: {', '.join(public) or 'none'}"
+        return {
+            key: value if key in keys else did_you_mean(str(key), public) or known
+            for key, value in given.items()
+        }
 
     @model_validator(mode="before")
     @classmethod
@@ -86,7 +84,7 @@ def _lower(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
-def _listed(value: object) -> object:
+def listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -115,7 +113,7 @@ Zone = Annotated[ZoneInfo, _from_text(_parse_zone, ZoneInfo)]
 Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[
     tuple[Name, ...],
-    BeforeValidator(_listed),
+    BeforeValidator(listed),
     WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}}),
 ]
 Rate = Annotated[float, Field(ge=0, le=1), BeforeValidator(_percentage)]

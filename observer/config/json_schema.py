@@ -24,7 +24,7 @@ def json_schema() -> dict[str, Any]:
         monitor["anyOf"].append(_SWITCH)
     item = {"anyOf": [{"enum": list(monitors)}, {"type": "object"}]}
     parts["Monitors"] = {"anyOf": [parts["Monitors"], {"type": "array", "items": item}, _SWITCH]}
-    for entry in ("TableSettings", "JobSettings"):
+    for entry in ("TableSettings", "JobSettings", "ContractSource"):
         parts[entry] = {"anyOf": [parts[entry], {"type": "string"}]}
     del schema["required"]  # so that it serves for included files too
     return {

@@ -1,30 +1,31 @@
 """Finds the configuration, and reads it with the files that it includes."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from io import StringIO
+from itertools import product
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from observer.config.contracts.reading import read_contracts
 from observer.config.document import MAX_BYTES, Node, read_document
 from observer.config.entries import overlay
-from observer.config.monitors import Entry
+from observer.config.monitors import ANY_TABLE, TableSettings
 from observer.config.settings import Included, OwnerSettings, Settings
 from observer.model.catalog import did_you_mean
 from observer.model.errors import InputError
+from observer.model.wording import and_more
 from observer.system.files import find_files, read_text
-
-S = TypeVar("S", bound=Included, covariant=True)
 
 DOTENV = ".env"  # beside the main file: variables that the environment does not set
 _USUAL_PLACES = (Path("observer.yml"), Path("config/observer.yml"))
 _SUFFIXES = (".yml", ".yaml")
 _LISTS = ("tables", "jobs", "exposures")
-_MOST_ERRORS = 10
+_MOST_ERRORS = 50
 _PLAINER = {
     "missing": "is required",
     "model_type": "must be a mapping of keys to values",
@@ -42,10 +43,11 @@ _PLAINER = {
 
 
 @dataclass(frozen=True, slots=True)
-class _File(Generic[S]):
+class _File:
     path: Path
     root: Node
-    content: S
+    content: Included  # with mistakes, only what it includes
+    mistakes: tuple[str, ...] = ()
 
     @property
     def includes(self) -> list[Path]:
@@ -65,18 +67,29 @@ def find_config(given: Path | None) -> Path:
 
 
 def load_settings(path: Path, environment: Mapping[str, str] = os.environ) -> Settings:
+    """Its error lists the mistakes of all files."""
     environment = {**_dotenv(path.parent / DOTENV), **environment}
     main = _read(path, Settings, environment)
-    files: list[_File[Included]] = [main, *_included(main, environment, {path.resolve()})]
-    _check_connections(main, files)
-    _check_channels(main, files)
+    files = [main, *_included(main, environment, {path.resolve()})]
+    mistakes = [mistake for file in files for mistake in file.mistakes]
+    if not isinstance(settings := main.content, Settings):
+        raise _refusal(mistakes)
+    lists = {key: tuple(entry for file in files for entry in _entries(file, key)) for key in _LISTS}
+    contracts = read_contracts(settings, lambda number: main.place("contracts", number))
+    mistakes += [*_unknown_connections(settings, files), *_unknown_channels(settings, files)]
+    mistakes += [*_rival_filters(lists["tables"]), *contracts.mistakes]
+    if mistakes:
+        raise _refusal(mistakes)
     owners: dict[str, OwnerSettings] = {}
     for file in files:
         for name, owner in file.content.owners.items():
             owners[name] = overlay(owners.pop(name, owner), owner)
-    lists = {key: tuple(entry for file in files for entry in _entries(file, key)) for key in _LISTS}
-    places = (path.absolute(), *(place.absolute() for file in files for place in file.includes))
-    return main.content.model_copy(update={**lists, "owners": owners, "files": places})
+    if contracts.tables:  # they come first, so that the configuration can overrule them
+        lists["tables"] = (*contracts.tables, *(lists["tables"] or [ANY_TABLE]))
+    included = [place for file in files for place in file.includes]
+    places = (path, *included, *(source.path for source in settings.contracts))
+    found = {"files": tuple(map(Path.absolute, places)), "unenforced": tuple(contracts.unenforced)}
+    return settings.model_copy(update={**lists, "owners": owners, **found})
 
 
 def files_of(settings: Settings) -> list[Path]:
@@ -93,7 +106,7 @@ def _dotenv(path: Path) -> dict[str, str]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _read(path: Path, shape: type[S], environment: Mapping[str, str]) -> _File[S]:
+def _read(path: Path, shape: type[Included], environment: Mapping[str, str]) -> _File:
     root = read_document(path, environment)
     values = root.plain()
     if isinstance(values, dict):  # x- keys are a place to define anchors
@@ -101,10 +114,17 @@ def _read(path: Path, shape: type[S], environment: Mapping[str, str]) -> _File[S
     try:
         content = shape.model_validate(values, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        problems = list(dict.fromkeys(_explain(path, root, each) for each in _causes(error)))
-        # Not chained: pydantic's message repeats the input, which may hold a secret.
-        raise InputError("\n".join(problems[:_MOST_ERRORS])) from None
+        # Not passed on: pydantic's message repeats the input, which may hold a secret.
+        mistakes = tuple(_explain(path, root, each) for each in _causes(error))
+        can_include = all(each["loc"][:1] != ("include",) for each in error.errors())
+        named = values.get("include") if can_include and isinstance(values, dict) else None
+        return _File(path, root, Included(include=named or ()), mistakes)
     return _File(path, root, content)
+
+
+def _refusal(mistakes: Iterable[str]) -> InputError:
+    lines = list(dict.fromkeys(mistakes))
+    return InputError("\n".join(lines[:_MOST_ERRORS]) + and_more(len(lines) - _MOST_ERRORS))
 
 
 def _causes(error: ValidationError) -> list[ErrorDetails]:
@@ -120,14 +140,14 @@ def _explain(path: Path, root: Node, error: ErrorDetails) -> str:
     context = error.get("ctx", {})
     if error["type"] == "union_tag_invalid":
         message = f"unknown type `{context['tag']}`; it must be one of {context['expected_tags']}"
-    line = root.line_of([*steps, context.get("key", "")])
+    line = root.line_of(steps)
+    if error["type"] == "extra_forbidden":
+        message = f"unknown key `{steps.pop()}`{error['input']}"
     where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
     return f"{path}:{line}: {where[1:] + ': ' if where else ''}{message}"
 
 
-def _included(
-    parent: _File[Included], environment: Mapping[str, str], seen: set[Path]
-) -> Iterator[_File[Included]]:
+def _included(parent: _File, environment: Mapping[str, str], seen: set[Path]) -> Iterator[_File]:
     paths = set()
     for number, place in enumerate(parent.includes):
         found = find_files(place, _SUFFIXES)
@@ -142,14 +162,32 @@ def _included(
             yield from _included(file, environment, seen)
 
 
-def _entries(file: _File[Included], key: str) -> Iterator[Entry]:
+def _entries(file: _File, key: str) -> Iterator[Any]:
     for number, entry in enumerate(getattr(file.content, key)):
-        yield entry.model_copy(update={"source": file.place(key, number)})
+        placed: dict[str, object] = {"source": file.place(key, number)}
+        for own in entry.model_fields_set & {"rules", "metrics"}:
+            placed[own] = tuple(
+                each.model_copy(update={"source": file.place(key, number, own, position)})
+                for position, each in enumerate(getattr(entry, own))
+            )
+        yield entry.model_copy(update=placed)
 
 
-def _check_channels(main: _File[Settings], files: Sequence[_File[Included]]) -> None:
-    known = main.content.channels
-    lists = [(main.content.notify, main.place("notify"))]
+def _rival_filters(tables: Iterable[TableSettings]) -> Iterator[str]:
+    """Entries are merged, so one `where` would silently be lost."""
+    first: dict[str, TableSettings] = {}
+    for entry in (each for each in tables if each.where):
+        earlier = first.setdefault(str(entry.pattern).casefold(), entry)
+        if earlier.where != entry.where:
+            yield (
+                f"{entry.source}: {entry.name} has another `where` at {earlier.source}, and a table"
+                " is watched only once; to watch its parts, name a column under `segments`"
+            )
+
+
+def _unknown_channels(settings: Settings, files: Sequence[_File]) -> Iterator[str]:
+    known = settings.channels
+    lists = [(settings.notify, files[0].place("notify"))]
     for file in files:
         owners = file.content.owners.items()
         lists += [(owner.notify, file.place("owners", name, "notify")) for name, owner in owners]
@@ -157,21 +195,18 @@ def _check_channels(main: _File[Settings], files: Sequence[_File[Included]]) -> 
         for name in names:
             if name not in known:
                 hint = did_you_mean(name, known) or "; add it to `channels`"
-                raise InputError(f"{place}: there is no channel {name}{hint}")
+                yield f"{place}: there is no channel {name}{hint}"
 
 
-def _check_connections(main: _File[Settings], files: Sequence[_File[Included]]) -> None:
-    known = main.content.connections
-    lists = [(main, "lineage"), *((file, key) for file in files for key in _LISTS)]
+def _unknown_connections(settings: Settings, files: Sequence[_File]) -> Iterator[str]:
+    known, main = settings.connections, files[0]
+    lists = [(main, "lineage"), (main, "contracts"), *product(files, _LISTS)]
     for file, key in lists:
         for number, entry in enumerate(getattr(file.content, key)):
             if (named := entry.connection) and named not in known:
                 place = file.place(key, number, "connection")
-                raise InputError(
-                    f"{place}: there is no connection {named}{did_you_mean(named, known)}"
-                )
-    for number, source in enumerate(main.content.lineage):
+                yield f"{place}: there is no connection {named}{did_you_mean(named, known)}"
+    for number, source in enumerate(settings.lineage):
         names_its_own = source.type in ("replica", "declared")
         if len(known) > 1 and not source.connection and not names_its_own:
-            place = main.place("lineage", number)
-            raise InputError(f"{place}: add `connection:`, one of {', '.join(known)}")
+            yield f"{main.place('lineage', number)}: add `connection:`, one of {', '.join(known)}"

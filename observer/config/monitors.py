@@ -1,5 +1,6 @@
 """Settings of tables, their monitors, and jobs."""
 
+from collections import Counter
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +20,7 @@ from observer.config.fields import (
     is_off,
     is_on,
 )
+from observer.config.rules import MetricSettings, RuleSettings, Statement
 from observer.model.names import Pattern
 from observer.model.profiles import ColumnRole, Shape
 from observer.model.scans import TimestampFormat
@@ -144,6 +146,18 @@ class TableSettings(Entry):
     """The columns whose values are each watched. Left out: chosen from the data; false: none."""
     column_tags: dict[str, Names] = {}
     monitors: Monitors = Monitors()
+    rules: tuple[RuleSettings, ...] = ()
+    metrics: tuple[MetricSettings, ...] = ()
+    team: SkipJsonSchema[str | None] = Field(default=None, exclude=True, alias="_team")
+    """Its owner according to a contract."""
+
+    @field_validator("rules", "metrics")
+    @classmethod
+    def _named_once(cls, listed: tuple[Statement, ...]) -> tuple[Statement, ...]:
+        for name, count in Counter(each.name for each in listed).items():
+            if count > 1:
+                raise ValueError(f"the name {name} is given twice")
+        return listed
 
     @field_validator("bucket")
     @classmethod

@@ -4,11 +4,12 @@ import re
 from datetime import timedelta
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     ByteSize,
     Field,
     field_validator,
@@ -27,12 +28,14 @@ from observer.config.fields import (
     Duration,
     Name,
     Names,
+    RelativePath,
     ScheduleField,
     Secret,
     Section,
     SeverityField,
     Text,
     Zone,
+    listed,
 )
 from observer.config.lineage import LineageSource
 from observer.config.monitors import Entry, JobSettings, TableSettings
@@ -144,6 +147,19 @@ class ServerSettings(Section):
             return self.host == "localhost"
 
 
+class ContractSource(Section):
+    path: RelativePath
+    """A file, folder or glob."""
+    connection: str | None = None
+    schema_: str | None = Field(default=None, alias="schema")
+    """Where the tables are. Left out: as the contract's production server says."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _path_alone(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str) else given
+
+
 class Included(Section):
     """What an included file may hold."""
 
@@ -164,6 +180,8 @@ class Settings(Included):
     holidays: Text = None
     """A country, such as DE, or a part of one, such as DE-BY."""
     lineage: tuple[LineageSource, ...] = ()
+    contracts: Annotated[tuple[ContractSource, ...], BeforeValidator(listed)] = ()
+    """In the Open Data Contract Standard 3."""
     slack: SlackSettings = SlackSettings()
     channels: dict[ChannelName, NamedChannel] = {}
     notify: Names = ()
@@ -173,6 +191,8 @@ class Settings(Included):
     server: ServerSettings = ServerSettings()
     files: SkipJsonSchema[tuple[Path, ...]] = Field((), exclude=True, alias="_files")
     """The main file, then the files, folders and globs that were included."""
+    unenforced: SkipJsonSchema[tuple[str, ...]] = Field((), exclude=True, alias="_unenforced")
+    """What the contracts promise and no check looks at."""
 
     @property
     def secrets(self) -> set[str]:

@@ -43,7 +43,7 @@ class BoundedQueries:
         self._warehouse = warehouse
         self._computing = computing
         self._steps = steps
-        self._most_rows = most_rows
+        self.most_rows = most_rows
         self._looks_ahead = looks_ahead
 
     def scan(self, scan: Scan) -> Sequence[Reading]:
@@ -83,6 +83,10 @@ class BoundedQueries:
         with self._waiting():
             return self._warehouse.loaded_at(table, stated)
 
+    def ask(self, question: Callable[[Warehouse], T]) -> T:
+        with self._waiting():
+            return question(self._warehouse)
+
     def _in_steps(self, scan: Scan, ask: Callable[[Scan], T]) -> list[T]:
         """Asks for the newest buckets first, and gives the answers oldest first."""
         assert scan.window
@@ -107,7 +111,7 @@ class BoundedQueries:
         return answers[::-1]
 
     def _is_too_large(self, scan: Scan) -> bool:
-        limit = self._most_rows
+        limit = self.most_rows
         return limit is not None and (self._warehouse.estimate(scan).rows or 0) > limit
 
     @contextmanager

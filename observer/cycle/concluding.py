@@ -18,7 +18,13 @@ from observer.model.names import table_name
 from observer.runtime import Runtime
 from observer.store import incidents
 from observer.store.conclusions import latest_news, record_conclusion
-from observer.store.errors import all_errors, clear_errors, connection_scope, replace_errors
+from observer.store.errors import (
+    all_errors,
+    clear_errors,
+    connection_scope,
+    replace_errors,
+    stated_scope,
+)
 
 _CONFIGURATION = "configuration"
 _UNLISTED = "It has since been dropped, or may no longer be read. If that is fine, resolve this."
@@ -70,6 +76,7 @@ def _record_errors(db: sa.Connection, metadata: Metadata) -> None:
     """Adds those of the configuration, and drops those of whatever it no longer names."""
     connections = metadata.settings.connections
     current = {_CONFIGURATION, *map(connection_scope, connections), *metadata.watched}
+    current.update(stated_scope(a) for a, e in metadata.monitored.items() if e.rules or e.metrics)
     clear_errors(db, lambda scope: scope not in current)
     outages = all_errors(db, map(connection_scope, connections))
     replace_errors(db, {_CONFIGURATION: metadata.configuration_errors(outages)})

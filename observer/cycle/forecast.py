@@ -11,6 +11,7 @@ from pydantic import ByteSize
 
 from observer.config.schedule import Schedule
 from observer.cycle.measuring import Measurer
+from observer.cycle.stated import stated_sql
 from observer.model.catalog import Catalog
 from observer.model.scans import Cost, Scan
 from observer.model.wording import plural
@@ -44,7 +45,10 @@ def table_cost(runtime: Runtime, measurer: Measurer, scan: Scan, now: datetime) 
     most = _checks_a_day(schedule, now, runtime.settings.timezone)
     fewest = min(most, 1) if measurer.mark(table.id) else most
     cost = Cost(size) if cost == Cost() else cost
-    return TableCost(table.id, len(warehouse.sql(scan)), cost, fewest, most)
+    # The queries of rules and metrics are each taken to read as much again.
+    more = len(stated_sql(runtime, scan))
+    cost = Cost(*(each and each * (1 + more) for each in cost))
+    return TableCost(table.id, len(warehouse.sql(scan)) + more, cost, fewest, most)
 
 
 def cost_json(costs: Sequence[TableCost], catalog: Catalog) -> dict[str, Any]:

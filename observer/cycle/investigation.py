@@ -7,19 +7,22 @@ from datetime import datetime
 from typing import TypeVar
 
 from observer.checks.charts import chart
+from observer.checks.stated.counting import count_violations, violations_sql
 from observer.cycle.executor import ScanExecutor
 from observer.cycle.measuring import Measurer
-from observer.diagnose.inspector import Orphans
+from observer.diagnose.inspector import Orphans, Violations
 from observer.metadata.snapshot import Metadata
+from observer.metadata.stated import Rule
 from observer.model.catalog import Reference
 from observer.model.charts import Chart
-from observer.model.errors import StoreError, WarehouseError
+from observer.model.errors import InputError, StoreError, WarehouseError
 from observer.model.findings import Anomaly, Kind
 from observer.model.incidents import Diagnosis
 from observer.model.jobs import Run
-from observer.model.scans import Dimension, Metric, Reading, Scan, Window
+from observer.model.scans import Dimension, ForeignKey, Metric, Reading, Scan
 from observer.model.states import TableState
 from observer.runtime import Retired, Runtime
+from observer.series.layout import window_between
 from observer.store.jobs import runs_of
 from observer.store.tables import states_of
 from observer.warehouse.connection import Warehouse
@@ -94,11 +97,8 @@ class LiveInspector:
     ) -> Orphans | None:
         if (other := self._metadata.watched.get(parent.asset)) is None:
             return None
-        table, ours, theirs = (
-            self._metadata.tables[parent.asset],
-            child.column or "",
-            parent.column or "",
-        )
+        table = self._metadata.tables[parent.asset]
+        key = ForeignKey((child.column or "",), table, (parent.column or "",))
 
         def query(warehouse: Warehouse, scan: Scan) -> Orphans | None:
             whole = Scan(table, (), None, other.where)
@@ -107,10 +107,19 @@ class LiveInspector:
             ):
                 return None
             last = scan.window and replace(scan.window, edges=scan.window.edges[-2:])
-            sql = warehouse.orphan_rows_sql(scan.table, ours, table, theirs, last, scan.where)
-            return Orphans(warehouse.orphans(scan, ours, table, theirs), sql)
+            sql = warehouse.orphan_rows_sql(replace(scan, window=last), key)
+            return Orphans(warehouse.orphans(scan, key), sql)
 
         return self._probe(child.asset, edges, (child, parent), query)
+
+    def violations(self, rule: Rule, edges: Sequence[datetime]) -> Violations | None:
+        def query(warehouse: Warehouse, scan: Scan) -> Violations:
+            window = scan.window if rule.has_buckets(scan.timestamp) else None
+            with self._runtime.computing:
+                counts = count_violations(rule, window, self._measurer.stated_queries(rule.table))
+            return Violations(*counts[0][:2], violations_sql(rule, window, warehouse))
+
+        return self._probe(rule.table.id, edges, rule.series, query)
 
     def to_be_continued(self, diagnosis: Diagnosis) -> Diagnosis:
         """A root whose probes were cut short counts as not yet probed."""
@@ -145,17 +154,12 @@ class LiveInspector:
     ) -> T | None:
         try:
             subject = self._measurer.subject(asset)
-            column, settings, window = subject.profile.timestamp, subject.settings, None
-            if edges and column:
-                window = Window(
-                    column, tuple(edges), subject.calendar.zone, settings.timestamp_format
-                )
-            scan = Scan(subject.table, (), window, settings.where)
+            scan = Scan(subject.table, (), window_between(subject, edges), subject.settings.where)
             if not self._measurer.refusal(subject, scan):
                 return query(self._runtime.warehouse(subject.table.name.connection), scan)
         except (StoreError, Retired):
             raise
-        except WarehouseError as error:
+        except (WarehouseError, InputError) as error:
             log.warning("could not gather evidence from %s: %s", asset, error)
         except Exception:  # raised in every conclusion, it would hold back every alert
             log.exception("gathering evidence from %s failed", asset)

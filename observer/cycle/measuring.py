@@ -20,10 +20,12 @@ from observer.checks.measure import (
 from observer.checks.queries import with_queries
 from observer.cycle import unchanged
 from observer.cycle.bounded import BoundedQueries
+from observer.cycle.stated import LiveQueries
 from observer.metadata.snapshot import Metadata
 from observer.model.errors import BusyError, UnreachableError, WarehouseError
 from observer.model.findings import SKIPPED, Notice, Silence
 from observer.model.scans import Scan
+from observer.model.tables import Table
 from observer.runtime import Runtime
 from observer.series.frame import CURRENT, ROWS
 from observer.series.subject import Subject
@@ -127,7 +129,7 @@ class Measurer:
             if scan is None:
                 return judge_schema_only(subject, self._now)
             mark = self.mark(subject.table.id)
-            queries = self._queries(subject, looks_ahead=mark is not None)
+            queries = self._queries(subject.table, looks_ahead=mark is not None)
             try:
                 state, history = self._measure(subject, scan, queries)
             except WarehouseError as error:
@@ -157,7 +159,7 @@ class Measurer:
             readings = unchanged.recall(subject, scan, self._now) if scan else None
             if not scan or not readings or not before.last_read:
                 return None
-            queries = unchanged.Recalled(self._queries(subject, looks_ahead=False), scan, readings)
+            queries = unchanged.Recalled(self._queries(subject.table), scan, readings)
             state, history = self._measure(subject, queries.planned, queries)
         if state.basis != before.basis or not state.alarms <= before.alarms:
             return None
@@ -168,18 +170,18 @@ class Measurer:
         )
 
     def _measure(self, subject: Subject, scan: Scan, queries: Queries) -> Measured:
-        state, history = measure(subject, scan, queries, self._now)
+        ask, is_unchanged = self.stated_queries(scan.table), isinstance(queries, unchanged.Recalled)
+        state, history = measure(subject, scan, queries, self._now, ask, is_unchanged)
         warehouse = self._runtime.warehouse(subject.table.name.connection)
         return Measured(with_queries(subject, state, warehouse, self._now), history)
 
-    def _queries(self, subject: Subject, looks_ahead: bool) -> BoundedQueries:
-        warehouse, steps = (
-            self._runtime.warehouse(subject.table.name.connection),
-            self._runtime.scan_steps,
-        )
-        return BoundedQueries(
-            warehouse, self._computing, steps, self._row_limit(subject), looks_ahead
-        )
+    def stated_queries(self, table: Table) -> LiveQueries:
+        return LiveQueries(self._metadata, table, self._queries)
+
+    def _queries(self, table: Table, looks_ahead: bool = False) -> BoundedQueries:
+        warehouse, steps = self._runtime.warehouse(table.name.connection), self._runtime.scan_steps
+        limit = self._row_limit(table)
+        return BoundedQueries(warehouse, self._computing, steps, limit, looks_ahead)
 
     def size(self, asset: str) -> int | None:
         """By the catalog: a table's rows, or those of all that a view reads."""
@@ -193,10 +195,10 @@ class Measurer:
         known = [rows for each in reached if (rows := estimates.get(each)) is not None]
         return sum(known) if known else None
 
-    def _row_limit(self, subject: Subject) -> int | None:
+    def _row_limit(self, table: Table) -> int | None:
         """`max_scan_rows`, if the table is large enough for a scan to exceed it."""
-        limit = self._runtime.settings.connections[subject.table.name.connection].max_scan_rows
-        return limit if limit is not None and (self.size(subject.table.id) or 0) > limit else None
+        limit = self._runtime.settings.connections[table.name.connection].max_scan_rows
+        return limit if limit is not None and (self.size(table.id) or 0) > limit else None
 
     def subject(self, asset: str) -> Subject:
         with self._runtime.store.read() as db:
@@ -218,7 +220,7 @@ class Measurer:
             return "only its schema is monitored, since its connection has `scan: false`"
         if scan.window is None and limit is not None and self._has_more_rows(subject, limit):
             return f"not scanned: it has over {limit:,} rows (`max_scan_rows`) and no `timestamp`"
-        if scan.window and (limit := self._row_limit(subject)) is not None:
+        if scan.window and (limit := self._row_limit(scan.table)) is not None:
             bucket = replace(scan.window, edges=scan.window.edges[-3:][:2])  # the last whole one
             warehouse = self._runtime.warehouse(scan.table.name.connection)
             if (rows := warehouse.estimate(replace(scan, window=bucket)).rows or 0) > limit:

@@ -19,14 +19,9 @@ from observer.series.buckets import edges, moment
 from observer.series.figures import rows_with_a_value
 from observer.series.frame import COMPLETE, CURRENT, NEWEST, ROWS
 from observer.series.subject import Subject
+from observer.warehouse.conditions import is_volatile
 
 TRUSTED_FOR = timedelta(days=1)  # a counter may lie, so the table is then read anyway
-# SQL whose result may change while its tables do not.
-_VOLATILE = re.compile(
-    r"\b(now|today|current_\w+|cur(date|time)|\w*(sys|get|utc_?)(date|time)\w*|localtime\w*"
-    r"|\w+_timestamp|age|rand(om)?|read_\w+|\w+_scan|dblink)\b",
-    re.IGNORECASE,
-)
 _CALL_OR_QUERY = re.compile(r"(?!\b(?:in|and|or|not)\b)\b\w+\s*\(|\bselect\b", re.IGNORECASE)
 
 
@@ -45,12 +40,18 @@ class ChangeMarks:
         metadata, rows = self._metadata, self._of_rows(asset, frozenset())
         entry = metadata.watched[asset]
         where = entry.where or ""
-        if rows is None or _VOLATILE.search(where) or _CALL_OR_QUERY.search(where):
+        if rows is None or is_volatile(where) or _CALL_OR_QUERY.search(where):
+            return None
+        reads = [each.reads for each in metadata.stated(asset)]
+        others = [
+            self._of_rows(other, frozenset()) for each in reads for other in sorted(each or ())
+        ]
+        if None in reads or None in others:
             return None
         if id(entry) not in self._settings:
             self._settings[id(entry)] = repr(dict(entry, source=None))
         return fingerprint(
-            rows,
+            [rows, *others],
             self._common,
             self._settings[id(entry)],
             [(column.name, column.type) for column in metadata.tables[asset].columns],
@@ -62,7 +63,7 @@ class ChangeMarks:
         table = self._metadata.catalog.tables.get(asset)
         if table is None or not table.is_view:
             return self._listed.get(asset)
-        if not table.definition or _VOLATILE.search(table.definition):
+        if not table.definition or is_volatile(table.definition):
             return None
         if asset in through or asset in self._unresolved:
             return None

@@ -12,7 +12,7 @@ from observer.runtime import Runtime
 from observer.store import leases
 from observer.store import tables as stored_tables
 from observer.store.conclusions import record_news
-from observer.store.errors import connection_scope, replace_errors
+from observer.store.errors import connection_scope, replace_errors, stated_scope
 
 _SAVED_AT_ONCE = 100
 _SAVE_SECONDS = 0.5
@@ -98,6 +98,11 @@ class BatchWriter:
     def _save(self, outcomes: Sequence[Outcome]) -> None:
         revisions = [outcome.revision for outcome in outcomes if outcome.revision]
         errors: dict[str, list[OperationalError]] = {r.stored.asset: [] for r in revisions}
+        for each in (r for r in revisions if r.state.stated or r.stored.state.stated):
+            asset, results = each.stored.asset, each.state.stated
+            errors[stated_scope(asset)] = [
+                OperationalError(asset, r.error) for r in results if r.error
+            ]
         for error in (outcome.error for outcome in outcomes if outcome.error):
             errors[error.asset or connection_scope(str(error.connection))] = [error]
         setbacks = {outcome.asset for outcome in outcomes if outcome.setback}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from observer.metadata.stated import Rule
 from observer.model.catalog import Reference
 from observer.model.charts import Chart
 from observer.model.findings import Anomaly
@@ -17,8 +18,14 @@ class Orphans(NamedTuple):
     query: str  # that returns those of the last bucket
 
 
+class Violations(NamedTuple):
+    bad: float
+    rows: float  # NaN if they were not counted
+    query: str | None
+
+
 class Inspector(Protocol):
-    """In `scan` and `orphans`, no edges mean the whole table, and a failure gives nothing."""
+    """In the probes, no edges mean the whole table, and a failure gives nothing."""
 
     def state(self, asset: str) -> TableState | None:
         """The table as it was last measured, by `inspect` too. Costs no query."""
@@ -45,3 +52,6 @@ class Inspector(Protocol):
         self, child: Reference, parent: Reference, edges: Sequence[datetime]
     ) -> Orphans | None:
         """Of the child's keys, those that the parent lacks."""
+
+    def violations(self, rule: Rule, edges: Sequence[datetime]) -> Violations | None:
+        """Tries a rule on its table, between two edges."""

@@ -10,12 +10,13 @@ from observer.diagnose.attribution.explain import explain, telling
 from observer.diagnose.attribution.orphans import find_orphans, known_orphans
 from observer.diagnose.attribution.parents import fold_gates, fold_parents
 from observer.diagnose.attribution.recovery import keep_recovering
+from observer.diagnose.attribution.rules import fold_rules, trace_rules
 from observer.diagnose.attribution.upstream import Inquiry, look_upstream
 from observer.diagnose.evidence.lines import evidence_for, fit_to_keep
 from observer.diagnose.evidence.probes import may_show, probe
 from observer.diagnose.inspector import Inspector
 from observer.diagnose.propagation.blast import blast_radius
-from observer.diagnose.propagation.effects import places
+from observer.diagnose.propagation.effects import columns_of, places
 from observer.diagnose.propagation.flows import Cause, Member
 from observer.diagnose.propagation.origins import as_copies, origins_of
 from observer.diagnose.severity import severity_of
@@ -46,6 +47,7 @@ def investigate(
         return []
     inquiry.anomalies += {each.key: each for each in unseen_edits(metadata, inquiry)}.values()
     inquiry.anomalies += known_orphans(inquiry.anomalies, previous)
+    inquiry.anomalies += trace_rules(metadata, inquiry, previous)
     causes = explain(metadata, inquiry, previous, silences, now)
     roots = [
         c.root
@@ -55,6 +57,7 @@ def investigate(
     if orphans := find_orphans(metadata, inquiry, roots, previous):
         inquiry.anomalies += orphans
         causes = explain(metadata, inquiry, previous, silences, now)
+    fold_rules(metadata, causes)
     fold_parents(inspector, causes)
     fold_gates(metadata, inspector, causes)
     recovering = keep_recovering(metadata, inquiry, causes, previous, now)
@@ -138,7 +141,9 @@ class _Writer:
         if old and (is_same or cause in self.recovering):
             return old.chart
         found = self.inquiry.inspector.chart(root)
-        is_shown = may_show(self.metadata, root.asset or "", root.column or "")
+        is_shown = all(
+            may_show(self.metadata, root.asset or "", c) for c in columns_of(root) or [""]
+        )
         return found if found and (found.unit != "mean" or is_shown) else None
 
     def _probes(self, root: Anomaly, cause: Cause) -> tuple[Probe, ...] | None:

@@ -15,9 +15,12 @@ _WIDE = 10  # tables
 def severity_of(
     metadata: Metadata, root: Anomaly, symptoms: Sequence[Anomaly], blast_radius: Sequence[Affected]
 ) -> Severity:
-    """A severity stated for the root is final. One stated for a symptom's table is a floor."""
+    """A severity stated for the root is final, but for a graver rule that is broken too.
+
+    One stated for a symptom's table is a floor.
+    """
     if stated := list(_stated(metadata, root)):
-        return _highest(stated)
+        return _highest([*stated, *(Severity(each.severity) for each in symptoms if each.severity)])
     large = any(
         anomaly.aspect is not Aspect.SLOW and magnitude(anomaly) >= _LARGE
         for anomaly in (root, *symptoms)
@@ -32,6 +35,9 @@ def severity_of(
 
 
 def _stated(metadata: Metadata, anomaly: Anomaly) -> Iterator[Severity]:
+    if anomaly.severity:
+        yield Severity(anomaly.severity)
+        return
     if anomaly.job and (severity := metadata.entries.job(anomaly.job).severity):
         yield severity
         return

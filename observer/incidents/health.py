@@ -124,7 +124,7 @@ def why_unmonitored(metadata: Metadata, asset: str, state: TableState) -> str | 
     entry = metadata.monitored.get(asset)
     if entry is None:
         return "no entry under `tables` covers it" if asset in metadata.tables else "it is no table"
-    if not any(monitor for _, monitor in entry.monitors):
+    if not (any(monitor for _, monitor in entry.monitors) or entry.rules or entry.metrics):
         return "all its monitors are turned off"
     if not metadata.settings.connections[metadata.tables[asset].name.connection].scan:
         return "its connection has `scan: false`"

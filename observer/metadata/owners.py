@@ -10,7 +10,7 @@ from observer.model.names import Pattern, PatternIndex, glob_matches, specificit
 
 
 class Ownership:
-    """The configuration wins over what dbt and OpenLineage say.
+    """The configuration wins over contracts, and those over what dbt and OpenLineage say.
 
     Among its patterns the most specific wins, and then the later one.
     """
@@ -24,6 +24,7 @@ class Ownership:
         owners = settings.owners.items()
         assets = [(pattern, name) for name, owner in owners for pattern in owner.assets]
         self._tables = PatternIndex((Pattern.parse(pattern), name) for pattern, name in assets)
+        self._teams = PatternIndex((t.pattern, t.team) for t in settings.tables if t.team)
         self._others = _strongest_first(assets)
         self._jobs = _strongest_first((job, name) for name, owner in owners for job in owner.jobs)
         self._exposures = {EXPOSURE_PREFIX + each.name: each.owner for each in settings.exposures}
@@ -50,7 +51,7 @@ class Ownership:
         if self._exposures.get(asset):
             return self._exposures[asset]
         if name := table_name(asset):
-            return self._tables.matching(name)[-1:]
+            return (self._tables.matching(name) or self._teams.matching(name))[-1:]
         if asset.startswith(EXPOSURE_PREFIX) and any(
             note.owners for note in self._annotations.get(asset, ())
         ):

@@ -10,7 +10,9 @@ from observer.config.settings import Settings
 from observer.lineage.loading import Lineage
 from observer.lineage.parts import model_of
 from observer.lineage.usage import join_and_filter_columns
+from observer.metadata.binding import Binder
 from observer.metadata.owners import Ownership
+from observer.metadata.stated import NOTHING, Stated
 from observer.metadata.tags import Tags
 from observer.model.catalog import Catalog, did_you_mean
 from observer.model.claims import Unresolved
@@ -54,6 +56,7 @@ class Metadata:
         }
         labels = {each.id: each.label for each in self.graph.exposures.values() if each.label}
         self.catalog = listed.including({**self.graph.columns, **last_seen}, labels)
+        self._stated: dict[str, Stated] = {}
 
     @cached_property
     def tables(self) -> Mapping[str, Table]:
@@ -113,6 +116,17 @@ class Metadata:
         return sorted(
             read.source for read in kept if read.source != asset and read.source in self.watched
         )
+
+    def stated(self, asset: str) -> Stated:
+        entry = self.watched.get(asset)
+        if not (entry and (entry.rules or entry.metrics)):
+            return NOTHING
+        if asset not in self._stated:
+            self._stated[asset] = self.binder(asset).stated()
+        return self._stated[asset]
+
+    def binder(self, asset: str) -> Binder:
+        return Binder(self.settings, self.entries, self.catalog, self.tables[asset])
 
     @cached_property
     def tags(self) -> Tags:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from observer.model.scans import Segment, Series
 
 TEST = "test"  # the check of all that dbt or another tool has found
+RULE, METRIC = "rule", "metric"  # and those of what a team has stated
 
 
 class Kind(StrEnum):
@@ -38,6 +39,9 @@ class Aspect(StrEnum):
     ORPHANED = "orphaned"  # keys that match nothing
     DISPLACED = "displaced"  # timestamps from another clock
     INVALID = "invalid"  # wrong in some other way
+    UNSPECIFIED = "unspecified"  # a rule is broken by wrong values, or by the wrong rows
+    DIVERGED = "diverged"  # a copy differs from its original
+    MISSHAPEN = "misshapen"  # its columns are not those that a rule lists
     REFORMATTED = "reformatted"  # keys, flags or signs are written in a new way
     DROPPED = "dropped"  # schema: a column, or the table itself
     RENAMED = "renamed"
@@ -81,10 +85,12 @@ class Anomaly:
     lasting: bool = False  # for so long that it may be the new normal, which a person must say
     query: str | None = None  # for people to run: it returns the bad rows, or shows the gap
     blocks: bool = False  # the tables downstream were not built because of it
+    severity: str | None = None  # as its rule or metric states
+    traced_from: str | None = None  # the key of a broken rule downstream, which was tried here
 
     @property
     def shown_kind(self) -> str:
-        return TEST if self.check == TEST else self.kind.value
+        return self.check if self.check in (TEST, RULE, METRIC) else self.kind.value
 
     @property
     def key(self) -> str:

@@ -46,6 +46,10 @@ class Stat(StrEnum):
     LENGTH = "length"  # the mean, in characters
     CAPITALS = "capitals"  # the share of the values that have a capital letter
     TRUES = "trues"  # the share of the values that are true
+    # What a team has stated, with its SQL in `detail`.
+    VIOLATIONS = "violations"  # the number of rows that meet a condition
+    AGGREGATE = "aggregate"
+    BASE = "base"  # the number of rows behind one of these two. No scan is asked for it
 
     @property
     def counts_rows(self) -> bool:
@@ -54,6 +58,7 @@ class Stat(StrEnum):
 
 _FIGURES = frozenset(
     {Stat.MAGNITUDE, Stat.LEVEL, Stat.LOG_SIZE, Stat.LENGTH, Stat.CAPITALS, Stat.TRUES}
+    | {Stat.VIOLATIONS, Stat.AGGREGATE, Stat.BASE}
 )
 
 
@@ -89,10 +94,11 @@ class Segment(NamedTuple):
 
 class Metric(NamedTuple):
     stat: Stat
-    columns: tuple[str, ...] = ()  # one, except for a key
+    columns: tuple[str, ...] = ()  # one, except for a key or what a team has stated
     field: str | None = None  # a dotted path within a JSON or struct column
     detail: str | None = None
     segment: Segment | None = None  # only of a series in the history, never of a scan
+    name: str | None = None  # of the rule or business metric that it measures
 
     @property
     def dimension(self) -> Dimension:
@@ -128,6 +134,10 @@ class Scan:
     segment_metrics: tuple[Metric, ...] = ()  # measured within each segment; of single rows only
     sample: int | None = None  # stop after this many rows, whichever come first
 
+    @property
+    def timestamp(self) -> str | None:
+        return self.window.column if self.window else None
+
 
 @dataclass(frozen=True, slots=True)
 class Reading:
@@ -137,6 +147,12 @@ class Reading:
     newest: datetime | None  # the latest timestamp in it, zoned
     values: Mapping[Metric, float]
     segments: Mapping[Segment, "Reading"] = field(default_factory=dict)  # null is no segment
+
+
+class ForeignKey(NamedTuple):
+    columns: tuple[str, ...]
+    parent: Table
+    parent_columns: tuple[str, ...]
 
 
 class Cost(NamedTuple):

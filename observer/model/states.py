@@ -101,6 +101,24 @@ class LastRead(NamedTuple):
     steady_until: datetime | None  # no verdict can change before then unless the table does
 
 
+class Figure(NamedTuple):
+    value: float
+    low: float | None = None
+    high: float | None = None
+    segment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class StatedResult:
+    """How a rule or a business metric last came out."""
+
+    check: str  # RULE or METRIC
+    name: str
+    digest: str = ""  # of its series
+    error: str | None = None
+    figures: tuple[Figure, ...] = ()
+
+
 SchemaColumns = tuple[tuple[str, str, Family], ...]  # name, type, family
 
 
@@ -129,6 +147,7 @@ class TableState:
     snapshots: int = 0  # how often it was measured whole
     baseline: tuple[tuple[Series, float], ...] = ()  # the last healthy figures of such a table
     expected_rows: ExpectedRows = ExpectedRows()
+    stated: tuple[StatedResult, ...] = ()
 
     @property
     def alarms(self) -> set[str]:

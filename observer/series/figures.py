@@ -34,7 +34,7 @@ def tabulate(
     """The series that the readings tell of, and their figures as [reading, series]."""
     series, columns = list(scan.metrics), [_figures(readings, scan.metrics)]
     if scan.dimensions:
-        readings = _as_kept(subject, readings)
+        readings = as_kept(subject, readings)
         ours = _segment_series(subject.history, scan, readings)
         series += [*map(rows_with_a_value, scan.dimensions), *ours]
         rows = np.array([each.rows or np.nan for each in readings])
@@ -111,7 +111,7 @@ def _hidden(subject: Subject, segment: Segment) -> Segment:
     return Segment(segment.dimension, fingerprint(subject.table.id, *segment), hidden=True)
 
 
-def _as_kept(subject: Subject, readings: Sequence[Reading]) -> list[Reading]:
+def as_kept(subject: Subject, readings: Sequence[Reading]) -> list[Reading]:
     """A value that has been hidden stays so, or its series would begin again."""
     stored = {each.segment for each in subject.history.series if isinstance(each, Metric)}
     names = {

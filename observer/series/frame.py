@@ -85,7 +85,8 @@ class Frame:
         kept = {
             each: i
             for each, i in self._index.items()
-            if not isinstance(each, Metric) or (present if each.segment else measured)[i]
+            if not isinstance(each, Metric)
+            or (present if each.segment and not each.name else measured)[i]
         }
         at = list(kept.values())
         arrays = self.values.T[at], self.faulty.T[at], self.low.T[at], self.high.T[at]

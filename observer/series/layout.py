@@ -1,5 +1,6 @@
 """How a table is cut into buckets, and which of them a check reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from zlib import crc32
@@ -121,6 +122,14 @@ def window(subject: Subject, layout: Layout, now: datetime) -> Window | None:
     return Window(layout.timestamp, (*starts, *closing), zone, subject.settings.timestamp_format)
 
 
+def window_between(subject: Subject, moments: Sequence[datetime]) -> Window | None:
+    """None, which means the whole table, without edges or a timestamp."""
+    column, form = subject.profile.timestamp, subject.settings.timestamp_format
+    return (
+        Window(column, tuple(moments), subject.calendar.zone, form) if column and moments else None
+    )
+
+
 def _why_whole(subject: Subject) -> Shape | None:
     """A timestamp that was given up has shown what kind of table it is."""
     shape = subject.profile.shape
@@ -189,6 +198,8 @@ def _step(subject: Subject, column: Column | None) -> int:
     volume = settings.monitors.volume
     # Stated limits are rows in a bucket, so its length must not change under them.
     if not column or dated or (volume and (volume.min is not None or volume.max is not None)):
+        return DAY
+    if subject.stated.depends_on_bucket:
         return DAY
     if state.arrivals.quick < _QUICK_ARRIVALS:
         return DAY

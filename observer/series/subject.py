@@ -8,6 +8,7 @@ from typing import Any
 
 from observer.config.monitors import TableSettings
 from observer.detect.calendar import Calendar
+from observer.metadata.stated import NOTHING, Stated
 from observer.model.fingerprints import fingerprint
 from observer.model.lineage import Annotation
 from observer.model.names import glob_matches
@@ -30,6 +31,7 @@ class Subject:
     fields_read: Collection[Dimension] = ()  # the fields that it extracts
     personal: Collection[str] = ()  # the columns that are so by their tags, names or lineage
     keeps_values: bool = True  # whether values from the data may be stored
+    stated: Stated = NOTHING
     inputs: Mapping[str, "Subject"] = field(default_factory=dict)  # by name, when compared to them
     row_sources: Collection[str] = ()  # the ids of those whose rows become its own
 

@@ -20,6 +20,11 @@ def connection_scope(name: str) -> str:
     return f"connection {name}"
 
 
+def stated_scope(asset: str) -> str:
+    """Of a table's rules and metrics. The table itself can still be asked."""
+    return f"stated {asset}"
+
+
 def all_errors(db: sa.Connection, scopes: Iterable[str] | None = None) -> list[OperationalError]:
     query = sa.select(errors.c.errors).order_by(errors.c.scope)
     stored = db.scalars(query if scopes is None else query.where(errors.c.scope.in_(list(scopes))))

@@ -1,43 +1,77 @@
-"""The `where` of a table: the only SQL that comes from the user."""
+"""The SQL that comes from the user. Each piece is one expression or query, and only reads."""
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from sqlglot import Dialect, TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from observer.model.errors import InputError
 
-_STATEMENTS = (exp.DML, exp.DDL, exp.Command, exp.Drop, exp.Into)
+_STATEMENTS = (exp.DML, exp.DDL, exp.Command, exp.Drop, exp.Into, exp.Lock)
+_VOLATILE = re.compile(
+    r"\b(now|today|current_\w+|cur(date|time)|\w*(sys|get|utc_?)(date|time)\w*|localtime\w*"
+    r"|\w+_timestamp|age|rand(om)?|read_\w+|\w+_scan|dblink)\b",
+    re.IGNORECASE,
+)
+
+
+class UserSql(NamedTuple):
+    text: str  # as it was written, less any comment or semicolon at its end
+    tree: exp.Expr
+
+
+def check_where(text: str, dialect: str | None) -> str:
+    return read_sql(text, dialect, "where", "condition").text
 
 
 @lru_cache(maxsize=4_096)
-def check_where(text: str, dialect: str | None) -> str:
-    """The condition as it was written, less any comment or semicolon at its end."""
-    language = Dialect.get_or_raise(dialect)
+def read_sql(text: str, dialect: str | None, key: str, form: str) -> UserSql:
+    """`key` is the setting that holds it, and `form` one of condition, aggregate and query."""
+
+    def refusal(reason: str) -> InputError:
+        shown = text if len(text) <= 80 else f"{text[:80]}…"
+        return InputError(f"`{key}` must be one SQL {form}, and {shown!r} is not: {reason}")
+
+    language, is_query = Dialect.get_or_raise(dialect), form == "query"
     try:
-        tokens = language.tokenize(text)
+        tokens, parser = language.tokenize(text), language.parser()
         while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
             tokens.pop()
-        if tokens and tokens[0].token_type == TokenType.WHERE:
-            raise _refusal(text, "leave out the word WHERE")
-        parsed = language.parser().parse_into(exp.Condition, tokens, text) if tokens else []
+        if not tokens:
+            raise refusal("it holds 0 statements")
+        if tokens[0].token_type == TokenType.WHERE:
+            raise refusal("leave out the word WHERE")
+        parsed = (
+            parser.parse(tokens, text)
+            if is_query
+            else parser.parse_into(exp.Condition, tokens, text)
+        )
     except ParseError as error:
         near = error.errors[0].get("highlight") if error.errors else None
-        raise _refusal(text, f"it goes wrong at {near!r}" if near else "it is not SQL") from None
+        raise refusal(f"it goes wrong at {near!r}" if near else "it is not SQL") from None
     except SqlglotError:
-        raise _refusal(text, "a quote or a comment is left open") from None
+        raise refusal("a quote or a comment is left open") from None
     except RecursionError:
-        raise _refusal(text, "it is nested too deeply") from None
-    if len(parsed) != 1 or parsed[0] is None:
-        raise _refusal(text, f"it holds {len(parsed)} statements")
-    if isinstance(parsed[0], exp.Query) or parsed[0].find(*_STATEMENTS):
-        raise _refusal(text, "it is a statement")
+        raise refusal("it is nested too deeply") from None
+    if len(parsed) != 1 or (tree := parsed[0]) is None:
+        raise refusal(f"it holds {len(parsed)} statements")
+    if isinstance(tree, exp.Query) != is_query or tree.find(*_STATEMENTS):
+        raise refusal("only a plain SELECT is allowed" if is_query else "it is a statement")
     if any(re.match(r"M?!", comment) for token in tokens for comment in token.comments):
-        raise _refusal(text, "it has a comment that MySQL would run")
-    return text[: tokens[-1].end + 1].strip()
+        raise refusal("it has a comment that MySQL would run")
+    if form == "aggregate" and not tree.find(exp.AggFunc, exp.Anonymous):
+        raise refusal("it has no function such as sum or count")
+    return UserSql(text[: tokens[-1].end + 1].strip(), tree)
 
 
-def _refusal(text: str, reason: str) -> InputError:
-    shown = text if len(text) <= 80 else f"{text[:80]}…"
-    return InputError(f"`where` must be one SQL condition, and {shown!r} is not: {reason}")
+def is_volatile(sql: str) -> bool:
+    """Whether its result may change while its tables do not."""
+    return bool(_VOLATILE.search(sql))
+
+
+def all_of(*conditions: str | None) -> str | None:
+    """Each has been checked."""
+    given = [f"({each})" for each in conditions if each]
+    return " AND ".join(given) or None

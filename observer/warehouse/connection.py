@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from time import sleep
 from typing import Any
 
@@ -15,6 +14,7 @@ from observer.model.errors import BusyError, UnreachableError, WarehouseError
 from observer.model.lineage import Definition, LoadedAt
 from observer.model.scans import (
     Cost,
+    ForeignKey,
     LoggedQuery,
     Metric,
     Reading,
@@ -134,8 +134,7 @@ class Warehouse:
             costs = [self.estimate(replace(scan, window=half)) for half in halves]
         else:
             asked = scan_queries(self._engine, scan)
-            plans = (partial(self._engine.estimate, self._runner, q.sql, scan.table) for q in asked)
-            costs = [unless_refused(plan) or Cost() for plan in plans]
+            costs = [self.estimate_query(query.sql, scan.table) for query in asked]
         return Cost(*(None if None in each else sum(each) for each in zip(*costs, strict=True)))
 
     def newest(self, table: Table, window: Window, where: str | None = None) -> datetime | None:
@@ -171,19 +170,27 @@ class Warehouse:
         parsed = (_parsed(text) for (text,) in (self._runner.ask(sql) if sql else ()))
         return [value for value in parsed if isinstance(value, dict)]
 
-    def orphans(
-        self, scan: Scan, column: str, parent: Table, parent_column: str
-    ) -> list[tuple[int, int]]:
+    def orphans(self, scan: Scan, key: ForeignKey) -> list[tuple[int, int]]:
         """For each bucket, the rows that have a key, and those whose key no parent row has."""
-        ours, theirs = column_of(scan.table, column), column_of(parent, parent_column)
-        rows = self._runner.ask(probes.orphans_query(self._engine, scan, ours, parent, theirs))
+        rows = self._runner.ask(self.orphans_sql(scan, key))
         found = {int(bucket): (int(keyed), int(orphaned)) for bucket, keyed, orphaned in rows}
         count = len(scan.window.edges) - 1 if scan.window else 1
         return [found.get(bucket, (0, 0)) for bucket in range(count)]
 
+    def orphans_sql(self, scan: Scan, key: ForeignKey) -> str:
+        return probes.orphans_query(self._engine, scan, key)
+
+    def count(self, sql: str) -> int:
+        """The one number that a query returns."""
+        return int(self._runner.ask(sql)[0][0])
+
+    def estimate_query(self, sql: str, table: Table) -> Cost:
+        """Of what it reads from that table."""
+        return unless_refused(lambda: self._engine.estimate(self._runner, sql, table)) or Cost()
+
     def row_count(self, table: Table, limit: int) -> int:
         """Stops counting at `limit`."""
-        return int(self._runner.ask(probes.count_query(self._engine, table, limit))[0][0])
+        return self.count(probes.count_query(self._engine, table, limit))
 
     def rows_sql(
         self,
@@ -193,7 +200,7 @@ class Warehouse:
         where: str | None,
         segment: Segment | None = None,
     ) -> str:
-        """For a person to run, like the three below: the rows that the metric counts."""
+        """For a person to run, like the four below: the rows that the metric counts."""
         return pasted.rows_sql(self._engine.in_any_session, table, metric, window, where, segment)
 
     def counts_sql(
@@ -201,17 +208,11 @@ class Warehouse:
     ) -> str:
         return pasted.counts_sql(self._engine.in_any_session, table, window, where, segment)
 
-    def orphan_rows_sql(
-        self,
-        table: Table,
-        column: str,
-        parent: Table,
-        parent_column: str,
-        window: Window | None,
-        where: str | None,
-    ) -> str:
-        engine = self._engine.in_any_session
-        return pasted.orphan_rows_sql(engine, table, column, parent, parent_column, window, where)
+    def totals_sql(self, sides: Mapping[str, Scan]) -> str:
+        return pasted.totals_sql(self._engine.in_any_session, sides)
+
+    def orphan_rows_sql(self, scan: Scan, key: ForeignKey) -> str:
+        return pasted.orphan_rows_sql(self._engine.in_any_session, scan, key)
 
     def undated_rows_sql(self, table: Table, window: Window | None, where: str | None) -> str:
         return pasted.undated_rows_sql(self._engine.in_any_session, table, window, where)

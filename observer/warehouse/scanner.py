@@ -85,7 +85,7 @@ class Scanner:
         except WarehouseError as error:
             if type(error) is not WarehouseError:  # a limit or a lock says nothing of a column
                 raise
-            return _VALUE.sub("…", str(error))
+            return reason_of(error)
         return None
 
     def _check_format(self, table: Table, window: Window) -> None:
@@ -96,6 +96,11 @@ class Scanner:
         if rows := self._session.ask(probes.sample_query(self._engine, table, column)):
             check_samples(column, form, [value for (value,) in rows])
             self._sampled.add((table.id, column.name, form))
+
+
+def reason_of(error: Exception) -> str:
+    """Without a value from the data that it may quote."""
+    return _VALUE.sub("…", str(error))
 
 
 def _measured(scan: Scan) -> list[str]:
@@ -121,8 +126,8 @@ def _without(scan: Scan, names: Collection[str]) -> Scan:
 
 
 def _columns(metric: Metric) -> tuple[str, ...]:
-    """A stated condition that fails is an error, and no fault of its column."""
-    return () if metric.stat is Stat.MATCHING else metric.columns
+    """Stated SQL that fails is an error, and no fault of its columns."""
+    return () if metric.name or metric.stat is Stat.MATCHING else metric.columns
 
 
 def _is_assumed_iso(table: Table, window: Window) -> bool:

@@ -106,6 +106,7 @@ def _watch_families(runtime: Runtime) -> Iterator[Metric]:
     every_state: list[TableState | JobState] = [*tables.values(), *job_states.values()]
     return chain(
         samples.table_families(metadata, tables),
+        samples.stated_families(metadata, tables),
         samples.job_families(job_states),
         samples.schedule_families(metadata, attempts),
         [samples.anomaly_family(metadata.catalog, every_state)],

@@ -14,10 +14,10 @@ from observer.config.monitors import TableSettings
 from observer.config.schedule import Schedule
 from observer.metadata.snapshot import Metadata
 from observer.model.catalog import Catalog
-from observer.model.findings import Anomaly, Kind, OperationalError
+from observer.model.findings import RULE, Anomaly, Kind, OperationalError
 from observer.model.incidents import Incident, Severity, Status
 from observer.model.names import table_name
-from observer.model.states import JobState, TableState
+from observer.model.states import Figure, JobState, StatedResult, TableState
 from observer.store.leases import Attempt
 
 Labels = dict[str, str]
@@ -33,6 +33,11 @@ _TABLE_GAUGES: tuple[tuple[str, str, Callable[[TableState], Value]], ...] = (
     ("rows", "Rows in the latest judged bucket, or in the whole table.", lambda w: w.health.rows),
     ("expected_min_rows", "The fewest rows that are normal.", lambda w: w.health.rows_low),
     ("expected_max_rows", "The most rows that are normal.", lambda w: w.health.rows_high),
+)
+_METRIC_GAUGES: tuple[tuple[str, str, Callable[[Figure], Value]], ...] = (
+    ("value", "A business metric in the latest judged bucket.", lambda f: f.value),
+    ("expected_min", "The least value that is normal.", lambda f: f.low),
+    ("expected_max", "The greatest value that is normal.", lambda f: f.high),
 )
 _JOB_GAUGES: tuple[tuple[str, str, Callable[[JobState], Value]], ...] = (
     ("failed", "1 if the latest run failed.", lambda w: w.failed),
@@ -109,6 +114,31 @@ def table_families(metadata: Metadata, states: Mapping[str, TableState]) -> Iter
             for column, rate in _exported_null_rates(metadata.monitored[asset], state)
         ),
     )
+
+
+def stated_families(metadata: Metadata, states: Mapping[str, TableState]) -> Iterator[Metric]:
+    rules: list[tuple[Labels, StatedResult, bool]] = []
+    metrics: list[tuple[Labels, Figure]] = []
+    for asset, state in states.items():
+        for result in state.stated:
+            labels = {**_table_labels(metadata.catalog, asset), result.check: result.name}
+            if result.check == RULE:
+                is_broken = any((a.check, a.name) == (RULE, result.name) for a in state.anomalies)
+                rules.append((labels, result, is_broken))
+            else:
+                metrics += ((labels | {"segment": each.segment}, each) for each in result.figures)
+    yield family(
+        "rule_broken",
+        "1 while a rule is broken, and 0 while it holds. One that cannot run has no 0.",
+        ((labels, broken) for labels, result, broken in rules if broken or result.figures),
+    )
+    yield family(
+        "rule_violations",
+        "The rows that break a rule: those of its incident, or else of the latest bucket.",
+        ((labels, each.value) for labels, result, _ in rules for each in result.figures),
+    )
+    for name, description, read in _METRIC_GAUGES:
+        yield family(f"metric_{name}", description, ((key, read(each)) for key, each in metrics))
 
 
 def job_families(jobs: Mapping[str, JobState]) -> Iterator[Metric]:

@@ -11,7 +11,7 @@ from sqlglot import exp
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import UnreachableError, WarehouseError
 from observer.model.names import TableName
-from observer.model.scans import Dimension, LoggedQuery, Scan
+from observer.model.scans import Dimension, ForeignKey, LoggedQuery, Scan
 from observer.model.tables import Column, Defaults, Family, Table
 from observer.warehouse.connection import offline_defaults
 from observer.warehouse.engines.registry import engine_for
@@ -87,7 +87,7 @@ def read_in_every_way(warehouse, table, window):
     warehouse.scan(replace(scan, sample=10))
     warehouse.recount(table, window, None)
     warehouse.documents(table, "doc", window, None, 10)
-    warehouse.orphans(scan, "a text", table, "a integer")
+    warehouse.orphans(scan, ForeignKey(("a text",), table, ("a integer",)))
     warehouse.newest(table, window)
     warehouse.row_count(table, 10)
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from observer.model.scans import Dimension, Metric, Recount, Scan, Segment, Stat
+from observer.model.scans import Dimension, ForeignKey, Metric, Recount, Scan, Segment, Stat
 from tests.warehouse.asking import BERLIN, days, field, march, metric, window
 from tests.warehouse.sites import but, on
 
@@ -44,11 +44,11 @@ def test_orphans_are_rows_whose_key_no_parent_has(site, kind):
     table = site.create({"id": "int", "at": "zoned", "owner": "int"}, rows)
     seven = 7 if kind == "int" else "7"
     parent = site.create({"id": kind}, [(seven,), (seven,), (None,)], name="owners")
-    orphans = site.warehouse.orphans
-    assert orphans(Scan(table, (), days(1, 3)), "owner", parent, "id") == [(3, 1), (0, 0), (1, 1)]
-    assert orphans(Scan(table, (), None), "owner", parent, "id") == [(5, 3)]
-    assert orphans(Scan(table, (), None), "owner", table, "id") == [(5, 4)]
-    sql = site.warehouse.orphan_rows_sql(table, "owner", parent, "id", days(1, 3), None)
+    orphans, key = site.warehouse.orphans, ForeignKey(("owner",), parent, ("id",))
+    assert orphans(Scan(table, (), days(1, 3)), key) == [(3, 1), (0, 0), (1, 1)]
+    assert orphans(Scan(table, (), None), key) == [(5, 3)]
+    assert orphans(Scan(table, (), None), key._replace(parent=table)) == [(5, 4)]
+    sql = site.warehouse.orphan_rows_sql(Scan(table, (), days(1, 3)), key)
     assert ids(site, sql) == [2, 4]
 
 

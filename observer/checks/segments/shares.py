@@ -17,7 +17,7 @@ from observer.detect.robust import MAD_TO_SIGMA, Flags, median
 from observer.detect.shifts import MIN_HISTORY, Matters
 from observer.detect.verdicts import Verdicts
 from observer.model.findings import Anomaly, Aspect, Kind
-from observer.model.scans import Dimension, Metric, Segment, Series
+from observer.model.scans import Dimension, Metric, Segment, Series, Stat
 from observer.model.wording import and_more
 from observer.series.context import Context
 from observer.series.figures import rows_with_a_value
@@ -35,7 +35,7 @@ _ANY_GAINER = 12.0  # some value or other has always gained a little, by chance
 
 def _series(context: Context) -> list[Series]:
     wanted = dimensions(context.subject)
-    ours = (each for each in context.frame.series if isinstance(each, Metric) and not each.columns)
+    ours = (s for s in context.frame.series if isinstance(s, Metric) and s.stat is Stat.ROWS)
     return [each for each in ours if each.segment and each.segment.dimension in wanted]
 
 

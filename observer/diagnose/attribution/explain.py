@@ -26,6 +26,7 @@ from observer.diagnose.propagation.effects import (
     effects_of,
     effects_when,
     folded,
+    is_absence,
     magnitude,
     places,
     signs_of,
@@ -35,7 +36,7 @@ from observer.diagnose.propagation.links import links_of
 from observer.diagnose.propagation.strengths import LIKELY, PLAUSIBLE, VERY_LIKELY
 from observer.lineage.graph import Graph
 from observer.metadata.snapshot import Metadata
-from observer.model.findings import Anomaly, Aspect, Kind, Silence
+from observer.model.findings import RULE, Anomaly, Aspect, Kind, Silence
 from observer.model.incidents import Incident, Status
 from observer.series.frame import UNDATED_SHARE
 
@@ -63,12 +64,13 @@ _TELLING: tuple[object, ...] = (
 )
 
 
-def telling(anomaly: Anomaly) -> tuple[bool, int, datetime, tuple[bool, bool], float, str]:
+def telling(anomaly: Anomaly) -> tuple[bool, int, datetime, tuple[bool, ...], float, str]:
     """Sorts the most telling first."""
     traits = (anomaly.series, anomaly.aspect, anomaly.kind)
     rank = _TELLING.index(next(each for each in traits if each in _TELLING))
     rank += len(_TELLING) * (anomaly.aspect is Aspect.CHANGED)
-    where = not anomaly.partial, bool(anomaly.relative_to)  # the one that says where, comes first
+    # One that a team has stated comes first, and then one that says where.
+    where = anomaly.check != RULE, not anomaly.partial, bool(anomaly.relative_to)
     return anomaly.suspect, rank, anomaly.bad_at, where, -magnitude(anomaly), anomaly.key
 
 
@@ -267,7 +269,7 @@ class _Sweep:
             return False
         if anomaly.aspect is Aspect.CHANGED:
             return bool(edits_before(self.metadata.graph, asset, root))
-        if not fit.began_together(root, anomaly):
+        if not fit.began_together(root, anomaly) or _is_rule_beside_absence(root, anomaly):
             return False
         apart = Aspect.SLOW in (root.aspect, anomaly.aspect) and root.job != anomaly.job
         return not apart or bool(edits_before(self.metadata.graph, asset, anomaly))
@@ -321,6 +323,11 @@ class _Sweep:
                 best[cause] = match
         first, second, *_ = [*sorted(best.values(), key=lambda match: -match.fit), None, None]
         return (first, second) if first and first.fit >= enough else (None, first)
+
+
+def _is_rule_beside_absence(*pair: Anomaly) -> bool:
+    """Where the one could break the other, its effects have already said so."""
+    return any(each.check == RULE for each in pair) and any(map(is_absence, pair))
 
 
 def _yields_to_edit(flow: Flow, anomaly: Anomaly, touched: bool) -> bool:

@@ -11,6 +11,7 @@ from observer.diagnose.propagation.effects import (
     Harm,
     Step,
     excess,
+    is_absence,
     is_of_the_mix,
     is_rate,
     least_magnitude,
@@ -30,7 +31,7 @@ from observer.diagnose.propagation.strengths import (
     VERY_LIKELY,
 )
 from observer.lineage.graph import Graph
-from observer.model.findings import Anomaly, Aspect, Kind, Silence
+from observer.model.findings import RULE, Anomaly, Aspect, Kind, Silence
 from observer.model.lineage import Derivation
 from observer.model.names import glob_matches
 from observer.model.states import Health, TableState
@@ -71,6 +72,10 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
     belief = flow.weight * sign.weight
     if flow.witness is None:
         return belief
+    if flow.witness.traced_from == anomaly.key:
+        return CERTAIN
+    if flow.witness.kind is not Kind.VOLUME and cannot_break(flow.witness, anomaly):
+        return NEVER  # once rows are known to be missing, a total may well be out of range
     gain = flow.gain.then(sign.gain).then(_comparable(flow.witness, anomaly))
     allowed, size = flow.size * _SLACK_FACTOR + _SLACK, least_magnitude(anomaly)
     if size > allowed:
@@ -88,6 +93,12 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
     if _only_counts_all_rows(flow, anomaly):
         belief *= UNLIKELY
     return belief * timing(flow.witness, anomaly)
+
+
+def cannot_break(cause: Anomaly, rule: Anomaly) -> bool:
+    """Rows that have not come put no wrong value into those that have."""
+    is_of_values = rule.aspect in (Aspect.INVALID, Aspect.UNSPECIFIED, Aspect.MISSHAPEN)
+    return rule.check == RULE and is_of_values and is_absence(cause)
 
 
 def _only_counts_all_rows(flow: Flow, anomaly: Anomaly) -> bool:
@@ -128,6 +139,8 @@ def differs_from_original(flow: Flow, anomaly: Anomaly, originals: Sequence[Anom
     measured = [each for each in originals if each.observed is not None]
     if not measured or anomaly.column is None or anomaly.observed is None:
         return False
+    if any(each.name for each in originals):
+        return False  # a rule is about the very values, however few
     if any(is_of_the_mix(each) or each.field for each in (anomaly, *measured)):
         return False  # which check sees such a fault depends on the table's other columns
     size = magnitude(anomaly)
@@ -227,6 +240,7 @@ def past_healthy_table(
         yield flow
     elif (
         field
+        or flow.witness.check == RULE
         or is_of_the_mix(flow.witness)
         or flow.witness.relative_to
         or flow.witness.aspect is Aspect.ORPHANED

@@ -17,7 +17,7 @@ from observer.diagnose.propagation.effects import (
 )
 from observer.diagnose.propagation.flows import Flow, Flows, Match
 from observer.diagnose.propagation.strengths import EVEN, LIKELY, UNLIKELY
-from observer.model.findings import Anomaly, Aspect, Kind
+from observer.model.findings import RULE, Anomaly, Aspect, Kind
 from observer.model.names import table_name
 from observer.model.states import TableState
 
@@ -34,7 +34,7 @@ def matches(
             yield Match(fit(flow, sign, anomaly) * doubt, flow)
     if anomaly.aspect is Aspect.FAILED:
         yield from _named_in_error(anomaly, arriving)
-    if anomaly.kind in (Kind.NULLS, Kind.VALUES):
+    if anomaly.kind in (Kind.NULLS, Kind.VALUES) and anomaly.check != RULE:
         # Rows that were lost or added would have shown in the table's own count.
         counted = state is not None and judges(monitors, state, Kind.VOLUME)
         for effect in (FEWER, MORE, REPEATED):

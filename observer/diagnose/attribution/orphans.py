@@ -20,6 +20,7 @@ from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.incidents import Incident, Status
 from observer.model.lineage import Role
 
+_CHECK = "orphans"
 _MOST_JOINS = 3  # probed for one anomaly
 _MOST_ANOMALIES = 10  # in one cycle
 _ACCOUNTS_FOR = 0.4  # of the fault
@@ -29,9 +30,7 @@ def known_orphans(anomalies: Sequence[Anomaly], previous: Sequence[Incident]) ->
     """They were found by a probe, and stand for as long as what they caused does."""
     present = {(each.key, each.bad_at) for each in anomalies if not each.suspect}
     for old in (incident.diagnosis for incident in previous):
-        if old.root.aspect is Aspect.ORPHANED and any(
-            (s.key, s.bad_at) in present for s in old.symptoms
-        ):
+        if old.root.check == _CHECK and any((s.key, s.bad_at) in present for s in old.symptoms):
             yield old.root
 
 
@@ -118,7 +117,7 @@ def _blame(metadata: Metadata, inquiry: Inquiry, root: Anomaly) -> Anomaly | Non
             observed=now,
             expected=usual,
             size=now - usual,
-            check="orphans",
+            check=_CHECK,
             query=found.query,
         )
     return None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from observer.diagnose.attribution.fit import judges
 from observer.diagnose.attribution.rewritten import inherited
 from observer.diagnose.inspector import Inspector
-from observer.diagnose.propagation.effects import folded, is_of_the_mix, places
+from observer.diagnose.propagation.effects import columns_of, is_of_the_mix, places
 from observer.diagnose.propagation.links import Link, links_of
 from observer.metadata.snapshot import Metadata
 from observer.model.findings import Anomaly, Aspect, Kind
@@ -135,8 +135,8 @@ class _Search:
         if anomaly.key in self.followed:
             return []
         self.followed.add(anomaly.key)
-        column = folded(anomaly.column)
-        lead = Lead(anomaly, frozenset([column]) if column and not is_of_the_mix(anomaly) else None)
+        columns = frozenset(name.casefold() for name in columns_of(anomaly))
+        lead = Lead(anomaly, columns if columns and not is_of_the_mix(anomaly) else None)
         return [(asset, lead) for asset in places(anomaly)]
 
     def _measure(self, leads: Mapping[str, Sequence[Lead]]) -> None:

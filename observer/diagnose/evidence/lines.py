@@ -9,7 +9,7 @@ from observer.diagnose.attribution.edits import describe, shorten
 from observer.diagnose.attribution.fit import edits_before
 from observer.diagnose.attribution.upstream import Inquiry
 from observer.diagnose.evidence.probes import may_show
-from observer.diagnose.propagation.effects import is_rate, places
+from observer.diagnose.propagation.effects import columns_of, is_rate, places
 from observer.diagnose.propagation.links import links_of
 from observer.metadata.snapshot import Metadata
 from observer.metadata.tags import PII
@@ -55,7 +55,8 @@ def evidence_for(
 def fit_to_keep(metadata: Metadata, anomaly: Anomaly) -> Anomaly:
     """Without the data values that an incident may not hold. A column's mean is one."""
     is_mean = anomaly.kind is Kind.VALUES and not is_rate(anomaly)
-    if is_mean and not may_show(metadata, anomaly.asset or "", anomaly.column or ""):
+    shown = (may_show(metadata, anomaly.asset or "", c) for c in columns_of(anomaly) or [""])
+    if is_mean and not all(shown):
         return replace(anomaly, observed=None, expected=None)
     return (
         replace(anomaly, evidence=own_evidence(metadata, anomaly)) if anomaly.evidence else anomaly

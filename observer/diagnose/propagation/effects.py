@@ -127,6 +127,10 @@ _COLUMN_SIGNS: dict[tuple[Kind, Aspect], _Signs] = {
     # A balance may turn negative when rows are lost.
     (Kind.VALUES, Aspect.NEGATIVES): (_WRONG_VALUES, (Harm.SHIFTED, DOUBTFUL, Gain.SOME)),
     (Kind.VALUES, Aspect.EMPTIES): (_WRONG_VALUES, (Harm.NULLS, LIKELY, Gain.SOME)),  # COALESCE
+    (Kind.VALUES, Aspect.MISSHAPEN): (
+        (Harm.GONE, CERTAIN, Gain.ANY),
+        (Harm.RETYPED, CERTAIN, Gain.ANY),
+    ),
     (Kind.SCHEMA, Aspect.RETYPED): ((Harm.RETYPED, CERTAIN, Gain.ANY),),
     (Kind.SCHEMA, Aspect.DROPPED): ((Harm.GONE, CERTAIN, Gain.ANY),),
     (Kind.SCHEMA, Aspect.RENAMED): ((Harm.GONE, CERTAIN, Gain.ANY),),
@@ -136,6 +140,7 @@ _NUMBER_SIGNS: _Signs = (
     (Harm.SHIFTED, VERY_LIKELY, Gain.SOME),
     (Harm.NULLS, PLAUSIBLE, Gain.SOME),  # COALESCE
 )
+_OF_ANY_ROWS = (Aspect.UNSPECIFIED, Aspect.DIVERGED)
 _SCHEMA_HARM = {Aspect.RETYPED: Harm.RETYPED}
 
 _HOLDS_BACK_SECONDS = 900  # a shorter delay is within the grace of the jobs that wait for it
@@ -152,8 +157,11 @@ def effects_of(anomaly: Anomaly) -> tuple[Step, ...]:
         return (Step(Effect(harm, column) if column else BROKEN),)
     if anomaly.kind is Kind.NULLS and anomaly.aspect is Aspect.HIGH:
         return (Step(Effect(Harm.NULLS, column, anomaly.field)),)
+    if anomaly.aspect in _OF_ANY_ROWS:
+        return Step(Effect(Harm.VALUES)), Step(FEWER, PLAUSIBLE), Step(MORE, PLAUSIBLE)
     if anomaly.kind in (Kind.NULLS, Kind.VALUES):
-        return (Step(Effect(Harm.VALUES, column, anomaly.field)),)
+        wrong = map(folded, columns_of(anomaly) or [""])
+        return tuple(Step(Effect(Harm.VALUES, each, anomaly.field)) for each in wrong)
     if anomaly.kind is Kind.VOLUME and anomaly.observed == 0 and not anomaly.partial:
         return (Step(FEWER), Step(STALE))
     if anomaly.aspect is Aspect.SLOW and excess(anomaly) < _HOLDS_BACK_SECONDS:
@@ -207,7 +215,24 @@ def _direct_signs(anomaly: Anomaly, clock: str | None) -> list[Step]:
         return signs
     if anomaly.column is None and anomaly.kind is Kind.SCHEMA:
         return [Step(BROKEN, CERTAIN, Gain.ANY)]
-    return _in_column(_COLUMN_SIGNS.get(key, _NUMBER_SIGNS), anomaly.column, anomaly.field)
+    in_any = _COLUMN_SIGNS.get(key, _NUMBER_SIGNS)
+    signs = [s for c in columns_of(anomaly) or [""] for s in _in_column(in_any, c, anomaly.field)]
+    if anomaly.aspect in _OF_ANY_ROWS:
+        signs += (Step(rows, LIKELY, Gain.ANY) for rows in (FEWER, MORE, REPEATED))
+    return signs
+
+
+def columns_of(anomaly: Anomaly) -> tuple[str, ...]:
+    """Its column, or all that its rule or business metric names."""
+    if anomaly.name and isinstance(anomaly.series, Metric):
+        return anomaly.series.columns
+    return (anomaly.column,) if anomaly.column else ()
+
+
+def is_absence(anomaly: Anomaly) -> bool:
+    """Whether all that is wrong is that rows have not come."""
+    is_short = (anomaly.kind, anomaly.aspect) == (Kind.VOLUME, Aspect.LOW)
+    return is_short or anomaly.kind in (Kind.FRESHNESS, Kind.JOB_FAILURE, Kind.DURATION)
 
 
 def _in_column(signs: _Signs, column: str | None, field: str | None = None) -> list[Step]:

@@ -103,6 +103,7 @@ class Engine:
     member = "({0}).{name}"  # of a struct; {string} is the name as a string
     damaged = "{test}"  # may put a cheaper test before the regular expression's
     matches: str | None = "REGEXP_LIKE({0}, {1})"
+    has_pattern: str | None = None  # the same for a rule, where that takes no shortcuts
     code_point: str | None = r"\x{{{0:04X}}}"  # within a regular expression; None: no such escape
     substring = "SUBSTR({0}, {1}, {2})"
     # Of a timestamp, since some midnight: in UTC if it is zoned, else on its own clock.

@@ -36,6 +36,7 @@ class MySQL(Engine):
     length = "CHAR_LENGTH({0})"
     as_float = "({0} + 0e0)"
     matches = "LEFT({0}, 2000) REGEXP {1}"  # MySQL fails a query whose search takes too long
+    has_pattern = "{0} REGEXP {1}"
     to_number = f"CASE WHEN LENGTH({{0}}) < 200 AND {{0}} REGEXP '{NUMBER}' THEN {{0}} + 0e0 END"
     non_finite = "1 = 0"
     once = "{0} LIMIT 18446744073709551615"

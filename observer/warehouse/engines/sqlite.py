@@ -45,6 +45,7 @@ class SQLite(Engine):
     as_float = "CASE WHEN TYPEOF({0}) IN ('integer', 'real') THEN CAST({0} AS REAL) END"
     # As bytes, since the driver refuses to pass on text that is not valid UTF-8.
     matches = "CAST({0} AS BLOB) REGEXP {1}"
+    has_pattern = "{0} REGEXP {1}"
     damaged = "({0} GLOB '*[^ -~]*' AND {test})"
     # The comparison turns the text into a number only if all of it is one.
     to_number = "CASE WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL) END"
@@ -91,8 +92,9 @@ class SQLite(Engine):
         connection.execute("SELECT 1 FROM sqlite_master LIMIT 1")  # is it a database at all?
         (encoding,) = connection.execute("PRAGMA encoding").fetchone()
 
-        def regexp(pattern: str, data: bytes | None) -> bool:
-            return bool(data and re.search(pattern, data.decode(encoding, "replace")))
+        def regexp(pattern: str, data: bytes | str | None) -> bool:
+            text = data.decode(encoding, "replace") if isinstance(data, bytes) else data
+            return text is not None and bool(re.search(pattern, text))
 
         connection.create_function("regexp", 2, regexp, deterministic=True)
         for name, function in (("ln", math.log), ("exp", _exp)):  # not every build has these

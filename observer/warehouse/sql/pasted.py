@@ -1,14 +1,15 @@
 """SQL for a person to paste into their own client. The observer never runs it."""
 
+from collections.abc import Mapping
 from datetime import time
 
-from observer.model.scans import Metric, Segment, Stat, Window
+from observer.model.scans import ForeignKey, Metric, Scan, Segment, Stat, Window
 from observer.model.tables import Table
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.sql import aggregates
 from observer.warehouse.sql.buckets import buckets_of
 from observer.warehouse.sql.operands import Operand, column_of, operand_of, segment_value
-from observer.warehouse.sql.probes import is_undated, join_keys
+from observer.warehouse.sql.probes import UNMATCHED, is_undated, parent_join
 from observer.warehouse.sql.source import filtered
 
 _LONGEST_VALUE = 200  # a segment's value of this length may have been cut
@@ -73,26 +74,25 @@ FROM (
 GROUP BY bucket_start ORDER BY bucket_start"""
 
 
-def orphan_rows_sql(
-    engine: Engine,
-    table: Table,
-    column: str,
-    parent: Table,
-    parent_column: str,
-    window: Window | None,
-    where: str | None,
-) -> str:
-    ours, theirs = join_keys(engine, column_of(table, column), column_of(parent, parent_column))
-    rows = _rows(engine, table, window, where, f"{ours} IS NOT NULL")
-    parents = filtered(engine, parent, None, None, f"{theirs} IS NOT NULL")
+def orphan_rows_sql(engine: Engine, scan: Scan, key: ForeignKey) -> str:
+    join = parent_join(engine, scan.table, key)
     return f"""SELECT children.*
 FROM (
-  SELECT * FROM {rows}
+  SELECT * FROM {_rows(engine, scan.table, scan.window, scan.where, join.has_key)}
 ) children
-LEFT JOIN (
-  SELECT DISTINCT {theirs} AS parent_key, 1 AS parent_found FROM {parents}
-) parents ON {ours} = parents.parent_key
-WHERE COALESCE(parents.parent_found, 0) = 0"""
+{join.sql}
+WHERE {UNMATCHED}"""
+
+
+def totals_sql(engine: Engine, sides: Mapping[str, Scan]) -> str:
+    """A row for each, with its count and the aggregates of its metrics."""
+    selects = []
+    for side, scan in sides.items():
+        figures = [f"{engine.string(side)} AS side", "COUNT(*) AS row_count"]
+        figures += (f"{each.detail} AS {engine.quote(str(each.name))}" for each in scan.metrics)
+        rows = _rows(engine, scan.table, scan.window, scan.where)
+        selects.append(f"SELECT {', '.join(figures)}\nFROM {rows}")
+    return "\nUNION ALL\n".join(selects)
 
 
 def undated_rows_sql(engine: Engine, table: Table, window: Window | None, where: str | None) -> str:
@@ -115,6 +115,8 @@ def _counted(
     engine: Engine, table: Table, metric: Metric, window: Window | None, operands: list[Operand]
 ) -> str | None:
     match metric.stat:
+        case Stat.VIOLATIONS:
+            return f"({metric.detail})"
         case Stat.MATCHING:
             return aggregates.stated_condition(engine, table, metric, next(iter(operands), None))
         case Stat.DUPLICATES | Stat.REPEATS | Stat.TOP | Stat.DISTINCT:

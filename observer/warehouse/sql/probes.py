@@ -1,8 +1,9 @@
 """The small queries that are asked beside a scan."""
 
 from datetime import UTC, datetime
+from typing import NamedTuple
 
-from observer.model.scans import Scan, Window
+from observer.model.scans import ForeignKey, Scan, Window
 from observer.model.tables import SHARD_DAY, Column, Family, Table
 from observer.warehouse.engines.base import Engine
 from observer.warehouse.sql.buckets import buckets_of
@@ -11,6 +12,7 @@ from observer.warehouse.sql.source import Source, filtered
 
 UNDATED = -1  # in place of a bucket's number
 LONGEST_DOCUMENT = 20_000  # characters
+UNMATCHED = "COALESCE(observer_found, 0) = 0"  # ClickHouse fills such a row with zeros, not nulls
 _SAMPLES = 20
 _FIRST_REAL_YEAR = datetime(1971, 1, 1, tzinfo=UTC)
 _NUMERIC = {Family.INTEGER, Family.NUMBER}
@@ -69,26 +71,44 @@ def documents_query(engine: Engine, scan: Scan, column: Column, limit: int) -> s
     return engine.limited(f"{operand.text} AS observer_probe", rows, limit)
 
 
-def orphans_query(
-    engine: Engine, scan: Scan, column: Column, parent: Table, parent_column: Column
-) -> str:
+def orphans_query(engine: Engine, scan: Scan, key: ForeignKey) -> str:
     """Its rows are: bucket, rows that have a key, and those of them that have no parent."""
     source = Source(engine, scan)
-    source.operand(column.name)
-    ours, theirs = join_keys(engine, column, parent_column)
-    parents = filtered(engine, parent, None, None, f"{theirs} IS NOT NULL")
-    # ClickHouse fills an unmatched row with zeros, where others have nulls.
-    unmatched = "COUNT(CASE WHEN COALESCE(observer_found, 0) = 0 THEN 1 END)"
-    return f"""SELECT observer_bucket, COUNT(*), {unmatched}
+    source.expose(key.columns)
+    join = parent_join(engine, scan.table, key)
+    return f"""SELECT observer_bucket, COUNT(*) AS observer_keyed,
+  COUNT(CASE WHEN {UNMATCHED} THEN 1 END) AS observer_orphaned
 FROM ({source.sql()}) observer_rows
-LEFT JOIN (
-  SELECT DISTINCT {theirs} AS observer_key, 1 AS observer_found FROM {parents}
-) observer_parents ON {ours} = observer_key
-WHERE {ours} IS NOT NULL
+{join.sql}
+WHERE {join.has_key}
 GROUP BY observer_bucket"""
 
 
-def join_keys(engine: Engine, one: Column, other: Column) -> tuple[str, str]:
+class ParentJoin(NamedTuple):
+    sql: str
+    has_key: str
+
+
+def parent_join(engine: Engine, table: Table, key: ForeignKey) -> ParentJoin:
+    pairs = [
+        _join_keys(engine, column_of(table, ours), column_of(key.parent, theirs))
+        for ours, theirs in zip(key.columns, key.parent_columns, strict=True)
+    ]
+    listed = ", ".join(f"{theirs} AS observer_key{i}" for i, (_, theirs) in enumerate(pairs))
+    parents = filtered(engine, key.parent, None, None, *(f"{p} IS NOT NULL" for _, p in pairs))
+    matched = " AND ".join(f"{ours} = observer_key{i}" for i, (ours, _) in enumerate(pairs))
+    sql = f"""LEFT JOIN (
+  SELECT DISTINCT {listed}, 1 AS observer_found FROM {parents}
+) observer_parents ON {matched}"""
+    return ParentJoin(sql, " AND ".join(f"{ours} IS NOT NULL" for ours, _ in pairs))
+
+
+def violations_query(sql: str) -> str:
+    """Counts the rows of a query that has been checked."""
+    return f"SELECT COUNT(*) AS observer_probe FROM (\n{sql}\n) observer_violations"
+
+
+def _join_keys(engine: Engine, one: Column, other: Column) -> tuple[str, str]:
     """Columns of unlike types are compared as text."""
     first, second = column_operand(engine, one), column_operand(engine, other)
     families = {one.family, other.family}

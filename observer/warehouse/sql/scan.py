@@ -130,7 +130,12 @@ def _aggregate(source: Source, scan: Scan, metric: Metric) -> str | None:
         return hour and f"COUNT(CASE WHEN {hour} = {int(metric.detail or 0)} THEN 1 END)"
     if stat is Stat.ROWS:
         return "COUNT(*)"
-    if stat is Stat.MATCHING:
+    if stat is Stat.AGGREGATE:
+        source.expose(metric.columns)
+        return source.engine.as_float.format(f"({metric.detail})")
+    if stat is Stat.VIOLATIONS:
+        found: aggregates.Aggregate | None = aggregates.count(source.flag(f"({metric.detail})"))
+    elif stat is Stat.MATCHING:
         found = _matching(source, scan, metric)
     else:
         operand = source.operand(metric.columns[0], metric.field)

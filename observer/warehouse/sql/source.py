@@ -47,6 +47,7 @@ class Source:
         self._known = {column.name: column for column in scan.table.columns}
         self._operands: dict[tuple[str, str | None], Operand | None] = {}
         self._columns: dict[str, None] = {}
+        self._exposed: dict[str, None] = {}
         # Expressions and their aliases. The first stage sees the table, and each of the others
         # the stages before it: documents, then their fields, then those as numbers.
         self._stages: tuple[dict[str, str], ...] = ({}, {}, {})
@@ -54,7 +55,7 @@ class Source:
         self._terms: dict[str, str] | None = {} if narrow else None
         self._has_hour = False
         if scan.window:
-            self.operand(scan.window.column)
+            self.expose([scan.window.column])
 
     @property
     def derives(self) -> bool:
@@ -93,6 +94,12 @@ class Source:
         """A condition on the table's own columns, as one on these rows."""
         return f"{self._show(0, f'CASE WHEN {condition} THEN 1 ELSE 0 END')} = 1"
 
+    def expose(self, names: Iterable[str]) -> None:
+        """Columns that the readers of these rows will call by their own names."""
+        for name in names:
+            column = self.engine.quote(self.column(name).name)
+            self._columns[column] = self._exposed[column] = None
+
     def term(self, sql: str) -> str:
         """What the readers of these rows write for an expression of their operands."""
         if self._terms is None:
@@ -100,13 +107,13 @@ class Source:
         return self._terms.setdefault(sql, f"observer_t{len(self._terms)}")
 
     def sql(self) -> str:
-        buckets, window = self.buckets, self._scan.window
+        buckets = self.buckets
         selected = [f"{buckets.number if buckets else 0} AS observer_bucket"]
         if self._terms is None:
             selected += [*self._columns, *self._shown]
         else:
             selected += _aliased(self._terms.items())
-            selected += [self.engine.quote(self.column(window.column).name)] if window else []
+            selected += self._exposed
         if buckets:
             selected += [f"{buckets.hour} AS observer_hour"] if self._has_hour else []
             selected += buckets.derived

@@ -73,11 +73,10 @@ class Histories:
         if asset in metadata.watched:
             drawn = chart(self._subject(asset), series)
             drawn = kept.within(drawn) if kept else drawn
-        column = series.columns[0] if isinstance(series, Metric) and series.columns else None
+        columns = series.columns if isinstance(series, Metric) else ()
         # A mean is a value from the data, unlike a count or a rate.
-        if drawn is None or (
-            drawn.unit == "mean" and column and not may_show(metadata, asset, column)
-        ):
+        is_shown = all(may_show(metadata, asset, column) for column in columns)
+        if drawn is None or (drawn.unit == "mean" and not is_shown):
             return None
         return plot(
             drawn, drawn.title[:1].upper() + drawn.title[1:], metadata.settings.timezone, since

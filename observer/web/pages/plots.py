@@ -69,14 +69,15 @@ def plot(
         return round((moment - first) / span * 100, 2)
 
     def y(value: float) -> float:
-        return round(100 - min(max(value / levels[-1], 0), 1) * 100, 2)
+        return round(100 - min(max((value - levels[0]) / (levels[-1] - levels[0]), 0), 1) * 100, 2)
 
     def line(pairs: Iterable[tuple[datetime, float]]) -> str:
         return "L".join(f"{x(moment)} {y(value)}" for moment, value in pairs)
 
     def area(run: Sequence[Point]) -> str:
         upper = line((p.start, levels[-1] if p.high is None else p.high) for p in run)
-        return f"M{upper}L{line((p.start, p.low or 0) for p in reversed(run))}Z"
+        lower = line((p.start, levels[0] if p.low is None else p.low) for p in reversed(run))
+        return f"M{upper}L{lower}Z"
 
     runs = groupby(points, key=lambda point: point.low is not None or point.high is not None)
     dated = dict.fromkeys(
@@ -98,18 +99,20 @@ def plot(
 
 
 def _levels(points: Sequence[Point], unit: Unit) -> list[float]:
-    """Round figures from zero to just above the highest that is drawn."""
+    """Round figures from zero, or below the lowest that is drawn, to just above the highest."""
     highest = max(point.value for point in points)
     # The first limits are loose, having little to go by, so the later ones decide.
     limit = max(point.high or point.low or 0 for point in points[len(points) // 2 :])
-    top = max(highest, min(limit, highest * _HEADROOM)) or limit or 1
-    rough = max(top / _LEVELS, _FINEST_STEP[unit])
+    bottom = min(0, *(point.value for point in points))
+    top = max(highest, min(limit, highest * _HEADROOM), 0) or (0 if bottom else limit or 1)
+    rough = max((top - bottom) / _LEVELS, _FINEST_STEP[unit])
     power = 10.0 ** floor(log10(rough))
     steps = [power * factor for factor in (1, 2, 5, 10)]
     if unit == "seconds" and 10 < rough <= _CLOCK_STEPS[-1]:
         steps = list(_CLOCK_STEPS)
     step = next(each for each in steps if each >= rough)
-    return [n * step for n in range(ceil(round(top / step, 9) or 1) + 1)]
+    first = floor(bottom / step)
+    return [n * step for n in range(first, max(ceil(round(top / step, 9)), first + 1) + 1)]
 
 
 def _text(point: Point, words: Words, zone: ZoneInfo) -> str:

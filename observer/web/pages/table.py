@@ -59,6 +59,7 @@ def _monitors(
     }
     for check, series in checks:
         name = next((each for each in check.monitors if each in titles), check.id)
+        name = name if check.monitors else f"{name}s"  # rules, metrics
         titles.setdefault(name, []).extend(map(check.title, series))
     return [(name, list(dict.fromkeys(own))) for name, own in titles.items()]
 
@@ -67,6 +68,6 @@ def _segments(series: Iterable[Series]) -> list[tuple[str, list[str]]]:
     """Each column whose values are watched one by one, with those values."""
     labels: dict[str, dict[str, None]] = defaultdict(dict)
     for each in series:
-        if isinstance(each, Metric) and each.segment:
+        if isinstance(each, Metric) and each.segment and not each.name:
             labels[each.segment.dimension.name][each.segment.label] = None
     return [(column, list(values)) for column, values in labels.items()]

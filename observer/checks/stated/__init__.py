@@ -1,0 +1,1 @@
+"""The rules and business metrics that a team has stated."""
