@@ -10,7 +10,7 @@ from observer.detect.counts import UNBOUNDED, Sensitivity, judge_counts
 from observer.detect.robust import Flags, Floats, median
 from observer.detect.verdicts import Verdicts
 
-_NOISE = 3  # times that of a count: amounts differ from row to row
+_NOISE = 1.5  # times the variance of a count: amounts differ from row to row
 _CLEARANCE = 4  # typical sizes, by which a series of both signs is lifted clear of zero
 
 

@@ -148,6 +148,7 @@ class TableState:
     baseline: tuple[tuple[Series, float], ...] = ()  # the last healthy figures of such a table
     expected_rows: ExpectedRows = ExpectedRows()
     stated: tuple[StatedResult, ...] = ()
+    week_read_at: datetime | None = None  # when its rules last looked at a whole week of rows
 
     @property
     def alarms(self) -> set[str]:

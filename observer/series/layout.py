@@ -25,6 +25,7 @@ _KEPT_BUCKETS = 100  # of a day or more: enough for three month ends
 _QUICK_ARRIVALS = 12  # seen before the automatic bucket becomes an hour
 _MOST_BEHIND = 2 * HOUR  # or its hours would take too long to fill
 _LONGEST_FILL = 8  # buckets
+_WEEK_READ_EVERY = 20 * HOUR  # so that a nightly load which comes early is not passed over
 _ROWS_FOR_HOURS = 200 * 24  # a day
 
 
@@ -130,6 +131,12 @@ def window_between(subject: Subject, moments: Sequence[datetime]) -> Window | No
     )
 
 
+def is_week_due(subject: Subject, now: float) -> bool:
+    """About once a day, rules look for rows that have come late or been changed."""
+    last = subject.state.week_read_at
+    return last is None or not 0 <= now - last.timestamp() < _WEEK_READ_EVERY
+
+
 def _why_whole(subject: Subject) -> Shape | None:
     """A timestamp that was given up has shown what kind of table it is."""
     shape = subject.profile.shape
@@ -147,6 +154,8 @@ def _unsettled_from(subject: Subject, step: int, now: float) -> float:
         return 0
     decided = waiting[0] - 1 if len(waiting) else len(rows) - 1
     first = [float(history.starts[max(min(filled[-1], decided), 0)])]
+    if is_week_due(subject, now) and any(rule.is_of_rows for rule in subject.stated.rules):
+        first.append(float(history.starts[filled[-1]] - WEEK))
     if state.profile.fill_seconds:
         first.append(now - state.profile.fill_seconds - 3 * step)
     if never_healthy(state, Kind.VOLUME) or _was_topped_up(history):  # it may be slow to fill

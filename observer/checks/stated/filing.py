@@ -24,7 +24,7 @@ from observer.series.buckets import moment
 from observer.series.context import Context
 from observer.series.figures import as_kept
 from observer.series.frame import ROWS
-from observer.series.layout import window_between
+from observer.series.layout import is_week_due, window_between
 from observer.warehouse.scanner import reason_of
 
 S = TypeVar("S", Rule, BusinessMetric)
@@ -56,6 +56,8 @@ def file_stated(
     filer.file_metrics()
     results = (result_of(each, filer.errors.get(each.series)) for each in stated)
     context.remember(stated=(*results, *stated.mistakes))
+    if not is_unchanged and is_week_due(context.subject, context.now.timestamp()):
+        context.remember(week_read_at=context.now)
 
 
 class _Filer:
@@ -121,7 +123,7 @@ class _Filer:
             return min(first, recent if last.error else first) if last else 0
         if not last or last.error:
             first = 0 if each.is_of_rows and not last else recent
-        elif not each.is_of_rows and context.newly_complete.any():
+        elif not each.is_of_rows and is_week_due(context.subject, context.now.timestamp()):
             first = recent
         return min([first, *np.flatnonzero(self._frame.flags(each.series))[:1].tolist()])
 

@@ -33,7 +33,7 @@ from observer.diagnose.propagation.effects import (
 )
 from observer.diagnose.propagation.flows import Cause, Flow, Flows, Match, Member
 from observer.diagnose.propagation.links import links_of
-from observer.diagnose.propagation.strengths import LIKELY, PLAUSIBLE, VERY_LIKELY
+from observer.diagnose.propagation.strengths import CERTAIN, LIKELY, PLAUSIBLE, VERY_LIKELY
 from observer.lineage.graph import Graph
 from observer.metadata.snapshot import Metadata
 from observer.model.findings import RULE, Anomaly, Aspect, Kind, Silence
@@ -312,7 +312,9 @@ class _Sweep:
             cause = match.flow.cause.leader
             if cause.root is anomaly or not self._applies(match.flow, anomaly):
                 continue
-            if isinstance(cause.root, Anomaly) and cause.root.key == blamed:
+            if anomaly.name and any(m.anomaly.traced_from == anomaly.key for m in cause.members):
+                match = Match(CERTAIN, match.flow)
+            elif isinstance(cause.root, Anomaly) and cause.root.key == blamed:
                 # Sizes waver while a fault lasts. That is no reason to page anew.
                 match = Match(max(match.fit, enough) + 0.05, match.flow)
             elif fit.differs_from_original(match.flow, anomaly, self._originals(match.flow)):

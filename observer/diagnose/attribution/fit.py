@@ -72,8 +72,6 @@ def fit(flow: Flow, sign: Step, anomaly: Anomaly) -> float:
     belief = flow.weight * sign.weight
     if flow.witness is None:
         return belief
-    if flow.witness.traced_from == anomaly.key:
-        return CERTAIN
     if flow.witness.kind is not Kind.VOLUME and cannot_break(flow.witness, anomaly):
         return NEVER  # once rows are known to be missing, a total may well be out of range
     gain = flow.gain.then(sign.gain).then(_comparable(flow.witness, anomaly))
