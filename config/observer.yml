@@ -3,6 +3,7 @@
 store: ${OBSERVER_STORE:-sqlite:///state.db}
 timezone: UTC
 include: [owners.yml, ../monitors]
+contracts: [../monitors/contracts]
 
 connections:
   warehouse:

@@ -108,6 +108,13 @@ def one_table():
             _series("Null rates", {"{{column}}": of("column_null_ratio", "column")}, "percentunit")
             .description("Columns that are anomalous now, and those named in `nulls.columns`.")
             .no_value("No column is anomalous or named in nulls.columns"),
+            _series("Rows that break rules", {"{{rule}}": of("rule_violations", "rule")}).no_value(
+                "It has no rules"
+            ),
+            _series(
+                "Business metrics",
+                {"{{metric}} {{segment}}": of("metric_value", "metric, segment")},
+            ).no_value("It has no metrics"),
             _table(
                 "What is wrong now",
                 f"time() - {of('anomaly_since_timestamp_seconds', 'kind, column, job_name')}",

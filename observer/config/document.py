@@ -14,6 +14,7 @@ import yaml
 from observer.model.errors import InputError
 from observer.system.files import read_text
 
+SUFFIXES = (".yml", ".yaml")  # of the files that are read from a folder
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 1_000_000  # with aliases expanded

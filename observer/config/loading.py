@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from observer.config.contracts.reading import read_contracts
-from observer.config.document import MAX_BYTES, Node, read_document
+from observer.config.document import MAX_BYTES, SUFFIXES, Node, read_document
 from observer.config.entries import overlay
 from observer.config.monitors import ANY_TABLE, TableSettings
 from observer.config.settings import Included, OwnerSettings, Settings
@@ -23,7 +23,6 @@ from observer.system.files import find_files, read_text
 
 DOTENV = ".env"  # beside the main file: variables that the environment does not set
 _USUAL_PLACES = (Path("observer.yml"), Path("config/observer.yml"))
-_SUFFIXES = (".yml", ".yaml")
 _LISTS = ("tables", "jobs", "exposures")
 _MOST_ERRORS = 50
 _PLAINER = {
@@ -53,6 +52,11 @@ class _File:
     def includes(self) -> list[Path]:
         return [self.path.parent / Path(name).expanduser() for name in self.content.include]
 
+    @property
+    def contracts(self) -> list[Path]:
+        named = self.content.contracts if isinstance(self.content, Settings) else ()
+        return [source.path for source in named]
+
     def place(self, *steps: str | int) -> str:
         return f"{self.path}:{self.root.line_of(steps)}"
 
@@ -70,10 +74,13 @@ def load_settings(path: Path, environment: Mapping[str, str] = os.environ) -> Se
     """Its error lists the mistakes of all files."""
     environment = {**_dotenv(path.parent / DOTENV), **environment}
     main = _read(path, Settings, environment)
-    files = [main, *_included(main, environment, {path.resolve()})]
-    mistakes = [mistake for file in files for mistake in file.mistakes]
+    # A folder that is included may hold contracts too.
+    taken = {path, *(file for place in main.contracts for file in find_files(place, SUFFIXES))}
+    files = [main, *_included(main, environment, {each.resolve() for each in taken})]
     if not isinstance(settings := main.content, Settings):
-        raise _refusal(mistakes)
+        others = (file for file in files[1:] if "apiVersion" not in (file.root.plain() or ()))
+        raise _refusal(mistake for file in (main, *others) for mistake in file.mistakes)
+    mistakes = [mistake for file in files for mistake in file.mistakes]
     lists = {key: tuple(entry for file in files for entry in _entries(file, key)) for key in _LISTS}
     contracts = read_contracts(settings, lambda number: main.place("contracts", number))
     mistakes += [*_unknown_connections(settings, files), *_unknown_channels(settings, files)]
@@ -87,14 +94,14 @@ def load_settings(path: Path, environment: Mapping[str, str] = os.environ) -> Se
     if contracts.tables:  # they come first, so that the configuration can overrule them
         lists["tables"] = (*contracts.tables, *(lists["tables"] or [ANY_TABLE]))
     included = [place for file in files for place in file.includes]
-    places = (path, *included, *(source.path for source in settings.contracts))
+    places = (path, *included, *main.contracts)
     found = {"files": tuple(map(Path.absolute, places)), "unenforced": tuple(contracts.unenforced)}
     return settings.model_copy(update={**lists, "owners": owners, **found})
 
 
 def files_of(settings: Settings) -> list[Path]:
     """The files that loading would read now, unless the includes themselves have changed."""
-    return [file for place in settings.files for file in find_files(place, _SUFFIXES)]
+    return [file for place in settings.files for file in find_files(place, SUFFIXES)]
 
 
 def _dotenv(path: Path) -> dict[str, str]:
@@ -128,9 +135,10 @@ def _refusal(mistakes: Iterable[str]) -> InputError:
 
 
 def _causes(error: ValidationError) -> list[ErrorDetails]:
-    """A mapping whose only item is wrong is also reported as empty, which would mislead."""
-    details = error.errors()
-    return [each for each in details if each["type"] != "too_short"] or details
+    """Pydantic also calls a mapping of wrong items empty, and a misspelt key missing."""
+    details = [each for each in error.errors() if each["type"] != "too_short"] or error.errors()
+    misspelt = {each["loc"][:-1] for each in details if each["type"] == "extra_forbidden"}
+    return [e for e in details if e["type"] != "missing" or e["loc"][:-1] not in misspelt]
 
 
 def _explain(path: Path, root: Node, error: ErrorDetails) -> str:
@@ -150,7 +158,7 @@ def _explain(path: Path, root: Node, error: ErrorDetails) -> str:
 def _included(parent: _File, environment: Mapping[str, str], seen: set[Path]) -> Iterator[_File]:
     paths = set()
     for number, place in enumerate(parent.includes):
-        found = find_files(place, _SUFFIXES)
+        found = find_files(place, SUFFIXES)
         if not found and not place.is_dir() and "*" not in str(place):
             raise InputError(f"{parent.place('include', number)}: include: {place} does not exist")
         paths.update(found)

@@ -14,7 +14,7 @@ from observer.config.contracts.parts import (
     physical_name,
 )
 from observer.config.contracts.tables import Promises
-from observer.config.document import read_document
+from observer.config.document import SUFFIXES, read_document
 from observer.config.monitors import TableSettings
 from observer.config.settings import ContractSource, Settings
 from observer.model.durations import parse_duration
@@ -37,7 +37,7 @@ class Contracts:
 def read_contracts(settings: Settings, place_of: Callable[[int], str]) -> Contracts:
     found = Contracts()
     for number, source in enumerate(settings.contracts):
-        paths = find_files(source.path, (".yml", ".yaml", ".odcs.json"))
+        paths = find_files(source.path, SUFFIXES)
         if not paths and not source.path.is_dir():
             found.mistakes.append(f"{place_of(number)}: contracts: no file matches {source.path}")
         for path in paths:
