@@ -34,7 +34,7 @@ _WORDS = {
     "pattern": "like {}",
     "min_length": "at least {} characters long",
     "max_length": "at most {} characters long",
-    "required": "there",
+    "required": "filled in",
 }
 # What a violation shows to be wrong, which is what diagnosis goes by.
 _MEANINGS = {

@@ -38,11 +38,12 @@ def quality_rule(check: Part, table: Part, column: str | None) -> Keys:
     else:
         keys = _counted(metric, check, table, column) | {"tolerate": _tolerance(check)}
     severity = check["severity"].text.lower()
+    said = (check["description"].text, keys.get("description"))
     named = check["name"].text or check["id"].text
     return keys | {
         "name": named or "_".join(filter(None, (column, metric or kind))),
         "column": column or (),
-        "description": check["description"].text or None,
+        "description": " ".join(filter(None, said)) or None,
         "severity": _SEVERITIES.get(severity),
     }
 
@@ -95,8 +96,11 @@ def _query(check: Part, sql: str) -> Keys:
     if "${" in sql:
         raise Unenforceable("a query with a variable")
     figure = f"SELECT (\n{sql}\n) AS observed"
-    wrong = f"observed IS NULL OR NOT ({' AND '.join(tests)})"
-    return {"query": f"SELECT observed FROM ({figure}) stated\nWHERE {wrong}"}
+    holds = " AND ".join(tests)
+    return {
+        "query": f"SELECT observed FROM ({figure}) stated\nWHERE observed IS NULL OR NOT ({holds})",
+        "description": f"(Wanted: {holds}.)",
+    }
 
 
 def _operands(check: Part, operator: str, words: tuple[str, ...]) -> list[str]:
