@@ -93,3 +93,14 @@ def test_orphans_join_the_incident_of_the_table_that_lost_their_keys(market):
     (incident,) = site.night("DELETE FROM raw.products WHERE product_id < 200")
     assert incident["root_cause"]["asset"] == "raw.products"
     assert "known" in [each["check"] for each in incident["symptoms"]]
+
+
+def test_a_copy_that_differs_joins_the_fault_of_its_original(market):
+    whole = {"name": "whole", "matches": "raw.orders", "sums": ["amount"]}
+    site = market(raw_orders={}, raw_replica={"rules": [whole]})
+    copy = "CREATE OR REPLACE TABLE raw.replica AS FROM raw.orders;"
+    assert site.night(copy) == []
+    cents = "UPDATE raw.orders SET amount = 100 * amount WHERE placed_at >= {day}"
+    (incident,) = site.night(copy + cents)
+    assert incident["root_cause"]["asset"] == "raw.orders"
+    assert "whole" in [each["check"] for each in incident["symptoms"]]

@@ -8,7 +8,7 @@ from observer.checks.stated.rules import summary_of
 from observer.config.rules import RuleKind
 from observer.diagnose.attribution.fit import edits_before, timing
 from observer.diagnose.attribution.upstream import Inquiry
-from observer.diagnose.propagation.effects import folded, places
+from observer.diagnose.propagation.effects import columns_of, folded, places
 from observer.diagnose.propagation.flows import Cause
 from observer.diagnose.propagation.links import links_of
 from observer.metadata.snapshot import Metadata
@@ -81,7 +81,8 @@ def _breaks(fault: Anomaly, rule: Rule) -> bool:
     """Whether it is on the table that the rule compares with, and could break it from there."""
     has_lost_rows = (fault.kind, fault.aspect) == (Kind.VOLUME, Aspect.LOW)
     if rule.original and rule.original.table.id == fault.asset:
-        return fault.kind in (Kind.VOLUME, Kind.DUPLICATES)
+        is_summed = not set(map(folded, rule.columns)).isdisjoint(map(folded, columns_of(fault)))
+        return is_summed or fault.kind in (Kind.VOLUME, Kind.DUPLICATES)
     if not rule.key or rule.key.parent.id not in places(fault):
         return False
     is_of_key = folded(fault.column) in map(folded, rule.key.parent_columns)
