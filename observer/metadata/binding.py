@@ -31,12 +31,8 @@ class Binder:
     def __init__(
         self, settings: Settings, entries: Entries, catalog: Catalog, table: Table
     ) -> None:
-        self._settings, self._entries, self._catalog, self._table = (
-            settings,
-            entries,
-            catalog,
-            table,
-        )
+        self._settings, self._entries = settings, entries
+        self._catalog, self._table = catalog, table
         self._entry = entries.table(table.name) or ANY_TABLE
         self._engine = engine_for(settings.connections[table.name.connection])
 

@@ -87,3 +87,11 @@ def test_values_that_may_not_be_kept_are_not_told(market):
     summary = incident["root_cause"]["summary"]
     assert summary == "revenue where country = a hidden value is lower than usual"
     assert b'"DE"' not in site.stored()
+
+
+def test_a_new_value_is_no_fault(market):
+    site = orders(market, REVENUE, REVENUE | {"name": "floor", "min": 100})
+    site.night()
+    opened = "UPDATE raw.orders SET country = 'BE' WHERE placed_at >= {day} AND order_id % 20 = 0"
+    early = "INSERT INTO raw.orders (country, placed_at) VALUES ('LU', {day} + INTERVAL 25 HOUR)"
+    assert site.night(f"{opened}; {early}") == []

@@ -182,3 +182,15 @@ def test_a_rule_may_not_read_more_than_a_scan_may(market):
         run_cycle(runtime, site.now)
         (error,) = incidents_report(runtime)["errors"]
     assert "the rule once" in error["message"] and "`max_scan_rows`" in error["message"]
+
+
+def test_the_rules_of_an_unchanged_table_stand_without_a_query(market):
+    some = SANE | {"tolerate": "10%", "where": "order_id % 10000 < 50"}
+    site = orders(market, some, {"name": "once", "unique": "order_id"})
+    before = summaries(site.night(spoil(*range(10))))
+    assert before == ["10 rows (20%) break the rule sane"]
+    with site.runtime() as runtime, pytest.MonkeyPatch.context() as patch:
+        patch.delattr("observer.warehouse.connection.Warehouse.scan")
+        run_cycle(runtime, site.now + timedelta(hours=1))
+        report = incidents_report(runtime)
+    assert (summaries(report["incidents"]), report["errors"]) == (before, [])

@@ -1,6 +1,6 @@
 """Measures what a team has stated, and files it beside the table's other series."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -19,7 +19,7 @@ from observer.checks.stated.results import last_result, metric_series, result_of
 from observer.detect.calendar import DAY, HOUR
 from observer.metadata.stated import BusinessMetric, Rule, failure
 from observer.model.errors import BusyError, InputError, UnreachableError, WarehouseError
-from observer.model.scans import MOST_VALUES, Metric, Reading, Scan, Stat, Window
+from observer.model.scans import MOST_VALUES, Metric, Reading, Scan, Segment, Stat, Window
 from observer.series.buckets import moment
 from observer.series.context import Context
 from observer.series.figures import as_kept
@@ -52,7 +52,7 @@ def file_stated(
     if is_settled and not any(each.error and each.digest for each in last.stated):
         return
     filer = _Filer(context, ask)
-    filer.file_rules(scan, readings)
+    filer.file_rules(scan, () if is_unchanged else readings)
     filer.file_metrics()
     results = (result_of(each, filer.errors.get(each.series)) for each in stated)
     context.remember(stated=(*results, *stated.mistakes))
@@ -66,16 +66,17 @@ class _Filer:
         self._context, self._frame, self._ask = context, context.frame, ask
 
     def file_rules(self, scan: Scan, readings: Sequence[Reading]) -> None:
+        """Without readings, the counts of the rules in the scan stand."""
         context, together = self._context, []
         for rule in context.subject.stated.rules:
             self._frame.add(rule.series)
             is_bucketed = rules.is_bucketed(rule, context)
             if not rule.is_of_rows or (context.dated and not is_bucketed):
                 self._attempt([rule], self._count_alone)
-            elif rule.series in scan.metrics and self._first(rule) >= context.first_read:
-                self._file_counts(rule, scan.window, counts_in(rule, readings))
-            else:
+            elif rule.series not in scan.metrics or (readings and self._is_behind(rule)):
                 together.append(rule)
+            elif readings:
+                self._file_counts(rule, scan.window, counts_in(rule, readings))
         if together:
             self._attempt(together, partial(self._count_together, scan))
 
@@ -112,6 +113,9 @@ class _Filer:
         readings = self._ask.scan(Scan(scan.table, asked, window, scan.where))
         for rule in group:
             self._file_counts(rule, window, counts_in(rule, readings))
+
+    def _is_behind(self, rule: Rule) -> bool:
+        return self._first(rule) < self._context.first_read
 
     def _first(self, each: Rule | BusinessMetric) -> int:
         """The first bucket to read: a new series gets its past, and a fault is followed up."""
@@ -161,15 +165,16 @@ class _Filer:
         window = self._window(min(map(self._first, group)))
         readings = as_kept(context.subject, self._ask.scan(metric_scan(group, window)))
         for metric in group:
-            known = [each.segment for each in metric_series(metric, context)]
+            known = [s.segment for s in metric_series(metric, context) if self._had_rows(s)]
             found = (segment for reading in readings[::-1] for segment in reading.segments)
             segments = list(dict.fromkeys((*known, *found)))[:_MOST_SEGMENTS]
             for segment in segments if metric.by else [None]:
-                parts = [each.segments.get(segment) if segment else each for each in readings]
-                # Where the list of values was cut, one that it lacks is unknown.
-                nothing = [None if len(r.segments) >= MOST_VALUES else _EMPTY for r in readings]
-                parts = [part or none for part, none in zip(parts, nothing, strict=True)]
+                parts = list(_parts(readings, segment, segment in known))
                 self._file_figures(metric, metric.series._replace(segment=segment), window, parts)
+
+    def _had_rows(self, series: Metric) -> bool:
+        """A value that has gone for good makes room for another."""
+        return bool((self._frame.add(metrics.base_of(series)) > 0).any())
 
     def _file_figures(
         self,
@@ -188,3 +193,13 @@ class _Filer:
             if follows[index] and (part := parts[position]):
                 values[index] = part.values.get(metric.series, 0.0 if metric.is_total else np.nan)
                 rows[index] = part.rows
+
+
+def _parts(
+    readings: Sequence[Reading], segment: Segment | None, was_seen: bool
+) -> Iterator[Reading | None]:
+    """None where a value is yet to appear, or may have been cut from the list."""
+    for reading in readings:
+        part = reading.segments.get(segment) if segment else reading
+        was_seen = was_seen or part is not None
+        yield part or (_EMPTY if was_seen and len(reading.segments) < MOST_VALUES else None)
