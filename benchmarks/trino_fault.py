@@ -12,6 +12,7 @@ from tests.support.trino import trino
 SIZES, DAYS = (500_000, 5_000_000), 40
 DAY = 86_400
 MAX_GROWTH = 1.1
+HEAP = "6G"  # so that a history fits in one query
 
 
 def rows(count, start, seconds, address):
@@ -63,7 +64,7 @@ def verify(incidents, size):
 
 
 def main():
-    with trino() as cluster:
+    with trino(heap=HEAP) as cluster:
         small, large = (measure(cluster, size) for size in SIZES)
     print(f"\n{'rows':32}{SIZES[0]:11,}{SIZES[1]:11,}")
     for name, figure in large.items():

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from observer.cycle.unchanged import TRUSTED_FOR
-from observer.model.errors import LimitError
+from observer.model.errors import LimitError, QueryTimeoutError
 from observer.model.lineage import LoadedAt
 from observer.model.scans import Reading, Recount, Scan, Window
 from observer.model.tables import Table
@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _RECENT = timedelta(hours=36)  # holds a night's load, whenever it came
-_SHRINK = 8  # each try that runs into a limit may have taken the whole time-out
+# Small steps are dear too: where the filter prunes nothing, each reads the whole table.
+_SHRINK, _SHRINK_AFTER_TIMEOUT = 2, 8
 
 
 class BoundedQueries:
@@ -102,10 +103,11 @@ class BoundedQueries:
                 continue
             try:
                 answers.append(ask(part))
-            except LimitError:
+            except LimitError as error:
                 if step <= 1:
                     raise
-                step = self._steps[scan.table.id] = max(step // _SHRINK, 1)
+                shrink = _SHRINK_AFTER_TIMEOUT if isinstance(error, QueryTimeoutError) else _SHRINK
+                step = self._steps[scan.table.id] = max(step // shrink, 1)
             else:
                 end -= step
         return answers[::-1]

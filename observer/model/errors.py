@@ -29,6 +29,10 @@ class LimitError(WarehouseError):
     """A query ran into a limit on its time, memory or cost. A smaller one may work."""
 
 
+class QueryTimeoutError(LimitError):
+    """The dearest limit to meet: the warehouse has worked for the whole time-out in vain."""
+
+
 class BusyError(WarehouseError):
     """A writer holds a table, or wants it. The query gave way, and may work later."""
 

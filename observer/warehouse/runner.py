@@ -21,7 +21,13 @@ from sqlalchemy.engine import Inspector
 from sqlalchemy.pool import PoolProxiedConnection
 
 from observer.model.durations import format_duration
-from observer.model.errors import BusyError, LimitError, UnreachableError, WarehouseError
+from observer.model.errors import (
+    BusyError,
+    LimitError,
+    QueryTimeoutError,
+    UnreachableError,
+    WarehouseError,
+)
 from observer.warehouse.driver import Driver
 from observer.warehouse.engines.base import Engine, Record, Row, T
 from observer.warehouse.turns import Turns
@@ -246,7 +252,7 @@ class Runner:
         return kind(self.driver.explain(error))
 
     def _timed_out(self) -> WarehouseError:
-        return LimitError(f"the query timed out after {self._limit}")
+        return QueryTimeoutError(f"the query timed out after {self._limit}")
 
     def _unreachable(self, reason: str) -> UnreachableError:
         return UnreachableError(f"cannot reach {self._name}: {reason}")

@@ -12,7 +12,7 @@ from observer.cycle.forecast import cost_lines
 from observer.cycle.preview import forecast, preview
 from observer.cycle.run import Scope
 from observer.cycle.unchanged import ChangeMarks
-from observer.model.errors import LimitError
+from observer.model.errors import LimitError, QueryTimeoutError
 from observer.store.tables import load_record
 from observer.warehouse.connection import Warehouse
 from tests.faults.plant import Plant, cycle, in_process
@@ -135,7 +135,7 @@ def test_a_history_that_times_out_is_read_in_steps(tmp_path, shop, monkeypatch):
     def impatient(warehouse, each):
         if each.window and len(each.window.edges) > 20:
             refused.append(each)
-            raise LimitError("the query timed out after 5m")
+            raise QueryTimeoutError("the query timed out after 5m")
         return scan(warehouse, each)
 
     monkeypatch.setattr(Warehouse, "scan", impatient)
@@ -145,6 +145,23 @@ def test_a_history_that_times_out_is_read_in_steps(tmp_path, shop, monkeypatch):
             history = load_record(db, "shop:main.main.orders").history
     assert history.values[history.series.index("rows")].tolist() == [120] * 29 + [0]
     assert len(refused) == 1
+
+
+def test_a_history_over_the_memory_limit_is_read_in_few_steps(tmp_path, shop, monkeypatch):
+    scan, answered = Warehouse.scan, []
+
+    def cramped(warehouse, each):
+        if each.sample is None:
+            if len(each.window.edges) - 1 > 7:
+                raise LimitError("Query exceeded per-node memory limit")
+            answered.append(len(each.window.edges) - 1)
+        return scan(warehouse, each)
+
+    monkeypatch.setattr(Warehouse, "scan", cramped)
+    with in_process(tmp_path, shop.settings | {"tables": ["orders"]}) as runtime:
+        assert cycle(runtime, START + 3 * HOUR)["errors"] == []
+    assert sum(answered) >= 90
+    assert min(answered[:-1]) > 7 / 2
 
 
 def test_a_sample_or_a_recount_over_the_cap_costs_no_scan(tmp_path, shop, monkeypatch):
