@@ -169,6 +169,13 @@ def test_a_missing_segment_explains_the_mart_that_is_filtered_to_it_for_as_long_
     assert market.night() == market.night() == []
 
 
+def test_a_rare_new_value_is_no_fault_of_a_summary_that_gains_a_group(tmp_path):
+    daily = "SELECT placed_at::DATE AS day, country, count(*) AS n FROM raw.orders GROUP BY ALL"
+    market = Market(tmp_path, models={"mart.countries": daily})
+    assert market.night() == []
+    assert market.night(change("country = 'BE'", "order_id % 10000 = 1")) == []
+
+
 def test_a_reader_of_another_field_is_spared(market):
     (incident,) = market.night(change("doc = replace(doc, 'tier', 'rank')"))
     assert incident["root_cause"]["field"] == "card.tier"

@@ -54,7 +54,8 @@ def _detect(context: Context, series: Sequence[Series], index: int, strictness: 
     totals = np.where(totals > 0, totals, np.nan)
     past = sample.past.copy()
     past[:index] /= totals[:index]
-    rows, past_rows = sample.rows * totals[index], sample.past_rows
+    counted = sample.rows * totals[index]
+    rows, past_rows = counted, sample.past_rows
     is_summary = index >= 2 * MIN_HISTORY and bool((past_rows[-28:] == past_rows[-1]).all())
     is_summary &= not (
         np.nanmax(past[-28:], axis=0, initial=0) > np.nanmin(past[-28:], axis=0, initial=1)
@@ -69,7 +70,9 @@ def _detect(context: Context, series: Sequence[Series], index: int, strictness: 
     least = np.where(
         change < 0, _LEAST_SHARE, np.where(found.expected > 0, _LEAST_GAIN, _LEAST_NEW)
     )
-    counts = (np.abs(change) >= least * strictness) & (np.abs(change) * rows >= _LEAST_ROWS)
+    # A summary's new group may stand for a single row of its input.
+    moved = np.abs(change) * np.where(found.expected > 0, rows, counted)
+    counts = (np.abs(change) >= least * strictness) & (moved >= _LEAST_ROWS)
     if (counts & found.elevated).any():
         counts &= _is_lasting_set(context, series, index)
     return found.only(counts)
