@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from observer.model.errors import UnreachableError, WarehouseError
+from observer.model.errors import QueryTimeoutError, UnreachableError, WarehouseError
 from observer.warehouse import runner, turns
 from tests.support.servers import free_port
 from tests.warehouse.asking import counts
@@ -52,7 +52,7 @@ def test_a_slow_query_times_out_and_the_next_one_works(site):
     table, view = site.create({"n": "int"}, [(1,)]), endless_view(site)
     limit = "8s" if site.kind == "trino" else "1s"
     warehouse = site.connect(timeout=limit, concurrency=1)
-    with pytest.raises(WarehouseError, match=f"^the query timed out after {limit}$"):
+    with pytest.raises(QueryTimeoutError, match=f"^the query timed out after {limit}$"):
         ask_endlessly(warehouse, view)
     assert counts(warehouse, table) == [1]
     assert (warehouse.stats.queries, warehouse.stats.errors) == (2, 1)
