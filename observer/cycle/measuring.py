@@ -29,7 +29,7 @@ from observer.model.tables import Table
 from observer.runtime import Runtime
 from observer.series.frame import CURRENT, ROWS
 from observer.series.subject import Subject
-from observer.store.tables import Revision, load_record, load_state, states_of, with_history
+from observer.store.tables import Record, Revision, load_record, load_state, states_of, with_history
 
 _UNMEASURED = "unmeasured:"  # the topic of a notice, before the name of its column
 _DIMENSION_ROWS = 20_000
@@ -67,12 +67,14 @@ class Measurer:
             if may_recall and unchanged.is_steady(record.state, self._now):
                 state = unchanged.carried_forward(record.state, self._now)
                 return Revision(record, state, record.history), True
-            record = with_history(db, record)
+            record = learned = with_history(db, record)
+            if not record.revision and (former := self._metadata.graph.predecessors.get(asset)):
+                learned = _inherited(load_record(db, former), asset)
         if asset in self._metadata.dropped:
             return Revision(
                 record, judge_missing(record.state, asset, self._now), record.history
             ), True
-        subject = self._runtime.subject(self._metadata, record, self._silences.get(asset, ()))
+        subject = self._runtime.subject(self._metadata, learned, self._silences.get(asset, ()))
         if may_recall and (recalled := self._recall(subject)):
             return Revision(record, *recalled), True
         (state, history), looked = self._look(subject, on_demand)
@@ -277,6 +279,12 @@ class Measurer:
         if refusal and (scans or self._metadata.is_named(table)):
             return (Notice(table.id, SKIPPED, refusal),)
         return ()
+
+
+def _inherited(former: Record, asset: str) -> Record:
+    """What was learned under a model's former name. Its findings were about the old table."""
+    state = replace(former.state, anomalies=(), notices=(), last_read=None, columns=())
+    return Record(asset, state=state, history=former.history)
 
 
 def was_emptied(revision: Revision) -> bool:

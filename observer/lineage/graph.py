@@ -73,6 +73,12 @@ class Graph:
         notes = chain.from_iterable(self.annotations.values())
         return {test.job: (note.asset, test) for note in notes for test in note.tests}
 
+    @cached_property
+    def predecessors(self) -> Mapping[str, str]:
+        """The former table of each model that has been renamed or moved."""
+        notes = chain.from_iterable(self.annotations.values())
+        return {note.successor: note.asset for note in notes if note.successor}
+
     def is_abandoned(self, asset: str) -> bool:
         """Whether dbt left it behind or built it outside production, and nothing took it up."""
         notes = self.annotations.get(asset, ())

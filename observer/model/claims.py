@@ -68,6 +68,7 @@ class Note:
     loaded_at: LoadedAt | None = None
     tests: tuple[DataTest, ...] = ()
     abandoned: bool = False
+    successor: Place | None = None  # of an abandoned table: the one built in its place
 
 
 @dataclass(frozen=True, slots=True)

@@ -131,6 +131,7 @@ class Annotation:
     loaded_at: LoadedAt | None = None
     tests: tuple[DataTest, ...] = ()
     abandoned: bool = False  # production no longer builds it, or never did
+    successor: str | None = None  # the asset that is built in its place
 
 
 class Definition(NamedTuple):

@@ -190,6 +190,21 @@ def test_a_renamed_model_keeps_its_runs_and_its_old_table_is_let_go(team):
     assert team.check() == []
 
 
+def test_a_renamed_models_table_is_judged_by_the_history_of_the_old_one(team):
+    team.config["tables"] = ["mart.*"]
+    team.sql("CREATE OR REPLACE TABLE raw.calls AS SELECT 'p' || n port FROM range(500) t(n)")
+    for _ in range(10):
+        team.dbt()
+        assert team.check(DAY) == []
+    team.models[0] = "dues"
+    team.dbt()
+    assert team.check(DAY) == []
+    team.dbt()
+    team.sql("UPDATE mart.dues SET port = NULL WHERE rowid % 2 = 0")
+    assert team.check(DAY) == ["50% null, usually 0%"]
+    assert team.incidents[0]["root_cause"]["asset"] == "mart.dues"
+
+
 @pytest.mark.parametrize("last_command", [None, "generate"])
 def test_a_night_without_a_run_is_one_incident_unless_the_run_was_overwritten(
     tmp_path, last_command
@@ -226,6 +241,15 @@ def test_a_stated_limit_applies_however_the_load_is_dated(tmp_path, stated):
     team.dbt()
     assert team.check() == []
     assert team.check(3 * HOUR) == ["no load for 9h, over the limit of 8h"]
+
+
+def test_a_limit_whose_sql_may_not_be_run_is_a_notice(team):
+    limit = {"error_after": {"count": 8, "period": "hour"}}
+    team.source = {"loaded_at_query": "select now()", "freshness": limit}
+    team.dbt()
+    team.check()
+    told = [each for each in team.notices if "dbt source freshness" in each]
+    assert len(told) == team.sends
 
 
 def test_the_result_of_source_freshness_is_a_test(team):

@@ -232,6 +232,7 @@ def _annotations(scope: ClaimScope) -> Iterable[Annotation]:
                 for t in note.tests
             ),
             note.abandoned,
+            scope.assets[note.successor] if note.successor else None,
         )
         if annotation != Annotation(asset):
             yield annotation

@@ -141,8 +141,10 @@ class _Resolver:
         rendered = bool(unit.claim.script and unit.claim.script.rendered)
         same = partial(same_wording, dialects=scope.dialects(), rendered=rendered)
         facts = remember(facts, self.stored.get(key), self.names.catalog, same, self.now)
-        if facts.notices:  # each has a claim of its own, and an end
-            standing = tuple(each for each in facts.notices if (each.until or self.now) > self.now)
+        if facts.notices:  # each has a claim of its own
+            standing = tuple(
+                each for each in facts.notices if not each.until or each.until > self.now
+            )
             facts = replace(
                 facts, notices=standing, review_at=standing[0].until if standing else None
             )

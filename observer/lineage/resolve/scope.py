@@ -56,7 +56,7 @@ class ClaimScope:
 def _places(claim: Claim) -> Iterable[Place]:
     places = [build.target for build in claim.builds if build.target]
     places += [link.source for build in claim.builds for link in build.links]
-    places += [note.place for note in claim.notes if note.place]
+    places += [place for note in claim.notes for place in (note.place, note.successor) if place]
     return dict.fromkeys((*places, *claim.outputs))
 
 

@@ -12,6 +12,7 @@ from observer.lineage.readers.documents import Json, at, items, mapping, text, t
 from observer.model.catalog import EXPOSURE_PREFIX
 from observer.model.claims import DBT, Build, Claim, Dependency, Note, Place, Script, Unit
 from observer.model.errors import InputError
+from observer.model.findings import Notice
 from observer.model.fingerprints import fingerprint
 from observer.model.jobs import INVOCATION_PREFIX
 from observer.model.lineage import FRESHNESS, DataTest, Exposure
@@ -69,7 +70,7 @@ class Manifest:
             if node.get("resource_type") == "exposure":
                 claims[key] = self._exposure(key, node)
             elif key in self.places and node.get("resource_type") == "source":
-                claims[key] = self._claim(key, notes=(self._note(key, node),))
+                claims[key] = self._source(key, node)
             elif key in self.places:
                 claims[key] = self._model(key, node, known[key].claim if key in known else None)
         built = sorted(place for key, place in self.places.items() if key.startswith(BUILT))
@@ -111,6 +112,18 @@ class Manifest:
             loaded_at=properties.loaded_at_sql(node, is_trusted=self._home.connection is not None),
             tests=tuple(self._data_tests(key, node)),
         )
+
+    def _source(self, key: str, node: Json) -> Claim:
+        note = self._note(key, node)
+        claim = self._claim(key, (note,))
+        if note.loaded_at == properties.loaded_at_sql(node, is_trusted=True):
+            return claim
+        summary = (
+            f"{key} dates its loads by SQL, which is not run for artifacts that are sent;"
+            " run `dbt source freshness` and send sources.json too"
+        )
+        notice = Notice(None, key, summary, INVOCATION_PREFIX + self.project)
+        return replace(claim, notices=(notice,))
 
     def _exposure(self, key: str, node: Json) -> Claim:
         name = text(node, "name") or key

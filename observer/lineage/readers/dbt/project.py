@@ -97,7 +97,7 @@ class Project:
     def _gone(self, model: Claim, place: Place, heir: Place | None) -> Claim:
         fate = f"builds {_shown(heir)} in place of" if heir else "no longer builds"
         notice = self._notice(place.name, f"{fate} {_shown(place)}, which is no longer watched")
-        notes = (Note(place, abandoned=True),)
+        notes = (Note(place, abandoned=True, successor=heir),)
         return Claim("dbt", model.location, notes=notes, database=model.database, notices=(notice,))
 
     def _passed_over(
