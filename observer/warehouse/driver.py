@@ -49,6 +49,11 @@ class Driver:
         sa.event.listen(pool, "connect", lambda connection, _: engine.prepare(connection))
         return pool
 
+    @property
+    def has_idle_connection(self) -> bool:
+        queue = self._pool and self._pool.pool
+        return isinstance(queue, sa.QueuePool) and queue.checkedin() > 0
+
     def release(self) -> None:
         """Closes the idle connections."""
         if self._pool:

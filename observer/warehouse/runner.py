@@ -1,7 +1,8 @@
 """Runs queries: marked as ours, a few at a time, and never for longer than the time-out.
 
-A driver may wait for a hung server for ever. So each query runs in a thread of its own, which
-its caller can walk away from.
+A driver may wait for a hung server for ever. So a query runs in a thread of its own, which its
+caller can walk away from. Starting one costs as much as a small scan, so where a driver can be cut
+off, the caller runs the query itself, and only one that takes a while gets a thread to watch it.
 
 Where a reader's locks can hold up a writer, we are the one who gives way: a query waits for a lock
 only briefly, and is stopped when a writer waits for it.
@@ -12,8 +13,10 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -28,6 +31,7 @@ from observer.model.errors import (
     UnreachableError,
     WarehouseError,
 )
+from observer.system.threads import in_background
 from observer.warehouse.driver import Driver
 from observer.warehouse.engines.base import Engine, Record, Row, T
 from observer.warehouse.turns import Turns
@@ -37,7 +41,8 @@ log = logging.getLogger(__name__)
 COMMENT = "/* observer */"
 GRACE = 3.0  # seconds that a server has to confirm an interrupt
 _LOCK_POLL = 0.1
-_WRITER_POLL = 0.5  # how often a running query looks for a writer that waits for it
+_WATCH_POLL = 0.1
+_WRITER_POLL = 0.4  # how often a running query looks for a writer that waits for it
 _FIRST_WORD = re.compile(r"\s*(\w+)")
 
 
@@ -59,7 +64,9 @@ class Stats:
 class _Job:
     work: Callable[[PoolProxiedConnection, Any], Any]  # given a connection and its cursor
     deadline: float
-    sql: str | None = None
+    sql: str | None
+    is_inline: bool  # it runs on its caller's thread
+    watcher: Future[WarehouseError | None] | None = None  # of such a one, if it takes a while
     done: threading.Event = field(default_factory=threading.Event)
     live: tuple[Any, Any] | None = None  # the driver's connection and cursor, while `work` runs
     stopped: bool = False
@@ -80,6 +87,7 @@ class Runner:
         self._turns = Turns(self.driver.release) if engine.in_a_file else None
         self._lock = threading.Lock()
         self._jobs: set[_Job] = set()
+        self._is_watching = False
         self._cancelled = False
         self._outage: UnreachableError | None = None
 
@@ -113,18 +121,46 @@ class Runner:
             if self._outage is not earlier:  # those in the queue need not each wait to learn it
                 raise UnreachableError(str(self._outage))
             started = time.monotonic()
-            job = _Job(work, started + self._engine.timeout, sql)
+            job = _Job(work, started + self._engine.timeout, sql, self._may_run_inline())
             with self._lock:
                 if self._cancelled:
                     raise self._cancellation()
                 self._jobs.add(job)
-            threading.Thread(target=self._work, args=(job,), daemon=True).start()
-            error = self._await(job)
+            error = self._run_inline(job) if job.is_inline else self._run_apart(job)
             self._record(job, error, time.monotonic() - started)
         if error:
             raise error
         result: T = job.result
         return result
+
+    def _may_run_inline(self) -> bool:
+        """Connecting cannot be cut off, and the main thread must stay free for Ctrl-C."""
+        is_worker = threading.current_thread().daemon
+        return self._engine.can_be_cut_off and is_worker and self.driver.has_idle_connection
+
+    def _run_apart(self, job: _Job) -> WarehouseError | None:
+        threading.Thread(target=self._work, args=(job,), daemon=True).start()
+        return self._await(job)
+
+    def _run_inline(self, job: _Job) -> WarehouseError | None:
+        with self._lock:
+            if not self._is_watching:
+                threading.Thread(target=self._watch, daemon=True).start()
+                self._is_watching = True
+        self._work(job)
+        return job.watcher.result() if job.watcher else job.error
+
+    def _watch(self) -> None:
+        """Gives a watcher to each inline query that it finds running. Ends once none is."""
+        while True:
+            time.sleep(_WATCH_POLL)
+            with self._lock:
+                inline = [job for job in self._jobs if job.is_inline]
+                for job in inline:
+                    job.watcher = job.watcher or in_background(partial(self._await, job))
+                if not inline:
+                    self._is_watching = False
+                    return
 
     def batch(self) -> AbstractContextManager[None]:
         return self._turns.batch() if self._turns else nullcontext()
@@ -138,7 +174,7 @@ class Runner:
         deadline = time.monotonic() + 1
         for job in jobs:
             if not job.done.wait(deadline - time.monotonic()):
-                self._stop(job)  # the first interrupt may have overtaken the query
+                self._abandon(job)
                 job.error = self._cancellation()
                 job.done.set()
 
@@ -156,11 +192,10 @@ class Runner:
         self._stop(job)
         if job.done.wait(GRACE):
             return job.error
-        self._stop(job)  # the first interrupt may have overtaken the query
-        if live := job.live:
-            _in_background(self._engine.abandon, live[0])
-            if self._engine.in_a_file or not self._engine.stops_queries:
-                return self._timed_out()
+        was_running = job.live is not None
+        self._abandon(job)
+        if was_running and (self._engine.in_a_file or not self._engine.stops_queries):
+            return self._timed_out()
         return self._unreachable(f"no answer within {self._limit}")
 
     def _give_way(self, job: _Job) -> None:
@@ -173,6 +208,11 @@ class Runner:
         job.stopped = True
         if live := job.live:
             _in_background(self.driver.interrupt, *live)
+
+    def _abandon(self, job: _Job) -> None:
+        self._stop(job)  # the first interrupt may have overtaken the query
+        if live := job.live:
+            _in_background(self._engine.abandon, live[0])
 
     def _record(self, job: _Job, error: WarehouseError | None, seconds: float) -> None:
         with self._lock:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from observer.model.errors import QueryTimeoutError, UnreachableError, WarehouseError
+from observer.system.threads import DaemonThreads, in_background
 from observer.warehouse import runner, turns
 from tests.support.servers import free_port
 from tests.warehouse.asking import counts
@@ -41,6 +42,10 @@ def eventually(condition):
 def endless_view(site):
     site.execute(f"CREATE VIEW {site.path('endless')} AS {ENDLESS[site.kind]}")
     return site.table("endless")
+
+
+# A cycle's workers are daemon threads, which run the queries of some engines themselves.
+by_any_caller = pytest.mark.parametrize("callers", [ThreadPoolExecutor, DaemonThreads])
 
 
 def ask_endlessly(warehouse, view):
@@ -140,13 +145,16 @@ def test_a_restart_is_noticed_only_while_the_server_is_down(site, request):
 
 
 @on("postgres", "mysql", "trino")
-def test_a_frozen_server_is_unreachable_and_leaves_no_thread_behind(site, request, monkeypatch):
+@by_any_caller
+def test_a_frozen_server_is_unreachable_and_leaves_no_thread_behind(
+    site, callers, request, monkeypatch
+):
     monkeypatch.setattr(runner, "GRACE", 0.3)
     table = site.create({"n": "int"}, [(1,)])
     warehouse = site.connect(timeout="5s" if site.kind == "trino" else "1s", concurrency=1)
     counts(warehouse, table)
     threads = threading.active_count()
-    with server_of(site, request).frozen(), ThreadPoolExecutor(5) as pool:
+    with server_of(site, request).frozen(), callers() as pool:
         asked = [pool.submit(counts, warehouse, table) for _ in range(5)]
         assert {repr(query.exception(30))[:44] for query in asked} == {
             "UnreachableError('cannot reach wh: no answer"
@@ -154,6 +162,28 @@ def test_a_frozen_server_is_unreachable_and_leaves_no_thread_behind(site, reques
     assert warehouse.stats.errors == 1  # those in the queue did not each wait in turn
     assert counts(warehouse, table) == [1]
     eventually(lambda: threading.active_count() <= threads)
+
+
+@on("postgres")
+def test_a_worker_that_runs_its_own_query_is_freed_by_the_time_out(site):
+    table, view = site.create({"n": "int"}, [(1,)]), endless_view(site)
+    warehouse = site.connect(timeout="1s", concurrency=1)
+    counts(warehouse, table)
+    slow = in_background(lambda: ask_endlessly(warehouse, view))
+    assert isinstance(slow.exception(30), QueryTimeoutError)
+    assert in_background(lambda: counts(warehouse, table)).result(30) == [1]
+
+
+@on("postgres")
+def test_cancel_frees_a_worker_from_a_frozen_server(site, request):
+    view, warehouse = endless_view(site), site.connect(timeout="1h")
+    warehouse.defaults()
+    asked = in_background(lambda: ask_endlessly(warehouse, view))
+    eventually(lambda: site.execute(RUNNING["postgres"]))
+    with server_of(site, request).frozen():
+        warehouse.cancel()
+        assert "cancelled" in str(asked.exception(30))
+    site.execute(RUNNING["postgres"].replace("SELECT 1", "SELECT pg_cancel_backend(pid)"))
 
 
 SERVERS = ["postgresql://{}/db", "mysql://{}/db", "redshift://{}/db", "trino://{}/memory"]

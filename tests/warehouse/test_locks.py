@@ -1,14 +1,13 @@
 """A writer never waits long for us, and is never aborted."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from observer.model.errors import BusyError
 from tests.warehouse.asking import counts
 from tests.warehouse.sites import on
-from tests.warehouse.test_faults import RUNNING, eventually
+from tests.warehouse.test_faults import RUNNING, by_any_caller, eventually
 
 
 @on("postgres", "mysql")
@@ -28,12 +27,15 @@ def test_a_locked_table_is_not_waited_for(site):
 
 
 @on("postgres", "mysql")
-def test_a_long_scan_gives_way_to_a_writer_and_to_no_one_else(site):
+@by_any_caller
+def test_a_long_scan_gives_way_to_a_writer_and_to_no_one_else(site, callers):
     site.create({"n": "int"}, [(1,)])
     site.execute(f"CREATE VIEW {site.path('v')} AS SELECT n FROM {site.path('t')}")
     slow = "SLEEP(600) = 0" if site.kind == "mysql" else "pg_sleep(600) IS NULL"
-    with ThreadPoolExecutor() as pool:
-        scan = pool.submit(counts, site.connect(timeout="60s"), site.table("v"), None, slow)
+    warehouse = site.connect(timeout="60s")
+    warehouse.tables()
+    with callers() as pool:
+        scan = pool.submit(counts, warehouse, site.table("v"), None, slow)
         eventually(lambda: site.execute(RUNNING[site.kind]))
         site.execute(f"INSERT INTO {site.path('t')} VALUES (2)")
         time.sleep(1.2)

@@ -72,6 +72,7 @@ class Engine:
     in_a_file: ClassVar[bool] = False
     autocommits: ClassVar[bool] = True
     stops_queries: ClassVar[bool] = True  # so one that outlives its time-out means a hung server
+    can_be_cut_off: ClassVar[bool] = False  # `abandon` frees the thread, and connecting times out
     names_catalog: ClassVar[bool] = True  # whether SQL has three-part names
     enforces_types: ClassVar[bool] = True  # if not, a column may hold anything, and dates are text
     holds_up_writers: ClassVar[bool] = False  # with its locks; see `Driver.is_wanted`

@@ -73,6 +73,7 @@ class Postgres(Engine):
     dialect = "postgres"
     names_catalog = False
     max_aggregates = 1_400  # of 1,664 columns, and keys and segments take some
+    can_be_cut_off = True
     holds_up_writers = True
     hides_tables = False
     spools_rows = True
