@@ -123,8 +123,15 @@ class Check:
     def is_on(self, monitors: Monitors) -> bool:
         return not self.monitors or self.settings(monitors) is not None
 
+    def has_nothing_new(self, context: Context) -> bool:
+        """At most checks of a day only the unfinished bucket has changed."""
+        return self.buckets is complete_buckets and context.past_is_as_before
+
     def settings(self, monitors: Monitors) -> Any:
-        return next(filter(None, (getattr(monitors, name) for name in self.monitors)), None)
+        for name in self.monitors:
+            if (settings := getattr(monitors, name)) is not None:
+                return settings
+        return None
 
     def strictness(self, monitors: Monitors) -> float:
         return STRICTNESS[getattr(self.settings(monitors), "sensitivity", "medium")]

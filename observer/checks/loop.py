@@ -34,7 +34,7 @@ def series_of(check: Check, context: Context) -> list[Series]:
 
 
 def evaluate(check: Check, context: Context) -> Report:
-    if not (series := series_of(check, context)):
+    if check.has_nothing_new(context) or not (series := series_of(check, context)):
         return Report()
     buckets = check.buckets(context)
     deciding = buckets.deciding

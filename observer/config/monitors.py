@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import timedelta
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -21,6 +22,7 @@ from observer.config.fields import (
     is_on,
 )
 from observer.config.rules import MetricSettings, RuleSettings, Statement
+from observer.model.fingerprints import fingerprint
 from observer.model.names import Pattern
 from observer.model.profiles import ColumnRole, Shape
 from observer.model.scans import TimestampFormat
@@ -179,6 +181,19 @@ class TableSettings(Entry):
     @property
     def pattern(self) -> Pattern:
         return Pattern.parse(self.name, self.connection)
+
+    @property
+    def digest(self) -> str:
+        """Of what it says, and not of where it stands in the file."""
+        return _digest(self)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.connection))
+
+
+@lru_cache(maxsize=1024)  # many tables share one entry
+def _digest(settings: TableSettings) -> str:
+    return fingerprint(dict(settings, source=None))
 
 
 ANY_TABLE = TableSettings.model_validate("*")  # all the defaults

@@ -33,7 +33,6 @@ class ChangeMarks:
         self._listed = dict(runtime.change_marks)
         self._unresolved = {problem.asset for problem in metadata.problems}
         self._common = runtime.calendar.zone.key, runtime.settings.evidence.values
-        self._settings: dict[int, str] = {}  # many tables share one entry
 
     def of(self, asset: str) -> str | None:
         """It also covers all else that a scan depends on. None if the table must be read."""
@@ -48,12 +47,10 @@ class ChangeMarks:
         ]
         if None in reads or None in others:
             return None
-        if id(entry) not in self._settings:
-            self._settings[id(entry)] = repr(dict(entry, source=None))
         return fingerprint(
             [rows, *others],
             self._common,
-            self._settings[id(entry)],
+            entry.digest,
             [(column.name, column.type) for column in metadata.tables[asset].columns],
             repr(metadata.graph.annotations.get(asset)),
             sorted(metadata.join_and_filter.get(asset, ())),

@@ -23,6 +23,11 @@ def join_name(*parts: str) -> str:
     )
 
 
+@lru_cache(maxsize=65_536)
+def _id(name: "TableName") -> str:
+    return f"{name.connection}:{join_name(name.catalog, name.schema, name.table)}"
+
+
 def split_name(text: str) -> tuple[str, ...]:
     if '"' not in text:
         return tuple(text.split("."))
@@ -56,7 +61,7 @@ class TableName(NamedTuple):
 
     @property
     def id(self) -> str:
-        return f"{self.connection}:{join_name(self.catalog, self.schema, self.table)}"
+        return _id(self)
 
 
 @lru_cache(maxsize=65_536)

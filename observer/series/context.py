@@ -89,6 +89,14 @@ class Context:
         return self.dated and not state.anomalies and state.judged_under == self.subject.terms
 
     @cached_property
+    def past_is_as_before(self) -> bool:
+        """Likewise, and no bucket has changed but those after the last complete one."""
+        if not self.is_as_before or self.newly_complete.any():
+            return False
+        past = slice(self.complete.nonzero()[0].max(initial=-1) + 1)
+        return self.frame.values[past].tobytes() == self.before[past].tobytes()
+
+    @cached_property
     def silenced(self) -> Flags:
         """Buckets that an announced backfill wrote to."""
         return np.asarray(self.frame.get(SILENCED) == 1)
@@ -106,7 +114,8 @@ class Context:
         return self.timetables[stage]
 
     def remember(self, **changes: Any) -> None:
-        self.state = replace(self.state, **changes)
+        if any(getattr(self.state, name) != value for name, value in changes.items()):
+            self.state = replace(self.state, **changes)
 
     def levels(self) -> dict[Series, Feedback]:
         """The series whose present level a person has accepted."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import compress
 
 import numpy as np
 
@@ -53,7 +54,7 @@ def file_dated(
     begun, whole = stages[BEGUN], stages[WHOLE]
     complete = _complete(frame, whole, read[:, 0], first, seconds, layout)
     if state.scanned_at and (frame.get(PEAK) > 0).any():
-        totals = [isinstance(each, Metric) and each.stat is Stat.MAGNITUDE for each in series]
+        totals = [i for i, each in enumerate(metrics, 2) if each.stat is Stat.MAGNITUDE]
         topped_up = _topped_up(stored[:, totals], read[:, totals], first)
         between = (min(state.scanned_at.timestamp(), seconds), seconds)
         _note_arrivals(subject, frame, (begun, whole), read[:, 0], topped_up, between)
@@ -63,8 +64,8 @@ def file_dated(
     fill = _fill_seconds(frame, layout.step)
     complete &= frame.ends + fill <= seconds
     rows, newest = np.fmax(stored[:, :2], read[:, :2]).T
-    period = summed_days(subject, rows, newest, layout.step)
-    complete &= ~((rows > 0) & (seconds < frame.starts + period * DAY))
+    if period := summed_days(subject, rows, newest, layout.step):
+        complete &= ~((rows > 0) & (seconds < frame.starts + period * DAY))
 
     newly = complete & (frame.get(COMPLETE) != 1)
     fresh = _file(subject, frame, series, read, first, complete)
@@ -109,7 +110,8 @@ def _lay_out(
         read[index, :2] = reading.rows, newest
     read[first : first + len(readings), 2:] = figures
     # An unfinished bucket that is now beyond the history will never be whole.
-    frame.forget((frame.get(COMPLETE) == 0) & (np.arange(len(frame)) < first))
+    for index in np.flatnonzero(frame.get(COMPLETE)[:first] == 0).tolist():
+        frame.forget(index)
     if frame.get(COMPLETE)[-1] == 1:  # the clock has stepped back into it
         frame.forget(-1)
     rows, oldest_kept = np.fmax(read[:, 0], frame.get(ROWS)), max(len(frame) - layout.kept, 0)
@@ -126,12 +128,12 @@ def _lay_out(
 def mark_silenced(subject: Subject, frame: Frame, before: Floats, now: float) -> None:
     """Buckets that overlap a silence, or whose rows change during one, are not learned from."""
     silenced, rows = frame.get(SILENCED), frame.get(ROWS)
-    changed = rows != before[:, frame.positions([ROWS])[0]]
     for start, end in subject.silences:
         first, last = start.timestamp(), min(end.timestamp(), now)
         if first <= now:
             silenced[(frame.starts <= last) & (first < frame.ends)] = 1
         if first <= now <= last and subject.state.scanned_at:
+            changed = rows != before[:, frame.positions([ROWS])[0]]
             silenced[changed & (rows == rows)] = 1
 
 
@@ -140,6 +142,8 @@ def _birth(rows: Floats, step: int) -> int:
     filled = np.flatnonzero(rows > 0)
     if not len(filled):
         return len(rows) - 1
+    if filled[-1] - filled[0] < len(filled):  # it has no gap
+        return int(filled[0])
     # A few trial rows, long before the first real load, do not make it old.
     for gap in np.flatnonzero(np.diff(filled) > max(7 * DAY // step, 2))[::-1] + 1:
         if rows[filled[:gap]].sum() < np.median(rows[filled[gap:]]) / 10:
@@ -165,10 +169,12 @@ def _complete(
 ) -> Flags:
     """A bucket is complete once it has closed and its rows have had their usual time to land."""
     complete = np.asarray(frame.get(COMPLETE) == 1)
+    if not (closed := np.flatnonzero(~complete & (frame.ends <= now)).tolist()):
+        return complete
     filled = np.flatnonzero(rows > 0)
     # Unless rows are known to land late, those in a later bucket show that this one is over.
     overtaken = filled[-1] if len(filled) and not (whole.lands_late or layout.refined) else 0
-    for index in np.flatnonzero(~complete & (frame.ends <= now)).tolist():
+    for index in closed:
         lag = whole.lag(index) if index >= max(first, overtaken) else 0
         complete[index] = now >= frame.ends[index] + (
             layout.allowed_lateness if lag is None else lag
@@ -179,8 +185,8 @@ def _complete(
 def _awaits_first_load(subject: Subject, frame: Frame, read: Floats, now: float) -> Flags:
     """When first seen, the newest rows end early in their bucket. The rest may come in a day."""
     state, waits = subject.state, np.zeros(len(frame), dtype=bool)
-    filled = np.flatnonzero(read[:, 0] > 0)
-    if len(filled) and state.arrivals.last_at == state.watched_since:
+    is_first_sight = state.arrivals.last_at == state.watched_since
+    if is_first_sight and len(filled := np.flatnonzero(read[:, 0] > 0)):
         last, ends = filled[-1], np.fmax(frame.get(NEWEST), read[:, 1])
         usual = median(ends[:last, None])[0]
         is_unchanged = not read[last, 0] > frame.get(ROWS)[last]
@@ -238,30 +244,26 @@ def _file(
     What was stored as healthy stays, since a rebuilt table can rewrite its past and would then look
     normal against itself. Only the newest complete bucket, which decides, always follows the table.
     """
-    positions, rows = frame.positions(series), frame.get(ROWS)
+    positions, rows = np.array(frame.positions(series)), frame.get(ROWS)
     settled = np.flatnonzero(complete)
     filled = settled[read[settled, 0] > 0]
     deciding = {*settled[-1:].tolist(), *filled[-1:].tolist()}
     if subject.profile.shape is Shape.UPSERTED:
         deciding = {index for index in deciding if not read[index, 0] < rows[index]}
-    is_new = np.array(positions) >= len(subject.history.series)
-    judged = [len(frame) - 1]
-    week_before = np.interp(frame.starts - WEEK, frame.starts, rows, left=0)
-    topped_up_to = _LATE_ROWS * np.fmax(rows, week_before)
-    for index in range(first, len(frame)):
-        follows = frame.faulty[index, positions]
-        if index in deciding or frame.get(COMPLETE)[index] != 1 or follows[0]:
-            follows = np.ones(len(positions), dtype=bool)
-        elif not rows[index] or rows[index] < read[index, 0] < topped_up_to[index]:
-            frame.values[index, positions[:2]] = read[index, :2]
-        if follows.any():
-            judged.append(index)
-        follows |= is_new
-        frame.values[index, np.compress(follows, positions)] = read[index, follows]
-    fill_in_zeros(
-        frame, [s for s, new in zip(series, is_new, strict=True) if new and isinstance(s, Metric)]
+    week_before = np.interp(frame.starts[first:] - WEEK, frame.starts, rows, left=0)
+    was, read = rows[first:], read[first:]
+    follows = frame.faulty[first:, positions]
+    follows[follows[:, 0] | (frame.get(COMPLETE)[first:] != 1)] = True
+    follows[[index - first for index in deciding if index >= first]] = True
+    judged = first + follows.any(axis=1).nonzero()[0]
+    is_topped_up = (was < read[:, 0]) & (read[:, 0] < _LATE_ROWS * np.fmax(was, week_before))
+    follows[(was == 0) | is_topped_up, :2] = True
+    is_new = positions >= len(subject.history.series)
+    frame.values[first:, positions] = np.where(
+        follows | is_new, read, frame.values[first:, positions]
     )
-    return min(*judged, _last_filled(frame))
+    fill_in_zeros(frame, [each for each in compress(series, is_new) if isinstance(each, Metric)])
+    return min(*judged.tolist(), len(frame) - 1, _last_filled(frame))
 
 
 def _last_filled(frame: Frame) -> int:

@@ -47,11 +47,11 @@ def expect_rows(
     skip = frame.flags(series).copy()
     if any(each.lasting and each.series == series for each in state.anomalies):
         skip[first:] = True  # by now the range may be too wide to keep the fault from training
-    levels = (f.start for f in state.feedback if (f.series, f.teaches) == (series, Teaching.LEVEL))
-    accepted = np.isin(frame.starts, list(levels))
+    levels = [f.start for f in state.feedback if (f.series, f.teaches) == (series, Teaching.LEVEL)]
+    accepted = np.isin(frame.starts, levels) if levels else None
     sensitivity = volume.sensitivity if volume else "medium"
-    arrays = (each.tobytes() for each in (frame.starts, rows, skip, accepted))
-    basis = fingerprint(*arrays, subject.calendar, layout.step, first, watched, sensitivity)
+    terms = levels, subject.calendar, layout.step, first, watched, sensitivity
+    basis = fingerprint(*terms, data=frame.starts.tobytes() + rows.tobytes() + skip.tobytes())
     if basis == state.expected_rows.basis:
         return state.expected_rows
     found = judge_counts(
@@ -60,7 +60,7 @@ def expect_rows(
         subject.calendar,
         step_seconds=layout.step,
         skip=skip[None, :],
-        accepted=accepted[None, :] if accepted.any() else None,
+        accepted=accepted[None, :] if accepted is not None and accepted.any() else None,
         watched_from=watched,
         last=len(frame) - first,
         sensitivity=sensitivity,

@@ -21,7 +21,12 @@ _NEGLIGIBLE = 0.05  # of a segment's rows
 
 
 def rows_of(segment: Segment) -> Metric:
-    return Metric(Stat.ROWS, segment=segment)
+    return Metric(Stat.ROWS, (), None, None, segment)
+
+
+def of_the_table(series: Metric) -> Metric:
+    """What a segment's series measures."""
+    return Metric(series.stat, series.columns, series.field, series.detail, None, series.name)
 
 
 def rows_with_a_value(dimension: Dimension) -> Metric:
@@ -37,8 +42,7 @@ def tabulate(
         readings = as_kept(subject, readings)
         ours = _segment_series(subject.history, scan, readings)
         series += [*map(rows_with_a_value, scan.dimensions), *ours]
-        rows = np.array([each.rows or np.nan for each in readings])
-        columns.append(_segment_figures(scan, readings, ours, rows))
+        columns.append(_segment_figures(scan, readings, ours))
     return series, np.hstack(columns)
 
 
@@ -111,30 +115,34 @@ def _hidden(subject: Subject, segment: Segment) -> Segment:
     return Segment(segment.dimension, fingerprint(subject.table.id, *segment), hidden=True)
 
 
-def as_kept(subject: Subject, readings: Sequence[Reading]) -> list[Reading]:
+def as_kept(subject: Subject, readings: Sequence[Reading]) -> Sequence[Reading]:
     """A value that has been hidden stays so, or its series would begin again."""
     stored = {each.segment for each in subject.history.series if isinstance(each, Metric)}
-    names = {
-        segment: digest
-        if (digest := _hidden(subject, segment)) in stored
-        else _kept(subject, segment)
-        for segment in {segment for reading in readings for segment in reading.segments}
-    }
+    has_digests = {each.dimension for each in stored if each and each.hidden}
+    renamed = {}
+    for segment in {segment for reading in readings for segment in reading.segments}:
+        if segment.dimension in has_digests and (digest := _hidden(subject, segment)) in stored:
+            renamed[segment] = digest
+        elif (kept := _kept(subject, segment)) is not segment:
+            renamed[segment] = kept
+    if not renamed:
+        return readings
     return [
-        replace(r, segments={names[s]: part for s, part in r.segments.items()}) for r in readings
+        replace(r, segments={renamed.get(s, s): part for s, part in r.segments.items()})
+        for r in readings
     ]
 
 
 def _segment_series(history: History, scan: Scan, readings: Sequence[Reading]) -> list[Metric]:
     """Those in the history, and as many new ones as there is room for, the largest first."""
-    measured = {*scan.segment_metrics, Metric(Stat.ROWS)}
+    measured = set(scan.segment_metrics)
     stored = dict.fromkeys(s for s in history.series if isinstance(s, Metric) and s.segment)
+    counted = {each.segment for each in stored if each.stat is Stat.ROWS}
     known = dict.fromkeys(
         each
         for each in stored
-        if each.segment and each.segment.dimension in scan.dimensions
-        if each._replace(segment=None) in measured
-        if rows_of(each.segment) in stored
+        if each.segment in counted and each.segment and each.segment.dimension in scan.dimensions
+        if each.stat is Stat.ROWS or of_the_table(each) in measured
     )
     room = max(MOST_SEGMENT_SERIES - len(stored), 0)
     return [*known, *[each for each in _candidates(scan, readings) if each not in known][:room]]
@@ -152,16 +160,14 @@ def _candidates(scan: Scan, readings: Sequence[Reading]) -> Iterator[Metric]:
     yield from map(rows_of, largest)
     for segment in largest:
         telling = [part for part in parts[segment] if part.rows >= LEAST_ROWS]
-        for metric in scan.segment_metrics:
+        for metric in scan.segment_metrics if telling else ():
             is_present = any(part.values.get(metric) for part in telling)
             if is_present and metric.dimension != segment.dimension:
                 yield metric._replace(segment=segment)
 
 
-def _segment_figures(
-    scan: Scan, readings: Sequence[Reading], series: Sequence[Metric], rows: Floats
-) -> Floats:
-    places = [(each.segment, each._replace(segment=None)) for each in series if each.segment]
+def _segment_figures(scan: Scan, readings: Sequence[Reading], series: Sequence[Metric]) -> Floats:
+    places = [(each.segment, of_the_table(each)) for each in series if each.segment]
     figures = np.full((len(readings), len(scan.dimensions) + len(series)), np.nan)
     for index, reading in enumerate(readings):
         if not reading.rows:
@@ -169,14 +175,14 @@ def _segment_figures(
         listed: dict[Dimension, list[int]] = {dimension: [] for dimension in scan.dimensions}
         for segment, each in reading.segments.items():
             listed[segment.dimension].append(each.rows)
-        row = [sum(counts) / rows[index] for counts in listed.values()]
+        row = [sum(counts) / reading.rows for counts in listed.values()]
         for segment, metric in places:
             part = reading.segments.get(segment)
             if metric.stat is Stat.ROWS:
                 # Where the list was cut, one that it lacks may have as many rows as its last.
                 counts = listed[segment.dimension]
                 most = min(counts) if len(counts) >= MOST_VALUES else 0
-                row.append((part.rows if part else most) / rows[index])
+                row.append((part.rows if part else most) / reading.rows)
             else:
                 value = part.values.get(metric, np.nan) if part else np.nan
                 row.append(value / part.rows if part and metric.stat.counts_rows else value)

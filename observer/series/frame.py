@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from observer.detect.calendar import Seconds
-from observer.detect.robust import Flags, Floats, known
+from observer.detect.robust import Flags, Floats
 from observer.model.scans import Metric, Series
 from observer.model.states import History
 
@@ -31,14 +31,13 @@ class Frame:
         self._index = {each: i for i, each in enumerate(dict.fromkeys((*history.series, *series)))}
         self.starts, self.ends = edges[:-1], edges[1:]
         shape = len(self.starts), len(self._index)
-        self.values, self.low, self.high = (np.full(shape, np.nan) for _ in range(3))
+        self.values, self.low, self.high = np.full((3, *shape), np.nan)
         self.faulty = np.zeros(shape, dtype=bool)
         if len(history.starts) and len(self.starts):
-            places = np.searchsorted(self.starts, history.starts).clip(max=len(self.starts) - 1)
-            kept = self.starts[places] == history.starts
+            places, kept = _places(self.starts, history.starts)
             stored = (history.values, history.faulty, history.low, history.high)
             for ours, theirs in zip(self._arrays, stored, strict=True):
-                ours[places[kept], : len(history.series)] = theirs.T[kept]
+                ours[places, : len(history.series)] = theirs.T[kept]
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -59,7 +58,7 @@ class Frame:
         return self.faulty[:, self._index[series]]
 
     def positions(self, series: Sequence[Series]) -> list[int]:
-        return [self._index[each] for each in series]
+        return list(map(self._index.__getitem__, series))
 
     def add(self, series: Series) -> Floats:
         if series not in self._index:
@@ -81,17 +80,27 @@ class Frame:
 
     def history(self) -> History:
         """Without the metrics that are no longer measured, and the segments that have gone."""
-        measured, present = known(self.values), np.count_nonzero(self.values > 0, axis=0)
+        measured = (self.values == self.values).any(axis=0).tolist()
+        present = (self.values > 0).any(axis=0).tolist()
         kept = {
             each: i
             for each, i in self._index.items()
             if not isinstance(each, Metric)
             or (present if each.segment and not each.name else measured)[i]
         }
-        at = list(kept.values())
+        at = list(kept.values()) if len(kept) < len(self._index) else slice(None)
         arrays = self.values.T[at], self.faulty.T[at], self.low.T[at], self.high.T[at]
         return History(tuple(kept), self.starts, *arrays)
 
     @property
     def _arrays(self) -> tuple[Floats, Flags, Floats, Floats]:
         return self.values, self.faulty, self.low, self.high
+
+
+def _places(starts: Seconds, stored: Seconds) -> tuple[Seconds | slice, Flags | slice]:
+    """Where stored buckets go, and which of them have a place. Slices are far quicker to copy."""
+    if starts[: len(stored)].tobytes() == stored.tobytes():
+        return slice(len(stored)), slice(None)
+    places = np.searchsorted(starts, stored).clip(max=len(starts) - 1)
+    kept = starts[places] == stored
+    return places[kept], kept

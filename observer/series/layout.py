@@ -16,7 +16,7 @@ from observer.model.states import Health, History, TableState
 from observer.model.tables import Column, Family
 from observer.series.buckets import edges, moment
 from observer.series.frame import COMPLETE, CURRENT, ROWS
-from observer.series.subject import Subject
+from observer.series.subject import Subject, once_per_subject
 from observer.series.timestamps import check_dates_rows, infer_timestamp, is_awaited, named_column
 
 _MOST_BUCKETS = 2200
@@ -51,6 +51,7 @@ class Layout:
         return max(self.span // self.step + 2, _KEPT_BUCKETS)
 
 
+@once_per_subject
 def choose_layout(subject: Subject) -> Layout | None:
     """None if the timestamp column has vanished, so that only the schema can be judged."""
     settings, column = subject.settings, None

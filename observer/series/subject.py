@@ -1,10 +1,10 @@
 """All that is known of a table before it is measured."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 from observer.config.monitors import TableSettings
 from observer.detect.calendar import Calendar
@@ -16,6 +16,8 @@ from observer.model.profiles import ColumnRole, Profile
 from observer.model.scans import Dimension
 from observer.model.states import History, TableState
 from observer.model.tables import Table
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Subject:
     stated: Stated = NOTHING
     inputs: Mapping[str, "Subject"] = field(default_factory=dict)  # by name, when compared to them
     row_sources: Collection[str] = ()  # the ids of those whose rows become its own
+    _answers: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def profile(self) -> Profile:
@@ -56,7 +59,7 @@ class Subject:
     @cached_property
     def terms(self) -> str:
         """A digest of all that a verdict rests on, besides the figures."""
-        settings, used = dict(self.settings, source=None), sorted(self.join_and_filter)
+        settings, used = self.settings.digest, sorted(self.join_and_filter)
         return fingerprint(settings, self.calendar, self.annotations, used, self.state.feedback)
 
     def having(self, *roles: ColumnRole) -> list[Dimension]:
@@ -72,3 +75,16 @@ class Subject:
 
     def with_state(self, **changes: Any) -> "Subject":
         return replace(self, state=replace(self.state, **changes))
+
+
+def once_per_subject(function: Callable[[Subject], T]) -> Callable[[Subject], T]:
+    """For what the plan and several checks all ask. They share the answer, so none may change it."""
+
+    @wraps(function)
+    def answer(subject: Subject) -> T:
+        if function not in subject._answers:
+            subject._answers[function] = function(subject)
+        found: T = subject._answers[function]
+        return found
+
+    return answer

@@ -1,9 +1,11 @@
 """What checks have seen of when a table's buckets arrive, and so when each is due."""
 
+from functools import cached_property
+
 import numpy as np
 
 from observer.detect.arrivals import Arrival, deadline
-from observer.detect.calendar import DAY, HOUR
+from observer.detect.calendar import DAY, HOUR, Seconds
 from observer.detect.robust import STRICTNESS
 from observer.model.states import Teaching
 from observer.series.frame import ROWS, Frame
@@ -24,16 +26,17 @@ class Timetable:
         self._subject, self._frame, self._step = subject, frame, step
         self._after, self._by = frame.get(f"{stage}_after"), frame.get(f"{stage}_by")
         self._late = frame.flags(f"{stage}_by")
-        self._phases = subject.calendar.local(frame.starts)
-        freshness = subject.settings.monitors.freshness
-        self._strictness = STRICTNESS[freshness.sensitivity] if freshness else 1.0
-        self._arrivals = self._read()  # as they stand now: a check does not learn from itself
+        # A check does not learn from itself, so it goes by these as they stand now.
+        arrays = self._after, self._by, self._late, frame.flags(ROWS)
+        self._as_found = tuple(each.copy() for each in arrays)
 
     def lag(self, index: int) -> float | None:
         """Seconds from the bucket's end until it is due. None if nothing is known yet."""
         end = self._frame.ends[index]
         earlier = [arrival for arrival in self._arrivals if arrival.end < end]
-        return deadline(earlier, int(self._phases[index]), self._step, self._strictness)
+        freshness = self._subject.settings.monitors.freshness
+        strictness = STRICTNESS[freshness.sensitivity] if freshness else 1.0
+        return deadline(earlier, int(self._phases[index]), self._step, strictness)
 
     @property
     def lands_late(self) -> bool:
@@ -58,15 +61,21 @@ class Timetable:
         lag = self.lag(index) if missed else None
         self._late[index] |= lag is not None and self._after[index] >= lag
 
-    def _read(self) -> list[Arrival]:
+    @cached_property
+    def _phases(self) -> Seconds:
+        return self._subject.calendar.local(self._frame.starts)
+
+    @cached_property
+    def _arrivals(self) -> list[Arrival]:
         frame, state = self._frame, self._subject.state
-        usable = (self._by == self._by) & ~frame.flags(ROWS)
+        after, by, late, is_faulty = self._as_found
+        usable = (by == by) & ~is_faulty
         for each in state.feedback:
             if each.series == ARRIVALS and each.teaches is Teaching.LEVEL:
                 usable &= frame.starts >= each.start  # where the present timetable begins
         usable &= frame.ends <= (state.scanned_at.timestamp() if state.scanned_at else 0)
         kept = np.flatnonzero(usable)[-min(max(30, 15 * DAY // self._step), _REMEMBERED) :]
-        fields = (frame.ends, self._phases, self._after, self._by, self._late)
+        fields = (frame.ends, self._phases, after, by, late)
         return list(map(Arrival._make, zip(*(each[kept].tolist() for each in fields), strict=True)))
 
 

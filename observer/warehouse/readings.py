@@ -32,7 +32,8 @@ def read_scan(scan: Scan, answers: Iterable[tuple[ScanQuery, Sequence[Row]]]) ->
         for bucket in buckets:
             bucket.values |= nothing
         for row in rows:
-            _enter(buckets[int(row[1])], query, row, starts[int(row[1])])
+            index = int(row[1])
+            _enter(buckets[index], query, row, starts[index])
     return [Reading(b.rows, b.newest, b.values, b.segments) for b in buckets]
 
 
@@ -61,5 +62,8 @@ def _enter(bucket: _Bucket, query: ScanQuery, row: Row, start: datetime | None) 
 
 
 def _finite(metrics: Sequence[Metric], values: Row) -> dict[Metric, float]:
-    pairs = zip(metrics, values, strict=False)
+    values = values[: len(metrics)]
+    if None not in values and math.isfinite(sum(numbers := list(map(float, values)))):
+        return dict(zip(metrics, numbers, strict=True))
+    pairs = zip(metrics, values, strict=True)
     return {metric: float(v) for metric, v in pairs if v is not None and math.isfinite(v)}

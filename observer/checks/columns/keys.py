@@ -14,7 +14,7 @@ from observer.model.findings import Anomaly, Aspect, Kind
 from observer.model.scans import Metric, Series, Stat
 from observer.series.context import ENOUGH, Context
 from observer.series.frame import ROWS
-from observer.series.subject import Subject
+from observer.series.subject import Subject, once_per_subject
 from observer.series.timestamps import named_column
 
 _MIN_RISE = 0.01
@@ -27,6 +27,7 @@ def _stated(subject: Subject) -> tuple[str, ...]:
     return settings.key if settings else ()
 
 
+@once_per_subject
 def _metrics(subject: Subject) -> list[Metric]:
     stated = [named_column(subject, name, "key") for name in _stated(subject)]
     key = stated or [subject.table.column(name) for name in subject.profile.key]

@@ -19,13 +19,14 @@ from observer.model.findings import Anomaly, Kind, Notice
 from observer.model.scans import Metric, Series, Stat
 from observer.series.context import Context
 from observer.series.frame import ROWS
-from observer.series.subject import Subject
+from observer.series.subject import Subject, once_per_subject
 
 _MIN_RISE = 0.02
 _SETTLED = 28  # buckets
 _DRIFT_FLOOR = 0.05  # added to rates before comparing them, so that 0.1% to 0.3% is no drift
 
 
+@once_per_subject
 def metrics(subject: Subject) -> list[Metric]:
     settings = subject.settings.monitors.nulls
     places = chosen_places(subject, settings, "nulls column")

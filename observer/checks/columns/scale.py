@@ -18,11 +18,12 @@ from observer.model.scans import Dimension, Metric, Series, Stat
 from observer.model.tables import Family
 from observer.series.context import Context
 from observer.series.roles import is_label, is_part_of_date
-from observer.series.subject import Subject
+from observer.series.subject import Subject, once_per_subject
 
 _MANY_ROWS = 1e6  # as a count, too many for sampling noise to widen its band
 
 
+@once_per_subject
 def measures(subject: Subject) -> list[Dimension]:
     """Numbers that name or date something have no scale."""
 

@@ -17,7 +17,7 @@ from observer.model.scans import Metric, Series, Stat
 from observer.model.tables import Column, Family
 from observer.series.context import Context
 from observer.series.roles import is_part_of_date
-from observer.series.subject import Subject
+from observer.series.subject import Subject, once_per_subject
 
 
 class Counted(NamedTuple):
@@ -40,6 +40,7 @@ _OF_FIELDS = {
 }
 
 
+@once_per_subject
 def metrics(subject: Subject) -> list[Metric]:
     settings = subject.settings.monitors.values
     columns = chosen_columns(subject, settings, "values column")

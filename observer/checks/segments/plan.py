@@ -5,7 +5,7 @@ from itertools import chain
 from observer.checks.columns import nulls, scale
 from observer.model.profiles import ColumnRole
 from observer.model.scans import Dimension, Metric, Stat
-from observer.series.subject import Subject
+from observer.series.subject import Subject, once_per_subject
 from observer.series.timestamps import named_column
 
 MOST_DIMENSIONS = 5  # that are chosen from the data
@@ -13,6 +13,7 @@ MOST_MEASURES = 4
 MOST_NULLABLE = 16
 
 
+@once_per_subject
 def dimensions(subject: Subject) -> tuple[Dimension, ...]:
     settings = subject.settings
     if settings.monitors.segments is None:
@@ -29,6 +30,7 @@ def dimensions(subject: Subject) -> tuple[Dimension, ...]:
     return tuple(dict.fromkeys(Dimension(column.name) for column in stated if column))
 
 
+@once_per_subject
 def segment_metrics(subject: Subject) -> tuple[Metric, ...]:
     """Of what SQL downstream uses, first."""
     rank = {place: position for position, place in enumerate(subject.roles)}

@@ -29,6 +29,8 @@ def _series(context: Context) -> list[Series]:
 
 def _buckets(context: Context) -> Buckets:
     """Those that have changed by much. Small changes are followed, so that they never add up."""
+    if context.past_is_as_before:
+        return Buckets([], 0)
     frame, deciding = context.frame, context.deciding or 0
     current, settled, faulty = frame.get(CURRENT), frame.get(SETTLED), frame.flags(CURRENT)
     is_old = np.arange(len(frame)) < deciding

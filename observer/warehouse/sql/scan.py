@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count, zip_longest
+from operator import add
 from typing import TypeVar
 
 from observer.model.scans import Dimension, Metric, Scan, Stat
@@ -23,7 +25,7 @@ class ScanQuery:
     """Its rows are: part, bucket, a segment's value, figures, and last the newest timestamps.
 
     The figures of the totals and of a segment are its row count, then one for each of its
-    metrics. Those of a key are the FREQUENCIES. Zeros fill up the shorter rows.
+    metrics. Those of a key are the FREQUENCIES. The shorter rows are filled up.
     """
 
     sql: str
@@ -94,28 +96,35 @@ def _statement(
     engine, buckets = source.engine, source.buckets
     width = max([len(totals), *(len(figures) for _, figures, _ in others)])
     newest = [sql for sql, _ in buckets.newest] if buckets else []
+    aliases = _aliases(3 + width + len(newest))
 
     def select(start: Sequence[str], figures: Sequence[str], end: Sequence[str]) -> str:
-        figures = [*figures, *["0"] * (width - len(figures))]
         if others and engine.figure:
             figures = list(map(engine.figure.format, figures))
         # Some engines cannot tell two columns apart if they are written alike.
-        named = (f"{sql} AS observer_out{i}" for i, sql in enumerate([*start, *figures, *end]))
-        return f"SELECT {', '.join(named)}"
+        return f"SELECT {', '.join(map(add, [*start, *figures, *end], aliases))}"
 
     rows = ROWS if others else f"(\n  {source.sql()}\n) {ROWS}"
     if source.derives:
         rows = f"({engine.once.format(f'SELECT * FROM {rows}')}) observer_derived"
     start = [str(TOTALS), "observer_bucket" if buckets else "0", "''"]
+    # The first select gives the columns their types. The others can be filled up with nulls.
+    totals = [*totals, *["0"] * (width - len(totals))]
     selects = [f"{select(start, totals, newest)}\nFROM {rows}"]
     if buckets:
         selects[0] += "\nGROUP BY observer_bucket"
     for value, figures, rest in others:
         start = ["observer_part", "observer_bucket", value]
-        selects.append(f"{select(start, figures, ['NULL'] * len(newest))}\nFROM {rest}")
+        nulls = ["NULL"] * (width - len(figures) + len(newest))
+        selects.append(f"{select(start, figures, nulls)}\nFROM {rest}")
     hint = engine.read_again if source.is_plain else ""
     shared = f"WITH {ROWS} AS {hint}(\n  {source.sql()}\n)\n" if others else ""
     return shared + "\nUNION ALL\n".join(selects)
+
+
+@lru_cache(maxsize=256)
+def _aliases(columns: int) -> tuple[str, ...]:
+    return tuple(f" AS observer_out{i}" for i in range(columns))
 
 
 def _aggregates(source: Source, scan: Scan, metrics: Iterable[Metric]) -> dict[Metric, str]:
