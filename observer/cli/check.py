@@ -1,5 +1,6 @@
 """`observer check`: one whole cycle, now."""
 
+import sys
 from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
@@ -90,10 +91,10 @@ def _moment(runtime: "Runtime", at: str | None) -> datetime:
 def _run(runtime: "Runtime", now: datetime, scope: "Scope", notify: bool, quiet: bool) -> None:
     from observer.cycle.run import run_cycle
 
-    if quiet:
+    if quiet or not sys.stderr.isatty():
         run_cycle(runtime, now, scope, notify=notify)
     else:
-        from observer.cli.display import progress_bar
+        from observer.cli.progress import progress_bar
 
         with progress_bar("Checking tables") as progress:
             run_cycle(runtime, now, scope, notify=notify, progress=progress)
@@ -117,20 +118,21 @@ def _concerns(error: OperationalError, within: Collection[str] | None) -> bool:
 
 
 def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None) -> None:
-    from observer.cli import display
-
     faults = [fault for fault in result.faults if within is None or fault.touches(within)]
     shown = [f.incident for f in faults if f.incident and not f.incident.resolved_at]
     silences = [
         s for s in result.silences if within is None or not set(within).isdisjoint(s.assets)
     ]
     errors = [error for error in result.errors if _concerns(error, within)]
-    display.show_alerts(shown, runtime.settings, result.catalog)
-    display.show_unalerted(faults, result.catalog)
-    display.show_silences(silences, runtime.settings, result.catalog)
     notices = [notice for notice in result.notices if within is None or notice.asset in within]
-    display.show_notices(notices, result.catalog)
-    display.show_errors(errors, result.catalog)
+    if faults or silences or notices or errors:
+        from observer.cli import display
+
+        display.show_alerts(shown, runtime.settings, result.catalog)
+        display.show_unalerted(faults, result.catalog)
+        display.show_silences(silences, runtime.settings, result.catalog)
+        display.show_notices(notices, result.catalog)
+        display.show_errors(errors, result.catalog)
     tables = sum(within is None or asset in within for asset in runtime.metadata().monitored)
     if errors:
         return
@@ -141,7 +143,7 @@ def _show(runtime: "Runtime", result: "Standing", within: Collection[str] | None
             "silence": len(silences),
         }
         outcome = ", ".join(plural(n, noun) for noun, n in counts.items() if n) or "all is well"
-        display.console().print(f"Checked {plural(tables, 'table')}: {outcome}.")
+        print(f"Checked {plural(tables, 'table')}: {outcome}.")
     else:
         warn(f"no table is monitored{'' if within is None else ' there'}; name some under `tables`")
 

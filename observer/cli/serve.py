@@ -1,5 +1,6 @@
 """Commands that keep running."""
 
+import gc
 import logging
 import signal
 import sys
@@ -88,8 +89,11 @@ def _serve(load: Callable[[], "Settings"], announce: Callable[[str], None]) -> N
         announce(address)
 
     def serve() -> None:
+        import sqlglot  # noqa: F401 - or two threads could deadlock, each importing a part of it
+
         from observer.daemon.service import Daemon
 
+        gc.set_threshold(50_000)  # its garbage must not pile up as a short command's may
         Daemon(load).run(stop, on_serving)
 
     daemon = in_background(serve)

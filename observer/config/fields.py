@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from types import NoneType
@@ -31,7 +32,7 @@ T = TypeVar("T")
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -72,8 +73,9 @@ def _from_text(parse: Callable[[str], T], kind: type[T]) -> PlainValidator:
 
 
 def _parse_zone(text: str) -> ZoneInfo:
-    if text == "UTC":  # spares the listing of all zones
-        return ZoneInfo(text)
+    with suppress(KeyError, ValueError, OSError):  # a name as it is spelt spares listing them all
+        if text[:1].isupper():
+            return ZoneInfo(text)
     zones = {name.casefold(): name for name in available_timezones()}
     if text.casefold() not in zones:
         raise InputError(f"{text!r} is not a time zone{did_you_mean(text, zones.values())}")

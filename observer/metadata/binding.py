@@ -17,10 +17,11 @@ from observer.model.names import Pattern, join_name, split_connection, split_nam
 from observer.model.scans import Dimension, ForeignKey, Metric, Stat
 from observer.model.states import StatedResult
 from observer.model.tables import Column, Table
-from observer.warehouse.conditions import UserSql, all_of, check_where, is_volatile, read_sql
+from observer.warehouse.conditions import all_of, check_where, is_volatile
 from observer.warehouse.engines.registry import engine_for
 from observer.warehouse.sql.rules import breaks_column_rule
 from observer.warehouse.sql.source import relation
+from observer.warehouse.user_sql import UserSql, read_sql
 
 _TOTALS = (exp.Sum, exp.Count, exp.CountIf)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from observer.config.entries import Entries
 from observer.config.monitors import ANY_TABLE, Monitors, TableSettings
@@ -10,7 +11,6 @@ from observer.config.settings import Settings
 from observer.lineage.loading import Lineage
 from observer.lineage.parts import model_of
 from observer.lineage.usage import join_and_filter_columns
-from observer.metadata.binding import Binder
 from observer.metadata.owners import Ownership
 from observer.metadata.stated import NOTHING, Stated
 from observer.metadata.tags import Tags
@@ -22,6 +22,9 @@ from observer.model.jobs import INVOCATION_PREFIX
 from observer.model.lineage import Derivation
 from observer.model.scans import Dimension
 from observer.model.tables import Table
+
+if TYPE_CHECKING:
+    from observer.metadata.binding import Binder
 
 
 class Metadata:
@@ -125,7 +128,9 @@ class Metadata:
             self._stated[asset] = self.binder(asset).stated()
         return self._stated[asset]
 
-    def binder(self, asset: str) -> Binder:
+    def binder(self, asset: str) -> "Binder":
+        from observer.metadata.binding import Binder  # sqlglot is slow to import
+
         return Binder(self.settings, self.entries, self.catalog, self.tables[asset])
 
     @cached_property

@@ -255,7 +255,7 @@ def _file(
     follows = frame.faulty[first:, positions]
     follows[follows[:, 0] | (frame.get(COMPLETE)[first:] != 1)] = True
     follows[[index - first for index in deciding if index >= first]] = True
-    judged = first + follows.any(axis=1).nonzero()[0]
+    judged = first + np.flatnonzero(follows.any(axis=1))
     is_topped_up = (was < read[:, 0]) & (read[:, 0] < _LATE_ROWS * np.fmax(was, week_before))
     follows[(was == 0) | is_topped_up, :2] = True
     is_new = positions >= len(subject.history.series)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from observer.detect.calendar import Seconds
-from observer.detect.robust import Flags, Floats
+from observer.detect.robust import Flags, Floats, known
 from observer.model.scans import Metric, Series
 from observer.model.states import History
 
@@ -31,7 +31,7 @@ class Frame:
         self._index = {each: i for i, each in enumerate(dict.fromkeys((*history.series, *series)))}
         self.starts, self.ends = edges[:-1], edges[1:]
         shape = len(self.starts), len(self._index)
-        self.values, self.low, self.high = np.full((3, *shape), np.nan)
+        self.values, self.low, self.high = (np.full(shape, np.nan) for _ in range(3))
         self.faulty = np.zeros(shape, dtype=bool)
         if len(history.starts) and len(self.starts):
             places, kept = _places(self.starts, history.starts)
@@ -80,8 +80,7 @@ class Frame:
 
     def history(self) -> History:
         """Without the metrics that are no longer measured, and the segments that have gone."""
-        measured = (self.values == self.values).any(axis=0).tolist()
-        present = (self.values > 0).any(axis=0).tolist()
+        measured, present = known(self.values), np.asarray((self.values > 0).any(axis=0))
         kept = {
             each: i
             for each, i in self._index.items()

@@ -78,7 +78,7 @@ class Subject:
 
 
 def once_per_subject(function: Callable[[Subject], T]) -> Callable[[Subject], T]:
-    """For what the plan and several checks all ask. They share the answer, so none may change it."""
+    """For what the plan and several checks ask. They share the answer, so none may change it."""
 
     @wraps(function)
     def answer(subject: Subject) -> T:

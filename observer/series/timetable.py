@@ -27,8 +27,8 @@ class Timetable:
         self._after, self._by = frame.get(f"{stage}_after"), frame.get(f"{stage}_by")
         self._late = frame.flags(f"{stage}_by")
         # A check does not learn from itself, so it goes by these as they stand now.
-        arrays = self._after, self._by, self._late, frame.flags(ROWS)
-        self._as_found = tuple(each.copy() for each in arrays)
+        is_faulty = frame.flags(ROWS).copy()
+        self._as_found = self._after.copy(), self._by.copy(), self._late.copy(), is_faulty
 
     def lag(self, index: int) -> float | None:
         """Seconds from the bucket's end until it is due. None if nothing is known yet."""

@@ -6,7 +6,7 @@ from observer.config.entries import Entries
 from observer.config.loading import load_settings
 from observer.model.errors import InputError
 from observer.model.names import TableName
-from observer.warehouse.conditions import read_sql
+from observer.warehouse.user_sql import read_sql
 
 HEAD = "connections: {w: {url: 'duckdb:///w.duckdb'}}\n"
 

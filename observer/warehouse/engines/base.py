@@ -8,7 +8,6 @@ from functools import lru_cache, partial
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from sqlalchemy.engine import URL, Inspector
-from sqlglot import exp
 
 from observer.config.settings import ConnectionSettings
 from observer.model.errors import BusyError, UnreachableError, WarehouseError
@@ -183,8 +182,13 @@ class Engine:
 
     def limited(self, columns: str, rest: str, limit: int) -> str:
         """`SELECT columns FROM rest`, stopping after `limit` rows."""
+        from sqlglot import exp
+
         query = exp.select(exp.var(columns)).from_(exp.Table(this=exp.var(rest))).limit(limit)
         return query.sql(self.dialect)
+
+    def flag_text(self, sql: str) -> str:
+        return self.as_text.format(f"CASE WHEN {sql} THEN 'true' WHEN NOT {sql} THEN 'false' END")
 
     def number(self, column: Column) -> str:
         """A numeric column, as something that takes arithmetic."""
@@ -313,9 +317,13 @@ def ask_each(session: Session, selects: Sequence[str]) -> list[Row]:
 
 @lru_cache(maxsize=16_384)
 def identifier(name: str, dialect: str | None) -> str:
+    from sqlglot import exp  # slow to import, and not every engine needs it
+
     return exp.to_identifier(name, quoted=True).sql(dialect)
 
 
 @lru_cache(maxsize=256)
 def _string(text: str, dialect: str | None) -> str:
+    from sqlglot import exp
+
     return exp.Literal.string(text).sql(dialect)

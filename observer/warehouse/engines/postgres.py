@@ -205,6 +205,12 @@ class Postgres(Engine):
         catalog = self.url.database or self.url.query.get("dbname") or self.url.username or ""
         return Defaults(str(catalog), schema, self.dialect)
 
+    def quote(self, *parts: str) -> str:
+        return ".".join(['"' + part.replace('"', '""') + '"' for part in parts])
+
+    def string(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
     def number(self, column: Column) -> str:
         name = self.quote(column.name)
         may_be_money = column.family is Family.NUMBER and not column.is_float

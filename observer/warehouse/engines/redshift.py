@@ -55,6 +55,7 @@ class Redshift(Postgres):
     as_text = "CAST({0} AS VARCHAR(65535))"
     size = Engine.size
     once = Engine.once
+    string = Engine.string  # its backslashes escape
     to_number = (
         f"CASE WHEN LENGTH({{0}}) < 200 AND {{0}} ~ '{NUMBER}' THEN CAST({{0}} AS FLOAT8) END"
     )

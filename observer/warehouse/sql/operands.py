@@ -1,17 +1,11 @@
 """What is measured: a column, or a field within one, seen as text or as a number."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
-
-from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from observer.model.errors import InputError
 from observer.model.tables import Column, Family, Table
 from observer.warehouse.engines.base import Engine
-
-_NO_FIELD = "NULLIF('', '')"  # a null of the type text, in every dialect
 
 
 class Operand(NamedTuple):
@@ -39,7 +33,7 @@ def column_operand(engine: Engine, column: Column) -> Operand:
     if column.family is Family.TEXT:
         return text_operand(engine, name)
     if column.family is Family.BOOLEAN:
-        return Operand(name, column.family, _flag_text(engine, name), None, name)
+        return Operand(name, column.family, engine.flag_text(name), None, name)
     if column.family in (Family.INTEGER, Family.NUMBER):
         return Operand(name, column.family, text, engine.number(column), name)
     key = text if column.family is Family.OTHER and engine.groups_as_text else name
@@ -80,38 +74,7 @@ def json_field(engine: Engine, document: str | None, field: str) -> str | None:
     return path and engine.json.field.format(document, path=path)
 
 
-@lru_cache(maxsize=4_096)
 def member(engine: Engine, column: Column, field: str) -> str | None:
-    """A plain member of a struct, as text. The engine then reads, and bills, only that member."""
-    kind = _parsed_type(column.type, engine.dialect) if column.is_nested else None
-    if kind is None or not kind.is_type("struct"):
-        return None
-    return _descend(engine, engine.quote(column.name), kind, field.split("."))
+    from observer.warehouse.sql import structs  # sqlglot is slow to import
 
-
-def _descend(engine: Engine, sql: str, kind: exp.Expr, keys: Sequence[str]) -> str | None:
-    if not keys:
-        family = engine.family(kind.sql(engine.dialect))
-        if family is Family.BOOLEAN:
-            return _flag_text(engine, sql)
-        return None if family is Family.OTHER else engine.as_text.format(sql)
-    if kind.this is not exp.DataType.Type.STRUCT:
-        return None
-    for part in kind.expressions:
-        if isinstance(part, exp.ColumnDef) and part.name.casefold() == keys[0].casefold():
-            inner = engine.member.format(
-                sql, name=engine.quote(part.name), string=engine.string(part.name)
-            )
-            return _descend(engine, inner, part.args["kind"], keys[1:])
-    return _NO_FIELD
-
-
-def _parsed_type(name: str, dialect: str | None) -> exp.DataType | None:
-    try:
-        return exp.DataType.build(name, dialect=dialect)
-    except SqlglotError:  # a type of the user's own, which is then read as JSON
-        return None
-
-
-def _flag_text(engine: Engine, sql: str) -> str:
-    return engine.as_text.format(f"CASE WHEN {sql} THEN 'true' WHEN NOT {sql} THEN 'false' END")
+    return structs.member(engine, column, field) if column.is_nested else None
