@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cache
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from observer.checks.queries import with_queries
 from observer.cycle import unchanged
 from observer.cycle.bounded import BoundedQueries
 from observer.cycle.stated import LiveQueries
+from observer.cycle.unchanged import is_steady, is_unchanged
 from observer.metadata.snapshot import Metadata
 from observer.model.errors import BusyError, UnreachableError, WarehouseError
 from observer.model.findings import SKIPPED, Notice, Silence
@@ -29,7 +31,7 @@ from observer.model.tables import Table
 from observer.runtime import Runtime
 from observer.series.frame import CURRENT, ROWS
 from observer.series.subject import Subject
-from observer.store.tables import Record, Revision, load_record, load_state, states_of, with_history
+from observer.store.tables import Record, Revision, load_record, states_of
 
 _UNMEASURED = "unmeasured:"  # the topic of a notice, before the name of its column
 _DIMENSION_ROWS = 20_000
@@ -49,7 +51,7 @@ class Measurer:
         self._metadata = metadata
         self._now = now
         self._computing = runtime.computing
-        self.mark = unchanged.ChangeMarks(runtime, metadata).of
+        self.mark = cache(unchanged.ChangeMarks(runtime, metadata).of)
         self._trusts_marks = trusts_marks
         self._silences: dict[str, tuple[tuple[datetime, datetime], ...]] = defaultdict(tuple)
         for silence in silences:
@@ -59,15 +61,13 @@ class Measurer:
 
     def measure(self, asset: str, on_demand: bool) -> tuple[Revision, bool]:
         """The table's next state, and whether it was looked at as closely as it ever is."""
-        store = self._runtime.store
+        store, now = self._runtime.store, self._now
         with nullcontext() if store.is_shared else self._computing, store.read() as db:
-            record, mark = load_state(db, asset), self.mark(asset)
-            may_recall = self._trusts_marks and not on_demand
-            may_recall &= unchanged.is_unchanged(record.state, mark, self._now)
-            if may_recall and unchanged.is_steady(record.state, self._now):
-                state = unchanged.carried_forward(record.state, self._now)
+            mark = self.mark(asset) if self._trusts_marks and not on_demand else None
+            record = learned = load_record(db, asset, lambda s: not is_steady(s, mark, now))
+            if is_steady(record.state, mark, now):
+                state = unchanged.carried_forward(record.state, now)
                 return Revision(record, state, record.history), True
-            record = learned = with_history(db, record)
             if not record.revision and (former := self._metadata.graph.predecessors.get(asset)):
                 learned = _inherited(load_record(db, former), asset)
         if asset in self._metadata.dropped:
@@ -75,7 +75,7 @@ class Measurer:
                 record, judge_missing(record.state, asset, self._now), record.history
             ), True
         subject = self._runtime.subject(self._metadata, learned, self._silences.get(asset, ()))
-        if may_recall and (recalled := self._recall(subject)):
+        if is_unchanged(record.state, mark, now) and (recalled := self._recall(subject)):
             return Revision(record, *recalled), True
         (state, history), looked = self._look(subject, on_demand)
         if (
@@ -118,7 +118,7 @@ class Measurer:
         waits = scan is not None and not on_demand and self._can_wait(subject, scan)
         refusal = self.refusal(subject, scan) if scan and not waits else None
         state, history = self._judge(subject, None if waits or refusal else scan)
-        if not waits:
+        if not waits and (refusal or state.notices):
             notices = tuple(notice for notice in state.notices if notice.topic != SKIPPED)
             state = replace(state, notices=notices + self._report(subject, refusal))
         if waits or refusal or not scan:
@@ -172,8 +172,8 @@ class Measurer:
         )
 
     def _measure(self, subject: Subject, scan: Scan, queries: Queries) -> Measured:
-        ask, is_unchanged = self.stated_queries(scan.table), isinstance(queries, unchanged.Recalled)
-        state, history = measure(subject, scan, queries, self._now, ask, is_unchanged)
+        ask, is_recalled = self.stated_queries(scan.table), isinstance(queries, unchanged.Recalled)
+        state, history = measure(subject, scan, queries, self._now, ask, is_recalled)
         warehouse = self._runtime.warehouse(subject.table.name.connection)
         return Measured(with_queries(subject, state, warehouse, self._now), history)
 

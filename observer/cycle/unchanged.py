@@ -76,10 +76,10 @@ def is_unchanged(state: TableState, mark: str | None, now: datetime) -> bool:
     return judged <= now < last.at + TRUSTED_FOR
 
 
-def is_steady(state: TableState, now: datetime) -> bool:
-    """Of an unchanged table: whether not even the passing of time can change a verdict."""
+def is_steady(state: TableState, mark: str | None, now: datetime) -> bool:
+    """Whether it is unchanged, and not even the passing of time can change a verdict."""
     until = state.last_read and state.last_read.steady_until
-    return bool(until and now < until and not state.anomalies)
+    return bool(until and now < until and not state.anomalies) and is_unchanged(state, mark, now)
 
 
 def carried_forward(state: TableState, now: datetime) -> TableState:

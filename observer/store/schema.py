@@ -44,7 +44,10 @@ class Document(sa.TypeDecorator[Any]):
         return None if value is None else _adapter(self.shape).dump_json([value])[1:-1].decode()
 
     def process_result_value(self, value: str | None, dialect: Any) -> Any:
-        return None if value is None else _adapter(self.shape).validate_json(f"[{value}]")[0]
+        return None if value is None else self.parse(value)
+
+    def parse(self, text: str) -> Any:
+        return _adapter(self.shape).validate_json(f"[{text}]")[0]
 
 
 @cache

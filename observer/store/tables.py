@@ -1,6 +1,6 @@
 """Each table's state, and its history as one row per bucket."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -16,6 +16,7 @@ from observer.store.anomalies import load_anomalies, replace_anomalies
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
 
+_SERIES = Document(tuple[Series, ...])
 states = sa.Table(
     "observer_table_states",
     metadata,
@@ -24,7 +25,7 @@ states = sa.Table(
     sa.Column("saved_at", Moment, nullable=False),
     sa.Column("has_findings", sa.Boolean, nullable=False, index=True),
     sa.Column("state", Document(TableState), nullable=False),
-    sa.Column("series", Document(tuple[Series, ...]), nullable=False),
+    sa.Column("series", _SERIES, nullable=False),
 )
 # `figures` holds a little-endian double for each series, and `faulty` a bit. `limits` holds two
 # floats for each, if the bucket was judged. New series are appended, and a row ends after its last
@@ -40,9 +41,13 @@ buckets = sa.Table(
 )
 
 _ASSET = sa.bindparam("wanted", type_=sa.Text)
-_STATE = sa.select(states.c.revision, states.c.state, states.c.series, states.c.has_findings).where(
-    states.c.asset == _ASSET
-)
+_STATE = sa.select(
+    states.c.revision,
+    states.c.state,
+    states.c.has_findings,
+    sa.type_coerce(states.c.series, sa.Text),  # not yet parsed
+).where(states.c.asset == _ASSET)
+_UPDATE = states.update().where(states.c.asset == _ASSET)
 _BUCKETS = (
     sa.select(buckets.c.start, buckets.c.figures, buckets.c.faulty, buckets.c.limits)
     .where(buckets.c.asset == _ASSET)
@@ -67,22 +72,20 @@ class Revision:
     history: History
 
 
-def load_record(db: sa.Connection, asset: str) -> Record:
-    return with_history(db, load_state(db, asset))
-
-
-def load_state(db: sa.Connection, asset: str) -> Record:
-    """Without the buckets. Saving it with this same history leaves them as they are."""
+def load_record(
+    db: sa.Connection, asset: str, needs_history: Callable[[TableState], bool] = lambda state: True
+) -> Record:
+    """One that is loaded without its history, and saved so, leaves that as it is."""
     row = db.execute(_STATE, {"wanted": asset}).first()
     if row is None:
         return Record(asset)
-    state = _joined({asset: row.state}, load_anomalies(db, [asset]) if row.has_findings else {})
-    return Record(asset, row.revision, state[asset], History(row.series))
-
-
-def with_history(db: sa.Connection, record: Record) -> Record:
-    rows = db.execute(_BUCKETS, {"wanted": record.asset}).all() if record.revision else ()
-    return replace(record, history=_decode(record.history.series, rows))
+    revision, state, has_findings, series = row
+    if has_findings:
+        state = _joined({asset: state}, load_anomalies(db, [asset]))[asset]
+    if not needs_history(state):
+        return Record(asset, revision, state)
+    rows = db.execute(_BUCKETS, {"wanted": asset}).all()
+    return Record(asset, revision, state, _decode(_SERIES.parse(series), rows))
 
 
 def load_record_for_update(db: sa.Connection, asset: str) -> Record:
@@ -108,14 +111,14 @@ def save(db: sa.Connection, revisions: Sequence[Revision], now: datetime) -> set
     query = sa.select(states.c.asset, states.c.revision).where(states.c.asset.in_(assets))
     current = dict(db.execute(query).all())
     valid = [r for r in revisions if current.get(r.stored.asset, 0) == r.stored.revision]
-    upsert(db, states, [_state_row(each, now) for each in valid])
+    _save_states(db, valid, now)
     changed = (r for r in valid if r.state.anomalies != r.stored.state.anomalies)
     replace_anomalies(db, {each.stored.asset: each.state.anomalies for each in changed})
     upsert(db, buckets, [row for each in valid for row in _changed_rows(each)])
     dropped = [
         {"wanted": each.stored.asset, "dropped": start}
         for each in valid
-        for start in set(each.stored.history.starts.tolist()) - set(each.history.starts.tolist())
+        for start in _dropped_starts(each.stored.history, each.history)
     ]
     if dropped:
         one = (buckets.c.asset == _ASSET) & (buckets.c.start == sa.bindparam("dropped"))
@@ -140,24 +143,38 @@ def _joined(
     }
 
 
-def _state_row(revision: Revision, now: datetime) -> dict[str, object]:
-    return {
-        "asset": revision.stored.asset,
-        "revision": revision.stored.revision + 1,
-        "saved_at": now,
-        "has_findings": bool(revision.state.anomalies or revision.state.notices),
-        "state": replace(revision.state, anomalies=()),
-        "series": revision.history.series,
-    }
+def _save_states(db: sa.Connection, revisions: Sequence[Revision], now: datetime) -> None:
+    """The list of series is long, and seldom changes."""
+    whole, updates = [], []
+    for each in revisions:
+        asset, state, series = each.stored.asset, each.state, each.history.series
+        row = {
+            "revision": each.stored.revision + 1,
+            "saved_at": now,
+            "has_findings": bool(state.anomalies or state.notices),
+            "state": replace(state, anomalies=()) if state.anomalies else state,
+        }
+        if each.stored.revision and series == each.stored.history.series:
+            updates.append(row | {"wanted": asset})
+        else:
+            whole.append(row | {"asset": asset, "series": series})
+    upsert(db, states, whole)
+    if updates:
+        db.execute(_UPDATE, updates)
+
+
+def _dropped_starts(old: History, new: History) -> set[int]:
+    is_continued = new.starts.tobytes().startswith(old.starts.tobytes())
+    return set() if is_continued else set(old.starts.tolist()) - set(new.starts.tolist())
 
 
 def _changed_rows(revision: Revision) -> Iterator[dict[str, object]]:
     history = revision.history
     if history is revision.stored.history or not history.starts.size:
         return
-    changed = ~_unchanged(revision.stored.history, history)
+    changed = np.flatnonzero(~_unchanged(revision.stored.history, history))
     figures = _packed(history.values.T[changed].astype("<f8"))
-    limits = _packed(_limits(history)[changed].reshape(len(figures), 2 * len(history.series)))
+    limits = _packed(_limits(history.low.T[changed], history.high.T[changed]))
     faulty = np.packbits(history.faulty.T[changed], axis=1)
     for i, start in enumerate(history.starts[changed].tolist()):
         yield {
@@ -169,10 +186,12 @@ def _changed_rows(revision: Revision) -> Iterator[dict[str, object]]:
         }
 
 
-def _limits(history: History) -> NDArray[np.float32]:
-    """As [bucket, series, low and high]."""
+def _limits(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float32]:
+    """For each bucket, each series' low and high in turn."""
+    limits = np.empty((len(low), 2 * low.shape[1]), "<f4")
     with np.errstate(over="ignore"):  # a limit that large rules nothing out
-        return np.stack([history.low.T, history.high.T], axis=2).astype("<f4")
+        limits[:, 0::2], limits[:, 1::2] = low, high
+    return limits
 
 
 def _packed(rows: NDArray[Any]) -> list[bytes]:
@@ -191,13 +210,13 @@ def _unchanged(old: History, new: History) -> NDArray[np.bool_]:
     width = len(old.series)
     if not old.starts.size or old.series != new.series[:width]:
         return np.zeros(len(new.starts), np.bool_)
-    places = np.minimum(np.searchsorted(old.starts, new.starts), len(old.starts) - 1)
-    same = (old.starts[places] == new.starts) & np.isnan(new.values[width:]).all(axis=0)
-    same &= (old.faulty[:, places] == new.faulty[:width]).all(axis=0)
+    places = np.minimum(old.starts.searchsorted(new.starts), len(old.starts) - 1)
+    same = old.faulty.take(places, axis=1) == new.faulty[:width]
     for before, after in ((old.values, new.values), (old.low, new.low), (old.high, new.high)):
-        before, after = before[:, places], after[:width]
-        same &= ((before == after) | (np.isnan(before) & np.isnan(after))).all(axis=0)
-    return np.asarray(same)
+        # As bits, since NaN is not equal to itself.
+        same &= before.take(places, axis=1).view(np.int64) == after[:width].view(np.int64)
+    has_no_more = np.isnan(new.values[width:]).all(axis=0)
+    return np.asarray(same.all(axis=0) & (old.starts[places] == new.starts) & has_no_more)
 
 
 def _decode(series: tuple[Series, ...], rows: Sequence[Sequence[Any]]) -> History:
