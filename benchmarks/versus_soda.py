@@ -16,7 +16,7 @@ from benchmarks.soda import Soda
 from tests.support.servers import postgres
 
 TABLES = [f"public.orders{n}" for n in range(200)]
-ROWS, DAYS, ROUNDS = 2_000, 60, 5
+ROWS, DAYS, ROUNDS = 2_000, 60, 9
 COLUMNS = list(orders.columns(10))
 LIKE_SODA = [{"name": "public.*", "monitors": ["freshness", "volume", "nulls"]}]
 DEFAULTS = [{"name": "public.*"}]

@@ -21,6 +21,7 @@ from observer.model.findings import OperationalError
 from observer.runtime import Retired, Runtime
 from observer.store.errors import connection_scope, failing_scopes
 from observer.store.leases import Attempt
+from observer.system.cores import current_core, stay_on
 from observer.system.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,8 @@ class ScanExecutor:
         self._answers: dict[Hashable, Future[Any]] = {}
         self._demanded: set[str] = set()
         self._inquiry_seconds = INQUIRY_SECONDS
-        self._spawn(partial(self._writer.work, self._on_saved))
+        self._core = current_core()
+        self._spawn(self._write)
 
     def start(self, assets: Collection[str]) -> None:
         self._total = len(assets)
@@ -165,9 +167,15 @@ class ScanExecutor:
 
     # What follows runs on the other threads.
 
+    def _write(self) -> None:
+        stay_on(self._core)
+        self._writer.work(self._on_saved)
+
     def _work(self, connection: str) -> None:
-        queue = self._queues[connection]
-        with self._runtime.warehouse(connection).batch():
+        queue, warehouse = self._queues[connection], self._runtime.warehouse(connection)
+        if warehouse.only_waits:
+            stay_on(self._core)
+        with warehouse.batch():
             while (task := queue.take()) and not self._writer.closed:
                 try:
                     self._writer.file(self._attempt(task, connection))

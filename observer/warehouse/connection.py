@@ -71,6 +71,11 @@ class Warehouse:
         """Whether counting all of a table's history by bucket takes little, and is not billed."""
         return self._engine.counts_cheaply
 
+    @property
+    def only_waits(self) -> bool:
+        """Whether its driver is known to leave all work to a server, and to need no second core."""
+        return self._engine.can_be_cut_off
+
     def defaults(self) -> Defaults:
         self._defaults = self._defaults or self._engine.ask_defaults(self._runner)
         return self._defaults
