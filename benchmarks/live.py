@@ -63,10 +63,11 @@ class Daemon:
             assets = leases.attempts(db).keys()
             leases.finish(db, assets, None)
         before = self.metric("warehouse_queries_total")
+        errors = self.metric("warehouse_query_errors_total")
         seconds = self.await_cycle()
         queries = self.metric("warehouse_queries_total") - before
         assert queries >= len(assets) if changed else queries == CATALOG_QUERIES, queries
-        assert not self.metric("warehouse_query_errors_total"), self.site.log
+        assert self.metric("warehouse_query_errors_total") == errors, self.site.log
         return seconds
 
     def metric(self, name):

@@ -12,7 +12,6 @@ from tests.support.trino import trino
 SIZES, DAYS = (500_000, 5_000_000), 40
 DAY = 86_400
 MAX_GROWTH = 1.1
-HEAP = "6G"  # so that a history fits in one query
 
 
 def rows(count, start, seconds, address):
@@ -43,6 +42,8 @@ def measure(cluster, size):
     """)
     with site_for(cluster.url(), [{"name": "default.*"}]) as site, daemon_of(site) as daemon:
         figures = {"first cycle, s": daemon.await_cycle()}
+        figures["queries that it sent"] = daemon.metric("warehouse_queries_total")
+        figures["of those, refused"] = daemon.metric("warehouse_query_errors_total")
         assert site.incidents() == []
         cluster.execute(f"INSERT INTO memory.default.orders {faulty}")
         figures["cycle that finds the fault, s"] = daemon.cycle()
@@ -64,7 +65,7 @@ def verify(incidents, size):
 
 
 def main():
-    with trino(heap=HEAP) as cluster:
+    with trino() as cluster:
         small, large = (measure(cluster, size) for size in SIZES)
     print(f"\n{'rows':32}{SIZES[0]:11,}{SIZES[1]:11,}")
     for name, figure in large.items():

@@ -21,6 +21,7 @@ from observer.store.database import Store
 from observer.store.tables import Record, states_of
 from observer.warehouse.connection import Warehouse, connect, offline_defaults
 from observer.warehouse.runner import Stats
+from observer.warehouse.steps import KnownStep
 
 
 class Retired(Exception):
@@ -38,7 +39,7 @@ class Runtime:
         # They change all the time, so they are kept out of the stored catalog.
         self.row_estimates: dict[str, int | None] = {}
         self.change_marks: dict[str, str | None] = {}
-        self.scan_steps: dict[str, int] = {}  # buckets in a query, after one ran into a limit
+        self.scan_steps: dict[str, KnownStep] = {}  # of the tables that have run into a limit
         self.unasked = set(settings.connections)  # whose stored listing may be old, or missing
         # Threads only help to wait. Left to compute at once, they pass the GIL to and fro at every
         # row of SQLite and every call of numpy, which costs a third of a cycle.

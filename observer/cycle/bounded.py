@@ -9,19 +9,22 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from observer.cycle.unchanged import TRUSTED_FOR
-from observer.model.errors import LimitError, QueryTimeoutError
+from observer.model.errors import LimitError
 from observer.model.lineage import LoadedAt
 from observer.model.scans import Reading, Recount, Scan, Window
 from observer.model.tables import Table
 from observer.warehouse.connection import Warehouse
+from observer.warehouse.sql.groups import FREQUENCIES
+from observer.warehouse.steps import KnownStep, Step
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _RECENT = timedelta(hours=36)  # holds a night's load, whenever it came
-# Small steps are dear too: where the filter prunes nothing, each reads the whole table.
-_SHRINK, _SHRINK_AFTER_TIMEOUT = 2, 8
+# Looking for repeated values groups every row, in the warehouse's memory or temporary files.
+MOST_GROUPED = 5_000_000
+_LEAST_GROUPED_BUCKETS = 8  # a key is followed from one bucket to the next only within a query
 
 
 class BoundedQueries:
@@ -31,19 +34,21 @@ class BoundedQueries:
         self,
         warehouse: Warehouse,
         computing: threading.Lock,
-        steps: dict[str, int],
+        steps: dict[str, KnownStep],
+        size: int | None,
         most_rows: int | None,
         looks_ahead: bool,
     ) -> None:
-        """`steps` has the buckets that one query can take, for the tables that have met a limit.
+        """`steps` are those of the tables that have met a limit.
 
-        `most_rows` is None if the table cannot have that many.
+        `size` is the catalog's. `most_rows` is None if the table cannot have that many.
         """
         self.counts_cheaply = warehouse.counts_cheaply
         self.saw_later_rows = False  # which will enter a bucket without any change to the table
         self._warehouse = warehouse
         self._computing = computing
         self._steps = steps
+        self._size = size
         self.most_rows = most_rows
         self._looks_ahead = looks_ahead
 
@@ -54,7 +59,7 @@ class BoundedQueries:
                     scan.window, lambda w: self._warehouse.scan(replace(scan, window=w))
                 )
             asked = looking_ahead(scan) if self._looks_ahead else scan
-            parts = self._in_steps(asked, self._warehouse.scan)
+            parts = self._in_steps(asked, self._warehouse.scan, lambda p: sum(r.rows for r in p))
         readings = [reading for part in parts for reading in part]
         if self._looks_ahead:
             self.saw_later_rows |= readings.pop().rows > 0
@@ -66,7 +71,7 @@ class BoundedQueries:
 
         with self._waiting():
             try:
-                parts = self._in_steps(Scan(table, (), window, where), count)
+                parts = self._in_steps(Scan(table, (), window, where), count, lambda p: sum(p.rows))
             except LimitError as error:  # the scan has worked, and its verdicts must not be lost
                 log.warning("%s: its older rows cannot be counted: %s", table.id, error)
                 return Recount((), None)
@@ -88,29 +93,45 @@ class BoundedQueries:
         with self._waiting():
             return question(self._warehouse)
 
-    def _in_steps(self, scan: Scan, ask: Callable[[Scan], T]) -> list[T]:
+    def _in_steps(self, scan: Scan, ask: Callable[[Scan], T], rows: Callable[[T], int]) -> list[T]:
         """Asks for the newest buckets first, and gives the answers oldest first."""
         assert scan.window
-        edges = scan.window.edges
+        last, end = scan.window.edges[-1], len(scan.window.edges) - 1
+        known = self._steps.get(scan.table.id)
+        if known and known.holds_at(last):
+            step = Step(known.buckets, may_grow=False)
+        else:
+            step = Step(self._groupable(scan, end), may_grow=True)
         answers: list[T] = []
-        end = len(edges) - 1
-        step = self._steps.get(scan.table.id, end)
         while end > 0 or not answers:
-            step = min(step, end)
-            part = replace(scan, window=replace(scan.window, edges=edges[end - step : end + 1]))
-            if step > 1 and self._is_too_large(part):
-                step //= 2
+            buckets = min(step.buckets, end)
+            part = _part(scan, buckets, end)
+            if buckets > 1 and self._is_too_large(part):
+                step.buckets = buckets // 2
                 continue
             try:
                 answers.append(ask(part))
             except LimitError as error:
-                if step <= 1:
+                if buckets <= 1:
                     raise
-                shrink = _SHRINK_AFTER_TIMEOUT if isinstance(error, QueryTimeoutError) else _SHRINK
-                step = self._steps[scan.table.id] = max(step // shrink, 1)
+                step.refused(buckets, error)
+                self._steps[scan.table.id] = KnownStep(step.buckets, last)
             else:
-                end -= step
+                end -= buckets
+                step.answered(rows(answers[-1]))
         return answers[::-1]
+
+    def _groupable(self, scan: Scan, buckets: int) -> int:
+        """How many of its buckets to group at once. All, unless fewer would also read less."""
+        least = _LEAST_GROUPED_BUCKETS
+        is_large = buckets > least + 2 and (self._size or 0) > MOST_GROUPED
+        if not (is_large and any(metric.stat in FREQUENCIES for metric in scan.metrics)):
+            return buckets
+        whole_ones = _part(scan, least, buckets - 2)  # the last two may have hardly begun
+        few, every = (self._warehouse.estimate(each).rows for each in (whole_ones, scan))
+        if not (few and every) or every <= MOST_GROUPED or 3 * few > every:
+            return buckets
+        return max(least * MOST_GROUPED // few, least)
 
     def _is_too_large(self, scan: Scan) -> bool:
         limit = self.most_rows
@@ -123,6 +144,13 @@ class BoundedQueries:
             yield
         finally:
             self._computing.acquire()
+
+
+def _part(scan: Scan, buckets: int, end: int) -> Scan:
+    assert scan.window
+    edges = scan.window.edges[end - buckets : end + 1]
+    is_whole = len(edges) == len(scan.window.edges)
+    return scan if is_whole else replace(scan, window=replace(scan.window, edges=edges))
 
 
 def _sampled(window: Window | None, ask: Callable[[Window | None], T]) -> T:

@@ -182,8 +182,8 @@ class Measurer:
 
     def _queries(self, table: Table, looks_ahead: bool = False) -> BoundedQueries:
         warehouse, steps = self._runtime.warehouse(table.name.connection), self._runtime.scan_steps
-        limit = self._row_limit(table)
-        return BoundedQueries(warehouse, self._computing, steps, limit, looks_ahead)
+        size, limit = self.size(table.id), self._row_limit(table)
+        return BoundedQueries(warehouse, self._computing, steps, size, limit, looks_ahead)
 
     def size(self, asset: str) -> int | None:
         """By the catalog: a table's rows, or those of all that a view reads."""

@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
+from observer.cycle import bounded
 from observer.cycle.forecast import cost_lines
 from observer.cycle.preview import forecast, preview
 from observer.cycle.run import Scope
@@ -162,6 +163,66 @@ def test_a_history_over_the_memory_limit_is_read_in_few_steps(tmp_path, shop, mo
         assert cycle(runtime, START + 3 * HOUR)["errors"] == []
     assert sum(answered) >= 90
     assert min(answered[:-1]) > 7 / 2
+
+
+def test_steps_grow_over_the_time_before_a_table_was_born(tmp_path, shop, monkeypatch, scans):
+    scan = Warehouse.scan
+
+    def cramped(warehouse, each):
+        readings = scan(warehouse, each)
+        if each.sample is None and sum(reading.rows for reading in readings) > 250:
+            raise LimitError("Query exceeded per-node memory limit")
+        return readings
+
+    monkeypatch.setattr(Warehouse, "scan", cramped)
+    with in_process(tmp_path, shop.settings | {"tables": ["orders"]}) as runtime:
+        assert cycle(runtime, START + 3 * HOUR)["errors"] == []
+        with runtime.store.read() as db:
+            history = load_record(db, "shop:main.main.orders").history
+    assert history.values[history.series.index("rows")].tolist() == [120] * 29 + [0]
+    unborn = [each for each in scans if each.window.edges[-1] < START - 29 * DAY]
+    assert 0 < len(unborn) <= 5  # for 60 days
+
+
+def test_small_steps_are_kept_for_a_day_only(tmp_path, shop, monkeypatch, scans):
+    scan, setbacks = Warehouse.scan, [QueryTimeoutError("the query timed out after 5m")] * 2
+
+    def busy_at_first(warehouse, each):
+        if each.sample is None and setbacks:
+            raise setbacks.pop()
+        return scan(warehouse, each)
+
+    def scans_at(moment):
+        scans.clear()
+        assert cycle(runtime, moment, Scope(names=["orders"]))["errors"] == []
+        return len(scans)
+
+    monkeypatch.setattr(Warehouse, "scan", busy_at_first)
+    with in_process(tmp_path, shop.settings | {"tables": ["orders"]}) as runtime:
+        scans_at(START + 3 * HOUR)
+        assert scans_at(START + 4 * HOUR) >= 3
+        shop.load(START)
+        assert scans_at(START + DAY + 4 * HOUR) == 1
+
+
+@pytest.mark.parametrize("is_indexed", [True, False])
+def test_a_large_history_is_grouped_in_steps_if_that_reads_no_more(
+    tmp_path, postgres_url, monkeypatch, scans, is_indexed
+):
+    monkeypatch.setattr(bounded, "MOST_GROUPED", 10_000)
+    plant = Plant(postgres_url, "other")
+    plant.execute(
+        f"CREATE TABLE big AS SELECT n AS id, TIMESTAMPTZ '{START}' - n * INTERVAL '2 min'"
+        " AS created_at FROM generate_series(1, 50000) n;"
+        + " CREATE INDEX ON big (created_at);" * is_indexed
+        + " ANALYZE big"
+    )
+    settings = {"connections": {"w": {"url": plant.url}}, "tables": ["big"]}
+    with in_process(tmp_path, settings) as runtime:
+        assert cycle(runtime, START + HOUR)["errors"] == []
+        read = [sum(r.rows for r in runtime.warehouse("w").scan(each)) for each in scans[:]]
+    assert sum(read) == 50_000
+    assert (max(read) < 11_000, len(read) > 1) == (is_indexed, is_indexed)
 
 
 def test_a_sample_or_a_recount_over_the_cap_costs_no_scan(tmp_path, shop, monkeypatch):

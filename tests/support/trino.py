@@ -9,7 +9,7 @@ from tests.support.servers import Process, missing, require, running
 
 JVM = """\
 -server
--Xmx{heap}
+-Xmx1G
 -XX:+UseG1GC
 -XX:TieredStopAtLevel=1
 -Djdk.attach.allowAttachSelf=true
@@ -36,7 +36,7 @@ class Node(Process):
     timeout = 600
     pause = 2
 
-    def __init__(self, folder, heap, coordinator=None):
+    def __init__(self, folder, coordinator=None):
         super().__init__(folder)
         self.home, self.programs = _installation()
         self.coordinator = coordinator or self
@@ -45,7 +45,7 @@ class Node(Process):
         for catalog, properties in CATALOGS.items():
             (folder / "plugin" / catalog).symlink_to(self.home / "plugin" / catalog)
             self._write(f"catalog/{catalog}", {"connector.name": catalog, **properties})
-        (folder / "etc/jvm.config").write_text(JVM.format(heap=heap))
+        (folder / "etc/jvm.config").write_text(JVM)
         addresses = {"node.bind-ip": "127.0.0.1", "node.internal-address": "127.0.0.1"}
         self._write("node", {"node.environment": "test", "node.id": f"n{self.port}", **addresses})
         role = {"node-scheduler.include-coordinator": "false"} if coordinator is None else {}
@@ -93,8 +93,8 @@ class Node(Process):
 
 
 @contextmanager
-def trino(heap="1G"):
+def trino():
     """The coordinator, once its worker has joined."""
-    with running(Node, heap) as coordinator, running(Node, heap, coordinator) as worker:
+    with running(Node) as coordinator, running(Node, coordinator) as worker:
         worker.wait()
         yield coordinator
