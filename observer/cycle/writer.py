@@ -14,7 +14,7 @@ from observer.store import tables as stored_tables
 from observer.store.conclusions import record_news
 from observer.store.errors import connection_scope, replace_errors, stated_scope
 
-_SAVED_AT_ONCE = 100
+_SAVED_AT_ONCE = 50
 _SAVE_SECONDS = 0.5
 
 

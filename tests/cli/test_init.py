@@ -65,5 +65,8 @@ def test_the_json_schema_accepts_the_example_and_refuses_a_typo(observer):
         {"name": "c", "monitors": {"values": False}},
     ]
     jsonschema.validate({"tables": short}, schema)
+    nulls = schema["$defs"]["NullsSettings"]["properties"]
+    assert nulls["max_rate"]["description"] == "Replaces the learned limit."
+    assert nulls["columns"]["description"] == "Names or globs."  # inherited
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"tables": [{"name": "a", "timestmp": "b"}]}, schema)

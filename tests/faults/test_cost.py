@@ -1,6 +1,9 @@
 """What checks read of a warehouse, and that reading less changes no verdict."""
 
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from unittest.mock import Mock
@@ -14,9 +17,11 @@ from observer.cycle.preview import forecast, preview
 from observer.cycle.run import Scope
 from observer.cycle.unchanged import ChangeMarks
 from observer.model.errors import LimitError, QueryTimeoutError
+from observer.series.context import Context
 from observer.store.tables import load_record
 from observer.warehouse.connection import Warehouse
 from tests.faults.plant import Plant, cycle, in_process
+from tests.support.site import Site
 
 START = datetime(2025, 6, 2, tzinfo=UTC)
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -128,6 +133,75 @@ def test_skipping_changes_no_verdict(tmp_path, scans, monkeypatch):
     assert history.series == whole.series
     np.testing.assert_allclose(history.values, whole.values)
     assert few < many / 3
+
+
+def test_passing_over_closed_buckets_that_are_as_they_were_changes_no_verdict(
+    tmp_path, monkeypatch
+):
+    """Rows come all day. At noon, older ones are changed: first yesterday's, then last week's."""
+    changes = {
+        36: "UPDATE orders SET side = 'c' WHERE side = 'b' AND created_at LIKE '2025-06-02%'",
+        44: "UPDATE orders SET side = 'b' WHERE side = 'c'",
+        60: "DELETE FROM orders WHERE created_at LIKE '2025-05-2%'",
+    }
+
+    def watch(folder):
+        folder.mkdir()
+        shop, seen = Shop(folder), []
+        for days in range(4):
+            shop.load(START + days * DAY)
+        with in_process(folder, shop.settings | {"tables": ["orders"]}) as runtime:
+            for hours in range(4, 4 * 24, 4):
+                shop.execute(changes.get(hours, ""))
+                incidents = cycle(runtime, START + hours * HOUR)["incidents"]
+                seen.append([i["root_cause"]["summary"] for i in incidents])
+            with runtime.store.read() as db:
+                return seen, load_record(db, "shop:main.main.orders")
+
+    answers, ask = [], Context.past_is_as_before.func
+    spy = property(lambda context: answers.append(ask(context)) or answers[-1])
+    monkeypatch.setattr(Context, "past_is_as_before", spy)
+    seen, record = watch(tmp_path / "passing")
+    monkeypatch.setattr(Context, "past_is_as_before", False)
+    expected, thorough = watch(tmp_path / "judging")
+    assert set(answers) == {True, False}
+    assert seen == expected
+    assert (seen[7], "'c'" in seen[8][0], seen[11]) == ([], True, [])  # it ends at a second look
+    assert "vanished" in seen[-1][0]
+    assert record.state.health == thorough.state.health
+    for figures in ("faulty", "low", "high"):
+        np.testing.assert_equal(
+            getattr(record.history, figures), getattr(thorough.history, figures)
+        )
+
+
+def test_a_quiet_check_of_postgresql_tables_loads_no_parser(tmp_path, postgres_plant):
+    site = Site(tmp_path, connections={"w": {"url": postgres_plant.url}})
+    site.run("check")
+    postgres_plant.execute("INSERT INTO orders VALUES (200, 'a', 'x')")
+    command = [sys.executable, "-X", "importtime", "-m", "observer", "check"]
+    done = subprocess.run(
+        command, cwd=tmp_path, env=site.environment, capture_output=True, text=True, check=True
+    )
+    loaded = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+    assert loaded & {"psycopg", "sqlglot", "rich"} == {"psycopg"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a thread choose its core")
+@pytest.mark.parametrize("kind", ["postgres_plant", "plant"])
+def test_workers_share_a_core_unless_they_run_the_database(tmp_path, request, monkeypatch, kind):
+    every, used, scan = os.sched_getaffinity(0), set(), Warehouse.scan
+
+    def record(warehouse, each):
+        used.update(os.sched_getaffinity(0))
+        return scan(warehouse, each)
+
+    monkeypatch.setattr(Warehouse, "scan", record)
+    plant = request.getfixturevalue(kind)
+    with in_process(tmp_path, {"connections": {"w": {"url": plant.url}}}) as runtime:
+        cycle(runtime, START)
+    assert len(used) == (1 if plant.is_postgres else len(every))
+    assert os.sched_getaffinity(0) == every
 
 
 def test_a_history_that_times_out_is_read_in_steps(tmp_path, shop, monkeypatch):
