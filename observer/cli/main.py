@@ -73,7 +73,7 @@ def _observer(
 
 def main() -> NoReturn:
     # Imports and graphs make many objects that last, and each collection would walk them again.
-    gc.set_threshold(500_000, 5, 2)
+    gc.set_threshold(300_000, 5, 2)
     code = run_command()
     logging.shutdown()
     with suppress(BrokenPipeError):  # the reader has seen enough, as `head` does

@@ -73,8 +73,8 @@ def _from_text(parse: Callable[[str], T], kind: type[T]) -> PlainValidator:
 
 
 def _parse_zone(text: str) -> ZoneInfo:
-    with suppress(KeyError, ValueError, OSError):  # a name as it is spelt spares listing them all
-        if text[:1].isupper():
+    if re.fullmatch(r"[A-Z][\w/+-]{1,40}", text):  # a name that is spelt right spares the listing
+        with suppress(KeyError, ValueError, OSError):
             return ZoneInfo(text)
     zones = {name.casefold(): name for name in available_timezones()}
     if text.casefold() not in zones:

@@ -36,7 +36,7 @@ class Subject:
     stated: Stated = NOTHING
     inputs: Mapping[str, "Subject"] = field(default_factory=dict)  # by name, when compared to them
     row_sources: Collection[str] = ()  # the ids of those whose rows become its own
-    _answers: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _answers: dict[object, Any] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def profile(self) -> Profile:

@@ -144,6 +144,7 @@ BOMB = "x-0: &a0 [x]\n" + "".join(
         ("owners:\n  a: {slack: #data, assets: [x]}", 4, 'write "#data" in quotes'),
         ("lineage:\n  - {type: sqll}", 4, "unknown type `sqll`"),
         ("lineage:\n  - type: sql\n    pth: x", 5, "did you mean path?"),
+        ("timezone: Europe", 3, "is not a time zone"),
         ("timezone: Europe/Berln", 3, "did you mean Europe/Berlin?"),
         ("store: ${NOWHERE}", 3, "NOWHERE is not set"),
         ("server: {listen: '0.0.0.0:9464'}", 3, "`token` is required"),
