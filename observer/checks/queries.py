@@ -50,7 +50,7 @@ def _query(subject: Subject, anomaly: Anomaly, warehouse: Warehouse, now: dateti
         if window and isinstance(series, Metric) and series.stat is Stat.HOUR:
             window = _window(subject, anomaly, 0, now, HOUR)
         return warehouse.counts_sql(table, window, where, segment)
-    metric = series._replace(segment=None) if isinstance(series, Metric) else Metric(Stat.ROWS)
+    metric = series.unsegmented if isinstance(series, Metric) else Metric(Stat.ROWS)
     before = 2 if metric.stat is Stat.REPEATS else 0  # where the first of them may be
     return warehouse.rows_sql(table, metric, _window(subject, anomaly, before, now), where, segment)
 

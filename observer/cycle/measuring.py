@@ -182,7 +182,8 @@ class Measurer:
 
     def _queries(self, table: Table, looks_ahead: bool = False) -> BoundedQueries:
         warehouse, steps = self._runtime.warehouse(table.name.connection), self._runtime.scan_steps
-        size, limit = self.size(table.id), self._row_limit(table)
+        size = self.size(table.id)
+        limit = self._row_limit(table, size)
         return BoundedQueries(warehouse, self._computing, steps, size, limit, looks_ahead)
 
     def size(self, asset: str) -> int | None:
@@ -197,10 +198,10 @@ class Measurer:
         known = [rows for each in reached if (rows := estimates.get(each)) is not None]
         return sum(known) if known else None
 
-    def _row_limit(self, table: Table) -> int | None:
+    def _row_limit(self, table: Table, size: int | None) -> int | None:
         """`max_scan_rows`, if the table is large enough for a scan to exceed it."""
         limit = self._runtime.settings.connections[table.name.connection].max_scan_rows
-        return limit if limit is not None and (self.size(table.id) or 0) > limit else None
+        return limit if limit is not None and (size or 0) > limit else None
 
     def subject(self, asset: str) -> Subject:
         with self._runtime.store.read() as db:
@@ -222,7 +223,8 @@ class Measurer:
             return "only its schema is monitored, since its connection has `scan: false`"
         if scan.window is None and limit is not None and self._has_more_rows(subject, limit):
             return f"not scanned: it has over {limit:,} rows (`max_scan_rows`) and no `timestamp`"
-        if scan.window and (limit := self._row_limit(scan.table)) is not None:
+        limit = self._row_limit(scan.table, self.size(scan.table.id))
+        if scan.window and limit is not None:
             bucket = replace(scan.window, edges=scan.window.edges[-3:][:2])  # the last whole one
             warehouse = self._runtime.warehouse(scan.table.name.connection)
             if (rows := warehouse.estimate(replace(scan, window=bucket)).rows or 0) > limit:

@@ -104,6 +104,11 @@ class Metric(NamedTuple):
     def dimension(self) -> Dimension:
         return Dimension(self.columns[0], self.field)
 
+    @property
+    def unsegmented(self) -> "Metric":
+        """The same of the whole table. Spelt out, since `_replace` is slow for a loop."""
+        return Metric(self.stat, self.columns, self.field, self.detail, None, self.name)
+
 
 Series = Metric | str  # one that is not measured by a scan of its own goes by a name
 

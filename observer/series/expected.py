@@ -48,19 +48,19 @@ def expect_rows(
     if any(each.lasting and each.series == series for each in state.anomalies):
         skip[first:] = True  # by now the range may be too wide to keep the fault from training
     levels = [f.start for f in state.feedback if (f.series, f.teaches) == (series, Teaching.LEVEL)]
-    accepted = np.isin(frame.starts, levels) if levels else None
     sensitivity = volume.sensitivity if volume else "medium"
     terms = levels, subject.calendar, layout.step, first, watched, sensitivity
     basis = fingerprint(*terms, data=frame.starts.tobytes() + rows.tobytes() + skip.tobytes())
     if basis == state.expected_rows.basis:
         return state.expected_rows
+    accepted = np.isin(frame.starts, levels)
     found = judge_counts(
         frame.starts,
         rows[None, :],
         subject.calendar,
         step_seconds=layout.step,
         skip=skip[None, :],
-        accepted=accepted[None, :] if accepted is not None and accepted.any() else None,
+        accepted=accepted[None, :] if accepted.any() else None,
         watched_from=watched,
         last=len(frame) - first,
         sensitivity=sensitivity,

@@ -21,12 +21,7 @@ _NEGLIGIBLE = 0.05  # of a segment's rows
 
 
 def rows_of(segment: Segment) -> Metric:
-    return Metric(Stat.ROWS, (), None, None, segment)
-
-
-def of_the_table(series: Metric) -> Metric:
-    """What a segment's series measures."""
-    return Metric(series.stat, series.columns, series.field, series.detail, None, series.name)
+    return Metric(Stat.ROWS, segment=segment)
 
 
 def rows_with_a_value(dimension: Dimension) -> Metric:
@@ -82,7 +77,7 @@ def fill_in_zeros(frame: Frame, new: Sequence[Metric]) -> None:
 def _was_counted(frame: Frame, series: Metric) -> Flags:
     """The buckets in which its count would have been kept, or cannot have been far from zero."""
     assert series.segment
-    share, whole = frame.get(rows_of(series.segment)), series._replace(segment=None)
+    share, whole = frame.get(rows_of(series.segment)), series.unsegmented
     stats = (Stat.ZEROS, Stat.LOG_SIZE) if series.stat is Stat.ZEROS else (series.stat,)
     alike = [
         each
@@ -142,7 +137,7 @@ def _segment_series(history: History, scan: Scan, readings: Sequence[Reading]) -
         each
         for each in stored
         if each.segment in counted and each.segment and each.segment.dimension in scan.dimensions
-        if each.stat is Stat.ROWS or of_the_table(each) in measured
+        if each.stat is Stat.ROWS or each.unsegmented in measured
     )
     room = max(MOST_SEGMENT_SERIES - len(stored), 0)
     return [*known, *[each for each in _candidates(scan, readings) if each not in known][:room]]
@@ -167,7 +162,7 @@ def _candidates(scan: Scan, readings: Sequence[Reading]) -> Iterator[Metric]:
 
 
 def _segment_figures(scan: Scan, readings: Sequence[Reading], series: Sequence[Metric]) -> Floats:
-    places = [(each.segment, of_the_table(each)) for each in series if each.segment]
+    places = [(each.segment, each.unsegmented) for each in series if each.segment]
     figures = np.full((len(readings), len(scan.dimensions) + len(series)), np.nan)
     for index, reading in enumerate(readings):
         if not reading.rows:

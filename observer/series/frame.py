@@ -58,7 +58,7 @@ class Frame:
         return self.faulty[:, self._index[series]]
 
     def positions(self, series: Sequence[Series]) -> list[int]:
-        return list(map(self._index.__getitem__, series))
+        return [self._index[each] for each in series]
 
     def add(self, series: Series) -> Floats:
         if series not in self._index:
@@ -70,9 +70,9 @@ class Frame:
             self.faulty = np.hstack([self.faulty, unknown > 0])
         return self.get(series)
 
-    def forget(self, buckets: Flags | int) -> None:
-        self.values[buckets] = self.low[buckets] = self.high[buckets] = np.nan
-        self.faulty[buckets] = False
+    def forget(self, bucket: int) -> None:
+        self.values[bucket] = self.low[bucket] = self.high[bucket] = np.nan
+        self.faulty[bucket] = False
 
     def drop_before(self, index: int) -> None:
         self.starts, self.ends = self.starts[index:], self.ends[index:]

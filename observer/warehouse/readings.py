@@ -62,8 +62,5 @@ def _enter(bucket: _Bucket, query: ScanQuery, row: Row, start: datetime | None) 
 
 
 def _finite(metrics: Sequence[Metric], values: Row) -> dict[Metric, float]:
-    values = values[: len(metrics)]
-    if None not in values and math.isfinite(sum(numbers := list(map(float, values)))):
-        return dict(zip(metrics, numbers, strict=True))
-    pairs = zip(metrics, values, strict=True)
+    pairs = zip(metrics, values, strict=False)
     return {metric: float(v) for metric, v in pairs if v is not None and math.isfinite(v)}

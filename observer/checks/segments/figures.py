@@ -39,7 +39,7 @@ def _series(*stats: Stat) -> Callable[[Context], list[Series]]:
             each
             for each in ours
             if each.segment and each.segment.dimension in wanted
-            if each._replace(segment=None) in measured and rows_of(each.segment) in context.frame
+            if each.unsegmented in measured and rows_of(each.segment) in context.frame
         ]
 
     return find
@@ -86,7 +86,7 @@ def _select(findings: list[Finding]) -> list[Finding]:
     known = {each.series for each in context.subject.state.anomalies}
     by_metric: dict[Metric, list[Finding]] = {}
     for each in findings:
-        by_metric.setdefault(each.metric._replace(segment=None), []).append(each)
+        by_metric.setdefault(each.metric.unsegmented, []).append(each)
     chosen = []
     for metric, own in by_metric.items():
         own = [each for each in own if each.firing] or own

@@ -52,7 +52,7 @@ def metric_series(metric: BusinessMetric, context: Context) -> list[Metric]:
     return [
         each
         for each in ours
-        if each._replace(segment=None) == metric.series
+        if each.unsegmented == metric.series
         if (each.segment and each.segment.dimension) == metric.by
     ]
 

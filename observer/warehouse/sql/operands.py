@@ -75,6 +75,8 @@ def json_field(engine: Engine, document: str | None, field: str) -> str | None:
 
 
 def member(engine: Engine, column: Column, field: str) -> str | None:
+    if not column.is_nested:
+        return None
     from observer.warehouse.sql import structs  # sqlglot is slow to import
 
-    return structs.member(engine, column, field) if column.is_nested else None
+    return structs.member(engine, column, field)

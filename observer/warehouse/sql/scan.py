@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import count, zip_longest
-from operator import add
 from typing import TypeVar
 
 from observer.model.scans import Dimension, Metric, Scan, Stat
@@ -96,13 +94,13 @@ def _statement(
     engine, buckets = source.engine, source.buckets
     width = max([len(totals), *(len(figures) for _, figures, _ in others)])
     newest = [sql for sql, _ in buckets.newest] if buckets else []
-    aliases = _aliases(3 + width + len(newest))
 
     def select(start: Sequence[str], figures: Sequence[str], end: Sequence[str]) -> str:
         if others and engine.figure:
             figures = list(map(engine.figure.format, figures))
         # Some engines cannot tell two columns apart if they are written alike.
-        return f"SELECT {', '.join(map(add, [*start, *figures, *end], aliases))}"
+        named = (f"{sql} AS observer_out{i}" for i, sql in enumerate([*start, *figures, *end]))
+        return f"SELECT {', '.join(named)}"
 
     rows = ROWS if others else f"(\n  {source.sql()}\n) {ROWS}"
     if source.derives:
@@ -120,11 +118,6 @@ def _statement(
     hint = engine.read_again if source.is_plain else ""
     shared = f"WITH {ROWS} AS {hint}(\n  {source.sql()}\n)\n" if others else ""
     return shared + "\nUNION ALL\n".join(selects)
-
-
-@lru_cache(maxsize=256)
-def _aliases(columns: int) -> tuple[str, ...]:
-    return tuple(f" AS observer_out{i}" for i in range(columns))
 
 
 def _aggregates(source: Source, scan: Scan, metrics: Iterable[Metric]) -> dict[Metric, str]:
