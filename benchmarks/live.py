@@ -57,13 +57,12 @@ class Daemon:
         self._seen += 1
         return float(eventually(lambda: self._cycles()[self._seen - 1 :], seconds=1_800)[0])
 
-    def cycle(self, changed=True):
-        """Makes every table due, as the schedule would."""
+    def cycle(self, changed=True, errors=0):
+        """Makes every table due, as the schedule would. `errors` are those expected so far."""
         with writing_to_store(self.site) as db:
             assets = leases.attempts(db).keys()
             leases.finish(db, assets, None)
         before = self.metric("warehouse_queries_total")
-        errors = self.metric("warehouse_query_errors_total")
         seconds = self.await_cycle()
         queries = self.metric("warehouse_queries_total") - before
         assert queries >= len(assets) if changed else queries == CATALOG_QUERIES, queries

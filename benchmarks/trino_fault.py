@@ -43,10 +43,10 @@ def measure(cluster, size):
     with site_for(cluster.url(), [{"name": "default.*"}]) as site, daemon_of(site) as daemon:
         figures = {"first cycle, s": daemon.await_cycle()}
         figures["queries that it sent"] = daemon.metric("warehouse_queries_total")
-        figures["of those, refused"] = daemon.metric("warehouse_query_errors_total")
+        refused = figures["of those, refused"] = daemon.metric("warehouse_query_errors_total")
         assert site.incidents() == []
         cluster.execute(f"INSERT INTO memory.default.orders {faulty}")
-        figures["cycle that finds the fault, s"] = daemon.cycle()
+        figures["cycle that finds the fault, s"] = daemon.cycle(errors=refused)
         figures["peak memory, MB"] = daemon.peak_megabytes
         verify(site.incidents(), size)
     cluster.execute("DROP VIEW memory.default.deliveries")
