@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import accumulate
 from typing import Any, TypeVar
 
 from observer.cycle.unchanged import TRUSTED_FOR
@@ -25,6 +26,7 @@ _RECENT = timedelta(hours=36)  # holds a night's load, whenever it came
 # Looking for repeated values groups every row, in the warehouse's memory or temporary files.
 MOST_GROUPED = 5_000_000
 _LEAST_GROUPED_BUCKETS = 8  # a key is followed from one bucket to the next only within a query
+_DEARER_IN_STEPS = 1.25  # at most: two steps may share a partition
 
 
 class BoundedQueries:
@@ -122,16 +124,19 @@ class BoundedQueries:
         return answers[::-1]
 
     def _groupable(self, scan: Scan, buckets: int) -> int:
-        """How many of its buckets to group at once. All, unless fewer would also read less."""
+        """How many of its buckets to group at once. All, if steps would read much more."""
         least = _LEAST_GROUPED_BUCKETS
         is_large = buckets > least + 2 and (self._size or 0) > MOST_GROUPED
         if not (is_large and any(metric.stat in FREQUENCIES for metric in scan.metrics)):
             return buckets
         whole_ones = _part(scan, least, buckets - 2)  # the last two may have hardly begun
         few, every = (self._warehouse.estimate(each).rows for each in (whole_ones, scan))
-        if not (few and every) or every <= MOST_GROUPED or 3 * few > every:
+        if not (few and every) or every <= MOST_GROUPED:
             return buckets
-        return max(least * MOST_GROUPED // few, least)
+        step = max(least * MOST_GROUPED // few, least)
+        parts = (_part(scan, min(step, end), end) for end in range(buckets, 0, -step))
+        totals = accumulate(self._warehouse.estimate(part).rows or 0 for part in parts)
+        return step if all(total <= _DEARER_IN_STEPS * every for total in totals) else buckets
 
     def _is_too_large(self, scan: Scan) -> bool:
         limit = self.most_rows

@@ -281,17 +281,31 @@ def test_small_steps_are_kept_for_a_day_only(tmp_path, shop, monkeypatch, scans)
         assert scans_at(START + DAY + 4 * HOUR) == 1
 
 
-@pytest.mark.parametrize("is_indexed", [True, False])
+FORTNIGHTS = ";".join(
+    f"CREATE TABLE big{n} PARTITION OF big FOR VALUES"
+    f" FROM ('{START - 14 * (n + 1) * DAY}') TO ('{START - 14 * n * DAY}')"
+    for n in range(5)
+)
+
+
+@pytest.mark.parametrize(
+    ("layout", "is_indexed"),
+    [
+        ("; CREATE INDEX ON big (created_at)", True),
+        ("", False),
+        (f"PARTITION BY RANGE (created_at); {FORTNIGHTS}", False),  # steps would share partitions
+    ],
+    ids=["index", "heap", "partitions"],
+)
 def test_a_large_history_is_grouped_in_steps_if_that_reads_no_more(
-    tmp_path, postgres_url, monkeypatch, scans, is_indexed
+    tmp_path, postgres_url, monkeypatch, scans, layout, is_indexed
 ):
     monkeypatch.setattr(bounded, "MOST_GROUPED", 10_000)
     plant = Plant(postgres_url, "other")
     plant.execute(
-        f"CREATE TABLE big AS SELECT n AS id, TIMESTAMPTZ '{START}' - n * INTERVAL '2 min'"
-        " AS created_at FROM generate_series(1, 50000) n;"
-        + " CREATE INDEX ON big (created_at);" * is_indexed
-        + " ANALYZE big"
+        f"CREATE TABLE big (id int, created_at timestamptz) {layout};"
+        f" INSERT INTO big SELECT n, TIMESTAMPTZ '{START}' - n * INTERVAL '2 min'"
+        " FROM generate_series(1, 50000) n; ANALYZE big"
     )
     settings = {"connections": {"w": {"url": plant.url}}, "tables": ["big"]}
     with in_process(tmp_path, settings) as runtime:
