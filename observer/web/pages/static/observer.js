@@ -1,7 +1,8 @@
 // Keeps a page current, and follows its links and forms without losing the reader's place.
 
+import { fillFromAddress, replayEarlyInput } from "./fields.js";
 import { camera } from "./map.js";
-import { load, resetFields, visit, warn } from "./page.js";
+import { load, visit, warn } from "./page.js";
 import "./search.js";
 
 const REFRESH_MS = 30_000;
@@ -55,16 +56,22 @@ function filter({ target }) {
   load(address);
 }
 
+function followHistory() {
+  fillFromAddress();
+  load(location.href);
+}
+
 document.documentElement.classList.add("scripted");
 camera.attach();
 
 addEventListener("click", click);
 addEventListener("submit", submit);
 addEventListener("change", filter);
-addEventListener("popstate", () => load(location.href).then(resetFields));
+addEventListener("popstate", followHistory);
 addEventListener("pageshow", ({ persisted }) => {
   const [arrival] = performance.getEntriesByType("navigation");
-  if (persisted || arrival.type === "back_forward") refresh()?.then(resetFields);
+  if (persisted || arrival.type === "back_forward") followHistory();
 });
 document.addEventListener("visibilitychange", refresh);
 setInterval(refresh, REFRESH_MS);
+replayEarlyInput();

@@ -1,5 +1,6 @@
 // Fetches the page again, or another view of it, and patches it in. The server renders everything.
 
+import { fillFromAddress } from "./fields.js";
 import { camera } from "./map.js";
 import { patch } from "./patch.js";
 
@@ -61,8 +62,8 @@ function show(page) {
 export async function visit(address) {
   const panel = document.getElementById("panel");
   history[isSearching() ? "replaceState" : "pushState"](null, "", address);
+  fillFromAddress();
   if (!(await load(address))) return location.reload(); // lets the server or the browser say why
-  resetFields();
   const target = location.hash && document.getElementById(location.hash.slice(1));
   if (target) target.scrollIntoView();
   else if (panel && !panel.isConnected) revealPanel();
@@ -72,9 +73,4 @@ export async function visit(address) {
 function revealPanel() {
   const panel = document.getElementById("panel");
   if (panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
-}
-
-// Fields that mirror the address go back to what it says.
-export function resetFields() {
-  document.querySelectorAll("form:not([method=post])").forEach((form) => form.reset());
 }
