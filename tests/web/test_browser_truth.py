@@ -52,6 +52,7 @@ def test_what_is_not_measured_or_owned_is_a_gap(large, browse):
 def test_an_old_incident_is_first_among_the_recently_resolved_and_after_back(browse):
     page = browse("/")
     page.locator("#incident-3 a").click()
+    page.wait_for_url("/incidents/3")  # until its script is there, a form leaves the page
     page.get_by_label("Your name").fill("sam")
     page.get_by_role("button", name="Resolve").click()
     expect(page.locator(".status")).to_contain_text("resolved by sam")

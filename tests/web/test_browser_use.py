@@ -157,6 +157,7 @@ def test_on_a_phone_buttons_are_apart_and_stay_put_and_a_link_lands_at_its_title
 def test_a_silence_is_made_seen_and_ended(browse):
     page = browse("/table?name=raw.feed_109")
     page.get_by_role("link", name="Silence", exact=True).click()
+    page.wait_for_url("/silences?*")  # until its script is there, a form leaves the page
     page.get_by_label("Your name").fill("sam")
     page.get_by_label("Table or glob").fill("raw.nope")
     press(page, "Silence")
