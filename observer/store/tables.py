@@ -215,7 +215,8 @@ def _unchanged(old: History, new: History) -> NDArray[np.bool_]:
     for before, after in ((old.values, new.values), (old.low, new.low), (old.high, new.high)):
         # As bits, since NaN is not equal to itself.
         same &= before.take(places, axis=1).view(np.int64) == after[:width].view(np.int64)
-    has_no_more = np.isnan(new.values[width:]).all(axis=0)
+    # A new series may have a verdict where it has no value.
+    has_no_more = (np.isnan(new.values[width:]) & np.isnan(new.low[width:])).all(axis=0)
     return np.asarray(same.all(axis=0) & (old.starts[places] == new.starts) & has_no_more)
 
 

@@ -43,6 +43,7 @@ def test_history_comes_back_as_saved_while_buckets_and_series_come_and_go(any_st
         replace(only_marks_differ, low=only_marks_differ.low - 1),
         replace(only_marks_differ, series=only_marks_differ.series[::-1]),
         history([0, 2, 5], [-6, -6, 9]),
+        replace(history([0, 2, 5], [-6, -6, 9], [np.nan] * 3), low=np.array([[-7.0, -7, 8]] * 2)),
         History(),
     ):
         save(any_store, saved)
