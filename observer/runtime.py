@@ -18,6 +18,7 @@ from observer.model.catalog import Catalog
 from observer.series.subject import Subject
 from observer.store import catalog as stored_catalog
 from observer.store.database import Store
+from observer.store.history_cache import HistoryCache
 from observer.store.tables import Record, states_of
 from observer.warehouse.connection import Warehouse, connect, offline_defaults
 from observer.warehouse.runner import Stats
@@ -40,6 +41,7 @@ class Runtime:
         self.row_estimates: dict[str, int | None] = {}
         self.change_marks: dict[str, str | None] = {}
         self.scan_steps: dict[str, KnownStep] = {}  # of the tables that have run into a limit
+        self.histories = HistoryCache()
         self.unasked = set(settings.connections)  # whose stored listing may be old, or missing
         # Threads only help to wait. Left to compute at once, they pass the GIL to and fro at every
         # row of SQLite and every call of numpy, which costs a third of a cycle.

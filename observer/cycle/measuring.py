@@ -64,7 +64,9 @@ class Measurer:
         store, now = self._runtime.store, self._now
         with nullcontext() if store.is_shared else self._computing, store.read() as db:
             mark = self.mark(asset) if self._trusts_marks and not on_demand else None
-            record = learned = load_record(db, asset, lambda s: not is_steady(s, mark, now))
+            record = learned = load_record(
+                db, asset, lambda state: not is_steady(state, mark, now), self._runtime.histories
+            )
             if is_steady(record.state, mark, now):
                 state = unchanged.carried_forward(record.state, now)
                 return Revision(record, state, record.history), True

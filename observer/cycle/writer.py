@@ -113,3 +113,7 @@ class BatchWriter:
             leases.finish(db, saved | setbacks, self._now, setbacks)
             if any(outcome.is_news for outcome in outcomes):
                 record_news(db)
+        if self._renewed:  # only a daemon takes leases, and a command has no next check
+            for each in (r for r in revisions if r.stored.asset in saved):
+                version = each.stored.revision + 1, self._now
+                self._runtime.histories.put(each.stored.asset, version, each.history)

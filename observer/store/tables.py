@@ -13,6 +13,7 @@ from observer.model.findings import Anomaly
 from observer.model.scans import Series
 from observer.model.states import History, TableState
 from observer.store.anomalies import load_anomalies, replace_anomalies
+from observer.store.history_cache import HistoryCache
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
 
@@ -43,6 +44,7 @@ buckets = sa.Table(
 _ASSET = sa.bindparam("wanted", type_=sa.Text)
 _STATE = sa.select(
     states.c.revision,
+    states.c.saved_at,
     states.c.state,
     states.c.has_findings,
     sa.type_coerce(states.c.series, sa.Text),  # not yet parsed
@@ -73,17 +75,23 @@ class Revision:
 
 
 def load_record(
-    db: sa.Connection, asset: str, needs_history: Callable[[TableState], bool] = lambda state: True
+    db: sa.Connection,
+    asset: str,
+    needs_history: Callable[[TableState], bool] = lambda state: True,
+    cache: HistoryCache | None = None,
 ) -> Record:
     """One that is loaded without its history, and saved so, leaves that as it is."""
     row = db.execute(_STATE, {"wanted": asset}).first()
     if row is None:
         return Record(asset)
-    revision, state, has_findings, series = row
+    revision, saved_at, state, has_findings, series = row
+    cached = cache and cache.take(asset, (revision, saved_at))
     if has_findings:
         state = _joined({asset: state}, load_anomalies(db, [asset]))[asset]
     if not needs_history(state):
         return Record(asset, revision, state)
+    if cached:
+        return Record(asset, revision, state, cached)
     rows = db.execute(_BUCKETS, {"wanted": asset}).all()
     return Record(asset, revision, state, _decode(_SERIES.parse(series), rows))
 
