@@ -71,7 +71,10 @@ def test_back_to_a_page_that_was_left_shows_the_filters_of_its_address(browse):
     page.get_by_label("Owner").select_option("growth")
     expect(page.locator(".incident")).to_have_count(1)
     page.goto("/coverage")
-    page.evaluate("history.go(-2)")
+    browser = page.context.new_cdp_session(page)  # as from the Back button's menu
+    unfiltered = browser.send("Page.getNavigationHistory")["entries"][-3]
+    browser.send("Page.navigateToHistoryEntry", {"entryId": unfiltered["id"]})
+    page.wait_for_url("/")
     expect(page.locator("#incidents h1")).to_have_text("Incidents 40")
     expect(page.get_by_label("Owner")).to_have_value("")
     page.go_forward()
