@@ -80,8 +80,11 @@ def test_no_secret_reaches_logs_errors_pages_messages_or_the_store(
             seen.append(fetch(site, "/api/v1/lineage", ADMIN, failed_run(url)))
             seen.append(fetch(site, "/", f"{ADMIN}-mistyped"))
             wait_for("incident 2 opened")
+            # From here on nothing gets through, so what waits in line would never be seen.
+            eventually(lambda: any("cannot reach refused" in m.text for m in slack.messages))
 
             site.configure(slack=slack.settings(token=f"xoxb-{MARK}-revoked"))
+            wait_for("reloaded the configuration")
             plant.mend("orders")
             wait_for("invalid_auth")
             site.configure(slack={"webhook": f"{slack.webhook_url}-{MARK}"})
