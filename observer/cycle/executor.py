@@ -37,7 +37,10 @@ RELOAD_SECONDS = 3.0  # for a table that was found emptied to be loaded again
 
 
 class ScanExecutor:
-    """The queries of one cycle. Its methods are for the cycle's own thread."""
+    """The queries of one cycle. Its methods are for the cycle's own thread.
+
+    A daemon gives `due`, and measures only those that no other cycle or replica gets to first.
+    """
 
     def __init__(
         self,
@@ -45,20 +48,21 @@ class ScanExecutor:
         metadata: Metadata,
         measurer: Measurer,
         now: datetime,
+        due: Mapping[str, Attempt] | None,
         progress: Progress | None = None,
     ) -> None:
         self._runtime = runtime
         self._metadata = metadata
         self._measurer = measurer
+        self._due = due
         self._progress = progress
         self._waiting = WaitGroup()
         self._second_look = SecondLook(metadata.graph)
-        self._writer = BatchWriter(runtime, now)
+        self._writer = BatchWriter(runtime, now, keeps_histories=due is not None)
         self._queues = {
             name: WorkQueue(self._claim, connection.concurrency)
             for name, connection in runtime.settings.connections.items()
         }
-        self._due: Mapping[str, Attempt] | None = None
         self._total = 0
         self._unreachable: set[str] = set()
         self._thorough: dict[str, bool] = {}  # of every table that has had its turn
@@ -72,11 +76,6 @@ class ScanExecutor:
     def start(self, assets: Collection[str]) -> None:
         self._total = len(assets)
         self._dispatch(assets)
-
-    def start_shared(self, due: Mapping[str, Attempt]) -> None:
-        """Measures only those that no other cycle or replica gets to first."""
-        self._due = due
-        self.start(due)
 
     def rounds(self) -> Iterator[None]:
         """Yields when it is time to conclude: all is done, or news has waited long enough."""

@@ -63,11 +63,9 @@ def run_cycle(
         measurer = Measurer(runtime, metadata, all_silences(db), now, trusts_marks)
         due = due_tables(metadata, leases.attempts(db), now) if scope.due_only else {}
     runtime.unasked -= {*view.reachable, *(outage.connection for outage in view.outages)}
-    with closing(ScanExecutor(runtime, metadata, measurer, now, progress)) as executor:
-        if scope.due_only:
-            executor.start_shared({asset: due[asset] for asset in wanted if asset in due})
-        else:
-            executor.start(wanted)
+    shared = {asset: due[asset] for asset in wanted if asset in due} if scope.due_only else None
+    with closing(ScanExecutor(runtime, metadata, measurer, now, shared, progress)) as executor:
+        executor.start(wanted if shared is None else shared)
         for _ in executor.rounds():  # a slow table delays no other: it gets a round of its own
             with runtime.store.exclusive("diagnosis", wait=True):
                 if (arrived := _claims(runtime)) != claims:

@@ -48,9 +48,10 @@ class Outcome:
 class BatchWriter:
     """Works on a thread of its own, so that no lease lapses while the cycle concludes."""
 
-    def __init__(self, runtime: Runtime, now: datetime) -> None:
+    def __init__(self, runtime: Runtime, now: datetime, *, keeps_histories: bool) -> None:
         self._runtime = runtime
         self._now = now
+        self._keeps_histories = keeps_histories  # a command has no next check to keep them for
         self._holder = uuid4().hex
         self._renewed: float | None = None  # None until it has held a lease
         self._unsaved: list[Outcome] = []
@@ -113,7 +114,7 @@ class BatchWriter:
             leases.finish(db, saved | setbacks, self._now, setbacks)
             if any(outcome.is_news for outcome in outcomes):
                 record_news(db)
-        if self._renewed:  # only a daemon takes leases, and a command has no next check
+        if self._keeps_histories:
             for each in (r for r in revisions if r.stored.asset in saved):
                 version = each.stored.revision + 1, self._now
                 self._runtime.histories.put(each.stored.asset, version, each.history)

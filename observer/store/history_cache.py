@@ -11,6 +11,8 @@ from observer.model.states import History
 # The revision of a table's state, and when it was saved: a pruned table's revisions begin again.
 Version = tuple[int, datetime]
 
+LIMIT_TYPE = "<f4"  # how the store keeps a bucket's limits
+
 _MOST_BYTES = 32 * 2**20
 _SERIES_BYTES = 250  # about, for what names it
 _POINT_BYTES = 25  # a value, two limits and a flag
@@ -48,6 +50,6 @@ def _size(history: History) -> int:
 def _as_stored(history: History) -> History:
     """With limits as coarse as the store's, and no view that keeps a larger array alive."""
     with np.errstate(over="ignore"):
-        low, high = (each.astype(np.float32).astype(float) for each in (history.low, history.high))
+        low, high = (each.astype(LIMIT_TYPE).astype(float) for each in (history.low, history.high))
     values, faulty = np.copy(history.values), np.copy(history.faulty)
     return replace(history, values=values, faulty=faulty, low=low, high=high)

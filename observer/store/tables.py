@@ -13,7 +13,7 @@ from observer.model.findings import Anomaly
 from observer.model.scans import Series
 from observer.model.states import History, TableState
 from observer.store.anomalies import load_anomalies, replace_anomalies
-from observer.store.history_cache import HistoryCache
+from observer.store.history_cache import LIMIT_TYPE, HistoryCache
 from observer.store.locks import lock_until_commit
 from observer.store.schema import Document, Moment, metadata, upsert
 
@@ -196,7 +196,7 @@ def _changed_rows(revision: Revision) -> Iterator[dict[str, object]]:
 
 def _limits(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float32]:
     """For each bucket, each series' low and high in turn."""
-    limits = np.empty((len(low), 2 * low.shape[1]), "<f4")
+    limits = np.empty((len(low), 2 * low.shape[1]), LIMIT_TYPE)
     with np.errstate(over="ignore"):  # a limit that large rules nothing out
         limits[:, 0::2], limits[:, 1::2] = low, high
     return limits
@@ -232,7 +232,7 @@ def _decode(series: tuple[Series, ...], rows: Sequence[Sequence[Any]]) -> Histor
     width, mask_width = len(series), (len(series) + 7) // 8
     starts, figures, faulty, limits = zip(*rows, strict=True) if rows else ((), (), (), ())
     bits = np.frombuffer(b"".join([row.ljust(mask_width, b"\0") for row in faulty]), np.uint8)
-    ranges = _unpacked(limits, 2 * width, "<f4")
+    ranges = _unpacked(limits, 2 * width, LIMIT_TYPE)
     return History(
         series=series,
         starts=np.array(starts, np.int64),
