@@ -233,9 +233,7 @@ def _judge(context: Context) -> TableState:
     return replace(
         state,
         scanned_at=context.now,
-        scan_interval=(context.now - last).total_seconds()
-        if (last := previous.scanned_at)
-        else None,
+        scan_interval=_scan_interval(previous, context.now),
         judged_under=context.subject.terms,
         backfill=False,
         anomalies=_without_shortfall_of_staleness(anomalies),
@@ -247,6 +245,12 @@ def _judge(context: Context) -> TableState:
         ),
         expected_rows=ExpectedRows() if is_long else state.expected_rows,
     )
+
+
+def _scan_interval(previous: TableState, now: datetime) -> float | None:
+    """A second look in one cycle is no new check."""
+    last = previous.scanned_at
+    return (now - last).total_seconds() if last and last != now else previous.scan_interval
 
 
 def _with_schema(subject: Subject, state: TableState, now: datetime) -> TableState:

@@ -85,13 +85,18 @@ class ScanExecutor:
             # Only a daemon delivers during the cycle, so for a command there is no hurry.
             waiting.wait(lambda: not waiting.open, None if self._due is None else STRAGGLER_SECONDS)
             self._inquiry_seconds = INQUIRY_SECONDS
-            while again := self._worth_asking(self._second_look.take() - self._waiting.open):
-                self._dispatch(again, urgent=again)
-                self._await(again)
+            while again := self._second_look.take():
+                self.measure_again(again)
             waiting.see()
             yield
             if not waiting.open and not waiting.unseen:
                 return
+
+    def measure_again(self, assets: set[str]) -> None:
+        """Ahead of the rest, and whatever the catalog shows."""
+        if again := self._worth_asking(assets - self._waiting.open):
+            self._dispatch(again, urgent=again)
+            self._await(again)
 
     def demand(self, assets: Collection[str]) -> set[str]:
         """Measures these ahead of the rest, unless this cycle has. Returns those that are done."""

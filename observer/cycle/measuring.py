@@ -53,6 +53,7 @@ class Measurer:
         self._computing = runtime.computing
         self.mark = cache(unchanged.ChangeMarks(runtime, metadata).of)
         self._trusts_marks = trusts_marks
+        self._doubts: dict[str, datetime] = {}
         self._silences: dict[str, tuple[tuple[datetime, datetime], ...]] = defaultdict(tuple)
         for silence in silences:
             # A backfill shows in all that is made from the table, so none of that may train.
@@ -77,6 +78,8 @@ class Measurer:
                 record, judge_missing(record.state, asset, self._now), record.history
             ), True
         subject = self._runtime.subject(self._metadata, learned, self._silences.get(asset, ()))
+        if asset in self._doubts:
+            subject = replace(subject, doubted_since=self._doubts[asset])
         if is_unchanged(record.state, mark, now) and (recalled := self._recall(subject)):
             return Revision(record, *recalled), True
         (state, history), looked = self._look(subject, on_demand)
@@ -89,6 +92,10 @@ class Measurer:
             subject = replace(subject, state=state, history=history)
             (state, history), looked = self._look(subject, on_demand)
         return Revision(record, state, history), looked
+
+    def doubt(self, asset: str, since: datetime) -> None:
+        """If the table is measured again, its rows are counted at least as far back as that."""
+        self._doubts[asset] = min(since, self._doubts.get(asset, since))
 
     def compare(self, asset: str) -> Revision | None:
         """With its inputs, as all were last measured. None if they have no rows in common."""

@@ -74,7 +74,7 @@ def run_cycle(
                     look_around(runtime, now, connections=())
                 moment, latest = _advance(runtime, now), runtime.metadata()
                 review_jobs(runtime, latest, moment)
-                compare_tables(runtime, metadata, measurer, executor.take_measured(), moment)
+                compare_tables(runtime, metadata, measurer, executor, moment)
                 inspector = LiveInspector(runtime, metadata, measurer, executor, moment)
                 on_concluded(conclude(runtime, latest, inspector, moment, notify))
 

@@ -30,8 +30,7 @@ class Outcome:
 
     @property
     def raises_alarm(self) -> bool:
-        found = self.revision
-        return found is not None and bool(found.state.alarms - found.stored.state.alarms)
+        return self.revision is not None and bool(self.revision.new_alarms)
 
     @property
     def has_new_figures(self) -> bool:

@@ -28,9 +28,7 @@ def plan_recount(context: Context, is_cheap: bool, row_estimate: int | None) -> 
     frame, last, column = context.frame, context.state.recount, context.layout.timestamp
     if column is None or context.settings.monitors.history is None:
         return None
-    in_doubt = [
-        a for a in context.state.anomalies if a.series in (CURRENT, UNDATED_SHARE) or a.relative_to
-    ]
+    in_doubt = _doubts(context)
     age = abs(context.now - last.at) if last else _LATEST
     if not in_doubt and age < (_SOONEST if context.newly_complete.any() else _LATEST):
         return None
@@ -38,7 +36,7 @@ def plan_recount(context: Context, is_cheap: bool, row_estimate: int | None) -> 
     if context.first_run or not _has_past(context):
         first = end - 1  # only the undated rows are wanted
     elif in_doubt and age < _SOONEST:
-        first = int(np.searchsorted(frame.starts, min(a.since for a in in_doubt).timestamp()))
+        first = int(np.searchsorted(frame.starts, min(in_doubt).timestamp()))
     elif not (is_cheap or in_doubt or _calls_for_all(context, row_estimate)):
         # From the newest to the oldest, and round again.
         end = int(np.searchsorted(frame.starts, last.first if last else 0)) or end
@@ -84,6 +82,15 @@ def retained_from(frame: Frame) -> int:
         return 0
     is_cut = current[first] < settled[first] and not (current[first + 1] < settled[first + 1])
     return first + int(is_cut)
+
+
+def _doubts(context: Context) -> list[datetime]:
+    """When each fault began that a recount may confirm or end."""
+    anomalies, asked = context.state.anomalies, context.subject.doubted_since
+    own = [a.since for a in anomalies if a.series in (CURRENT, UNDATED_SHARE) or a.relative_to]
+    if asked and np.searchsorted(context.frame.starts, asked.timestamp()) < context.first_read:
+        return [*own, asked]
+    return own
 
 
 def _has_past(context: Context) -> bool:

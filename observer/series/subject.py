@@ -36,6 +36,7 @@ class Subject:
     stated: Stated = NOTHING
     inputs: Mapping[str, "Subject"] = field(default_factory=dict)  # by name, when compared to them
     row_sources: Collection[str] = ()  # the ids of those whose rows become its own
+    doubted_since: datetime | None = None  # its counts and another table's differ from then on
     _answers: dict[object, Any] = field(default_factory=dict, init=False, compare=False)
 
     @property
