@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
@@ -17,10 +17,11 @@ from observer.cycle.writer import BatchWriter, Outcome
 from observer.metadata.snapshot import Metadata
 from observer.model.durations import format_duration
 from observer.model.errors import BusyError, ObserverError, StoreError, UnreachableError
-from observer.model.findings import OperationalError
+from observer.model.findings import Anomaly, OperationalError
 from observer.runtime import Retired, Runtime
 from observer.store.errors import connection_scope, failing_scopes
 from observer.store.leases import Attempt
+from observer.store.tables import states_of
 from observer.system.cores import current_core, stay_on
 from observer.system.threads import in_background
 
@@ -85,18 +86,20 @@ class ScanExecutor:
             # Only a daemon delivers during the cycle, so for a command there is no hurry.
             waiting.wait(lambda: not waiting.open, None if self._due is None else STRAGGLER_SECONDS)
             self._inquiry_seconds = INQUIRY_SECONDS
-            while again := self._second_look.take():
-                self.measure_again(again)
             waiting.see()
             yield
             if not waiting.open and not waiting.unseen:
                 return
 
-    def measure_again(self, assets: set[str]) -> None:
-        """Ahead of the rest, and whatever the catalog shows."""
-        if again := self._worth_asking(assets - self._waiting.open):
-            self._dispatch(again, urgent=again)
-            self._await(again)
+    def look_again(self, alarms: Collection[Anomaly]) -> bool:
+        """Measures once more what these new alarms rest on. False if there is no more to see."""
+        for alarm in (each for each in alarms if each.relative_to):
+            self._measurer.doubt(alarm)
+        wanted = self._second_look.take(alarms, cache(self._last_scan))
+        again, has_time = self._worth_asking(wanted - self._waiting.open), self._inquiry_seconds > 0
+        self._dispatch(again, urgent=again)
+        self._await(again)
+        return bool(again) and has_time
 
     def demand(self, assets: Collection[str]) -> set[str]:
         """Measures these ahead of the rest, unless this cycle has. Returns those that are done."""
@@ -131,6 +134,11 @@ class ScanExecutor:
 
     def close(self) -> None:
         self._writer.close()
+
+    def _last_scan(self, asset: str) -> datetime | None:
+        with self._runtime.store.read() as db:
+            state = states_of(db, self._metadata.watched.keys() & {asset}).get(asset)
+        return state.scanned_at if state else None
 
     def _worth_asking(self, assets: set[str]) -> set[str]:
         """Asking again what is failing or slow would only take up the connection's other places."""

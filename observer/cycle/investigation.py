@@ -49,6 +49,7 @@ class LiveInspector:
         self._now = now
         self._states: dict[str, TableState | None] = {}
         self._unanswered: set[str] = set()
+        self.alarms: set[str] = set()  # the keys of those in the tables that it has had measured
 
     def state(self, asset: str) -> TableState | None:
         if asset not in self._states:
@@ -58,6 +59,7 @@ class LiveInspector:
     def inspect(self, assets: Collection[str]) -> Mapping[str, TableState | None]:
         measured = self._executor.demand(assets)
         self._load(measured)
+        self.alarms.update(*(state.alarms for a in measured if (state := self._states[a])))
         return {asset: self._states[asset] if asset in measured else None for asset in assets}
 
     def runs(self, job: str) -> Sequence[Run]:

@@ -25,7 +25,7 @@ from observer.cycle.stated import LiveQueries
 from observer.cycle.unchanged import is_steady, is_unchanged
 from observer.metadata.snapshot import Metadata
 from observer.model.errors import BusyError, UnreachableError, WarehouseError
-from observer.model.findings import SKIPPED, Notice, Silence
+from observer.model.findings import SKIPPED, Anomaly, Notice, Silence
 from observer.model.scans import Scan
 from observer.model.tables import Table
 from observer.runtime import Runtime
@@ -93,9 +93,10 @@ class Measurer:
             (state, history), looked = self._look(subject, on_demand)
         return Revision(record, state, history), looked
 
-    def doubt(self, asset: str, since: datetime) -> None:
-        """If the table is measured again, its rows are counted at least as far back as that."""
-        self._doubts[asset] = min(since, self._doubts.get(asset, since))
+    def doubt(self, ratio: Anomaly) -> None:
+        """If its input is measured again, that is counted as far back as the two differ."""
+        source = ratio.relative_to or ""
+        self._doubts[source] = min(ratio.since, self._doubts.get(source, ratio.since))
 
     def compare(self, asset: str) -> Revision | None:
         """With its inputs, as all were last measured. None if they have no rows in common."""

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from observer.cycle.agenda import due_tables
 from observer.cycle.comparing import compare_tables
-from observer.cycle.concluding import conclude
+from observer.cycle.concluding import conclude, load_pending
 from observer.cycle.executor import Progress, ScanExecutor
 from observer.cycle.investigation import LiveInspector
 from observer.cycle.listing import View, look_around
@@ -74,9 +74,13 @@ def run_cycle(
                     look_around(runtime, now, connections=())
                 moment, latest = _advance(runtime, now), runtime.metadata()
                 review_jobs(runtime, latest, moment)
-                compare_tables(runtime, metadata, measurer, executor, moment)
+                while True:  # a second look may change a ratio, or raise an alarm further up
+                    compare_tables(runtime, metadata, measurer, executor.take_measured(), moment)
+                    pending = load_pending(runtime, latest)
+                    if not executor.look_again(pending.new_alarms):
+                        break
                 inspector = LiveInspector(runtime, metadata, measurer, executor, moment)
-                on_concluded(conclude(runtime, latest, inspector, moment, notify))
+                on_concluded(conclude(runtime, latest, pending, inspector, moment, notify))
 
 
 def tables_to_measure(view: View, scope: Scope) -> list[str]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
 from uuid import uuid4
@@ -25,12 +25,14 @@ class Outcome:
     thorough: bool = False  # it was looked at as closely as it ever is
     error: OperationalError | None = None
     setback: bool = False  # it failed, or is missing
+    overtaken: bool = False  # someone else saved the table first, so this was dropped
     began: float = 0.0  # on the monotonic clock
     ended: float = field(default_factory=monotonic)
 
     @property
     def raises_alarm(self) -> bool:
-        return self.revision is not None and bool(self.revision.new_alarms)
+        found = self.revision
+        return found is not None and bool(found.state.alarms - found.stored.state.alarms)
 
     @property
     def has_new_figures(self) -> bool:
@@ -81,8 +83,7 @@ class BatchWriter:
                 outcomes, self._unsaved = self._unsaved, []
             self._runtime.raise_if_retired()
             if outcomes:
-                self._save(outcomes)
-                on_saved(outcomes)
+                on_saved(self._save(outcomes))
             if self._renewed and monotonic() > self._renewed + leases.LEASE_SECONDS / 3:
                 with self._runtime.store.write() as db:
                     leases.renew(db, self._holder)
@@ -95,7 +96,7 @@ class BatchWriter:
             with self._runtime.store.write() as db:
                 leases.release(db, self._holder)
 
-    def _save(self, outcomes: Sequence[Outcome]) -> None:
+    def _save(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
         revisions = [outcome.revision for outcome in outcomes if outcome.revision]
         errors: dict[str, list[OperationalError]] = {r.stored.asset: [] for r in revisions}
         for each in (r for r in revisions if r.state.stated or r.stored.state.stated):
@@ -117,3 +118,7 @@ class BatchWriter:
             for each in (r for r in revisions if r.stored.asset in saved):
                 version = each.stored.revision + 1, self._now
                 self._runtime.histories.put(each.stored.asset, version, each.history)
+        return [
+            replace(each, overtaken=True) if each.revision and each.asset not in saved else each
+            for each in outcomes
+        ]

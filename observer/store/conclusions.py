@@ -1,5 +1,7 @@
 """Whether diagnosis has seen all that was found. A replica may die between the two."""
 
+import json
+from collections.abc import Iterable
 from uuid import uuid4
 
 import sqlalchemy as sa
@@ -7,6 +9,7 @@ import sqlalchemy as sa
 from observer.store.state import get_value, set_value
 
 _NEWS, _NEWS_SEEN, _CONCLUSION = "news", "news_seen", "conclusion"
+_ALARMS_SEEN = "alarms_seen"
 
 
 def record_news(db: sa.Connection) -> None:
@@ -17,10 +20,15 @@ def latest_news(db: sa.Connection) -> str:
     return get_value(db, _NEWS) or ""
 
 
-def record_conclusion(db: sa.Connection, news: str) -> None:
-    """`news` is the latest as of reading the findings."""
+def record_conclusion(db: sa.Connection, news: str, alarms: Iterable[str]) -> None:
+    """`news` is the latest as of reading the findings, and `alarms` the keys of those it saw."""
+    set_value(db, _ALARMS_SEEN, json.dumps(sorted(alarms)))
     set_value(db, _NEWS_SEEN, news)
     set_value(db, _CONCLUSION, uuid4().hex)
+
+
+def alarms_seen(db: sa.Connection) -> set[str]:
+    return set(json.loads(get_value(db, _ALARMS_SEEN) or "[]"))
 
 
 def latest_conclusion(db: sa.Connection) -> str | None:

@@ -73,11 +73,6 @@ class Revision:
     state: TableState
     history: History
 
-    @property
-    def new_alarms(self) -> list[Anomaly]:
-        keys = self.state.alarms - self.stored.state.alarms
-        return [each for each in self.state.anomalies if each.key in keys]
-
 
 def load_record(
     db: sa.Connection,

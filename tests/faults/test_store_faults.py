@@ -57,6 +57,7 @@ def test_a_locked_store_is_a_clear_error_and_loses_nothing(tmp_path, plant, monk
 
 def test_a_full_disk_is_a_clear_error_and_repeats_no_message(site, plant, slack):
     """A limit on the size of files stands in for the disk. It leaves room for the log alone."""
+    site.configure(**plant.settings(slack, concurrency=1))  # or an older cycle may yet end well
     slack.slow(1, times=1)
     plant.spoil("orders")
     with site.daemon() as daemon:

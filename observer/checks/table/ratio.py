@@ -43,8 +43,7 @@ def _series(context: Context) -> list[Series]:
             is_open = (ratios != ratios) | _recent(context) | frame.flags(series)
             with np.errstate(all="ignore"):
                 latest = frame.get(CURRENT) / theirs.get(CURRENT)
-            is_ready = _has_caught_up(context, theirs) | _is_mended(frame, series, latest)
-            due = _is_whole(context, theirs) & is_ready & is_open
+            due = (_is_comparable(context, theirs) & is_open) | _is_mended(frame, series, latest)
             ratios[due] = latest[due]
     # What a fault in an input did to a past bucket is over when that fault is.
     upstream[context.deciding or 0 :] = False
@@ -65,23 +64,19 @@ def _corresponds(subject: Subject, source: Subject) -> bool:
     return is_source and is_counted and has_events and ours.bucket_seconds == theirs.bucket_seconds
 
 
-def _is_whole(context: Context, theirs: Frame) -> Flags:
-    """Where both have their rows."""
+def _is_comparable(context: Context, theirs: Frame) -> Flags:
+    """Where both have their rows, and the table has been counted since it could have caught up."""
     frame = context.frame
-    ours, rows = frame.get(CURRENT), theirs.get(CURRENT)
+    ours, rows, changed = frame.get(CURRENT), theirs.get(CURRENT), theirs.get(REVISED)
     is_whole = context.complete & (theirs.get(COMPLETE) == 1) & (rows >= _INPUT_ROWS)
     # An empty bucket, or one whose old rows have gone, is for other checks to report.
     is_whole &= (ours > 0) & ~frame.flags(CURRENT) & ~theirs.flags(CURRENT)
     is_whole &= (rows >= np.nan_to_num(theirs.get(SETTLED))) & ~context.silenced
     for counts in (ours, rows):  # the oldest may have been trimmed in part
         is_whole[: int(np.argmax(counts > 0)) + 1] = False
-    return np.asarray(is_whole)
-
-
-def _has_caught_up(context: Context, theirs: Frame) -> Flags:
-    """Where the table has been counted since it could have taken in its input's last change."""
-    changed = theirs.get(REVISED)
-    return np.asarray((_counted_at(context) >= changed) & _had_its_turn(context, changed))
+    return np.asarray(
+        is_whole & (_counted_at(context) >= changed) & _had_its_turn(context, changed)
+    )
 
 
 def _is_mended(frame: Frame, series: Series, ratios: Floats) -> Flags:

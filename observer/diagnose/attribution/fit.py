@@ -42,6 +42,7 @@ _HIDDEN_ROWS, _HIDDEN_NULLS = 0.2, 0.05  # the most that a monitor is taken to o
 _SLOWEST_ROW_SECONDS = 1.0
 _CHANGE_OF_UNIT = math.log(8)
 _REBUILD = timedelta(hours=26)  # within this, a daily table shows what was done to it
+_OVERLAP = timedelta(minutes=5)  # checks bear their cycle's start, so this near, order is unknown
 _LANDING = timedelta(hours=3)
 _REPORTED_LATE = timedelta(hours=1)  # a query log or a manifest may tell of a change this late
 
@@ -177,8 +178,8 @@ def timing(cause: Anomaly, symptom: Anomaly) -> float:
         return float(cause.since <= symptom.bad_at)
     if cause.healthy_at is None:
         return NEVER if cause.bucket and cause.since > symptom.bad_at else CERTAIN
-    # A closer look in one cycle can find bad what had just passed as healthy.
-    if cause.healthy_at >= symptom.bad_at < cause.bad_at:
+    # A second look can find bad what had just passed as healthy.
+    if cause.healthy_at >= symptom.bad_at and cause.bad_at > symptom.bad_at + _OVERLAP:
         return VERY_LIKELY if _unnoticed(cause, symptom) else NEVER
     outlasted = symptom.healthy_at is not None and symptom.healthy_at > cause.bad_at + _REBUILD
     # Lateness takes its time to cross a threshold; wrong data shows at the next rebuild.
