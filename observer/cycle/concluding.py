@@ -1,24 +1,23 @@
 """From all open anomalies to incidents, and the messages about those."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from observer.cycle.investigation import LiveInspector
+from observer.cycle.pending import Pending
 from observer.diagnose.investigate import investigate
-from observer.findings import Findings, load_findings
 from observer.incidents.announcing import announce_all
 from observer.incidents.lifecycle import MEMORY, track
 from observer.incidents.silences import recent_silences
 from observer.metadata.snapshot import Metadata
-from observer.model.findings import Anomaly
 from observer.model.incidents import Change, Diagnosis, Incident, Status
 from observer.model.names import table_name
 from observer.runtime import Runtime
 from observer.store import incidents
-from observer.store.conclusions import alarms_seen, latest_news, record_conclusion
+from observer.store.conclusions import record_conclusion
 from observer.store.errors import (
     all_errors,
     clear_errors,
@@ -29,29 +28,6 @@ from observer.store.errors import (
 
 _CONFIGURATION = "configuration"
 _UNLISTED = "It has since been dropped, or may no longer be read. If that is fine, resolve this."
-
-
-@dataclass(frozen=True, slots=True)
-class Pending:
-    """What the store holds for diagnosis, as of one moment."""
-
-    findings: Findings
-    news: str
-    seen: set[str]  # the keys of the alarms that the last conclusion knew
-
-    @property
-    def alarms(self) -> list[Anomaly]:
-        """Those of tables."""
-        return [a for a in self.findings.anomalies if a.asset and not a.job and not a.suspect]
-
-    @property
-    def new_alarms(self) -> list[Anomaly]:
-        return [alarm for alarm in self.alarms if alarm.key not in self.seen]
-
-
-def load_pending(runtime: Runtime, metadata: Metadata) -> Pending:
-    with runtime.store.read() as db:
-        return Pending(load_findings(db, metadata), latest_news(db), alarms_seen(db))
 
 
 def conclude(
@@ -78,7 +54,7 @@ def conclude(
         incidents.save(db, (change.after for change in changes))
         if not runtime.unasked:  # or a table would be missed for not having been listed yet
             _record_errors(db, metadata)
-        record_conclusion(db, pending.news, {a.key for a in pending.alarms} | inspector.alarms)
+        record_conclusion(db, pending.news, pending.alarms | inspector.alarms)
         if notify:
             announce_all(db, metadata, findings.notices, now)
     return changes

@@ -10,6 +10,7 @@ from time import monotonic, sleep
 from typing import Any, TypeVar
 
 from observer.cycle.measuring import Measurer, was_emptied
+from observer.cycle.pending import Pending
 from observer.cycle.queue import Task, WorkQueue
 from observer.cycle.second_look import SecondLook
 from observer.cycle.wait_group import WaitGroup
@@ -17,7 +18,7 @@ from observer.cycle.writer import BatchWriter, Outcome
 from observer.metadata.snapshot import Metadata
 from observer.model.durations import format_duration
 from observer.model.errors import BusyError, ObserverError, StoreError, UnreachableError
-from observer.model.findings import Anomaly, OperationalError
+from observer.model.findings import OperationalError
 from observer.runtime import Retired, Runtime
 from observer.store.errors import connection_scope, failing_scopes
 from observer.store.leases import Attempt
@@ -58,7 +59,7 @@ class ScanExecutor:
         self._due = due
         self._progress = progress
         self._waiting = WaitGroup()
-        self._second_look = SecondLook(metadata.graph)
+        self._second_look = SecondLook(metadata)
         self._writer = BatchWriter(runtime, now, keeps_histories=due is not None)
         self._queues = {
             name: WorkQueue(self._claim, connection.concurrency)
@@ -91,11 +92,11 @@ class ScanExecutor:
             if not waiting.open and not waiting.unseen:
                 return
 
-    def look_again(self, alarms: Collection[Anomaly]) -> bool:
-        """Measures once more what these new alarms rest on. False if there is no more to see."""
-        for alarm in (each for each in alarms if each.relative_to):
+    def look_again(self, pending: Pending) -> bool:
+        """Measures once more what the news rests on. False if there is no more to see."""
+        for alarm in (each for each in pending.new_alarms if each.relative_to):
             self._measurer.doubt(alarm)
-        wanted = self._second_look.take(alarms, cache(self._last_scan))
+        wanted = self._second_look.take(pending, cache(self._last_scan))
         again, has_time = self._worth_asking(wanted - self._waiting.open), self._inquiry_seconds > 0
         self._dispatch(again, urgent=again)
         self._await(again)

@@ -10,6 +10,7 @@ from observer.checks.charts import chart
 from observer.checks.stated.counting import count_violations, violations_sql
 from observer.cycle.executor import ScanExecutor
 from observer.cycle.measuring import Measurer
+from observer.cycle.pending import alarms_among
 from observer.diagnose.inspector import Orphans, Violations
 from observer.metadata.snapshot import Metadata
 from observer.metadata.stated import Rule
@@ -49,7 +50,7 @@ class LiveInspector:
         self._now = now
         self._states: dict[str, TableState | None] = {}
         self._unanswered: set[str] = set()
-        self.alarms: set[str] = set()  # the keys of those in the tables that it has had measured
+        self.alarms: dict[str, str] = {}  # in the tables that it has had measured
 
     def state(self, asset: str) -> TableState | None:
         if asset not in self._states:
@@ -59,7 +60,8 @@ class LiveInspector:
     def inspect(self, assets: Collection[str]) -> Mapping[str, TableState | None]:
         measured = self._executor.demand(assets)
         self._load(measured)
-        self.alarms.update(*(state.alarms for a in measured if (state := self._states[a])))
+        for state in filter(None, map(self._states.get, measured)):
+            self.alarms |= alarms_among(state.anomalies)
         return {asset: self._states[asset] if asset in measured else None for asset in assets}
 
     def runs(self, job: str) -> Sequence[Run]:

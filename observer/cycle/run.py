@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 
 from observer.cycle.agenda import due_tables
 from observer.cycle.comparing import compare_tables
-from observer.cycle.concluding import conclude, load_pending
+from observer.cycle.concluding import conclude
 from observer.cycle.executor import Progress, ScanExecutor
 from observer.cycle.investigation import LiveInspector
 from observer.cycle.listing import View, look_around
 from observer.cycle.measuring import Measurer
+from observer.cycle.pending import load_pending
 from observer.cycle.reviewing import review_jobs
 from observer.metadata.snapshot import Metadata
 from observer.model.incidents import Change
@@ -77,7 +78,7 @@ def run_cycle(
                 while True:  # a second look may change a ratio, or raise an alarm further up
                     compare_tables(runtime, metadata, measurer, executor.take_measured(), moment)
                     pending = load_pending(runtime, latest)
-                    if not executor.look_again(pending.new_alarms):
+                    if not executor.look_again(pending):
                         break
                 inspector = LiveInspector(runtime, metadata, measurer, executor, moment)
                 on_concluded(conclude(runtime, latest, pending, inspector, moment, notify))

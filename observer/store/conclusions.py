@@ -1,7 +1,7 @@
 """Whether diagnosis has seen all that was found. A replica may die between the two."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from uuid import uuid4
 
 import sqlalchemy as sa
@@ -20,15 +20,15 @@ def latest_news(db: sa.Connection) -> str:
     return get_value(db, _NEWS) or ""
 
 
-def record_conclusion(db: sa.Connection, news: str, alarms: Iterable[str]) -> None:
-    """`news` is the latest as of reading the findings, and `alarms` the keys of those it saw."""
-    set_value(db, _ALARMS_SEEN, json.dumps(sorted(alarms)))
+def record_conclusion(db: sa.Connection, news: str, alarms: Mapping[str, str]) -> None:
+    """`news` is the latest as of reading the findings, and `alarms` are those that it saw."""
+    set_value(db, _ALARMS_SEEN, json.dumps(alarms))
     set_value(db, _NEWS_SEEN, news)
     set_value(db, _CONCLUSION, uuid4().hex)
 
 
-def alarms_seen(db: sa.Connection) -> set[str]:
-    return set(json.loads(get_value(db, _ALARMS_SEEN) or "[]"))
+def alarms_seen(db: sa.Connection) -> dict[str, str]:
+    return dict(json.loads(get_value(db, _ALARMS_SEEN) or "{}"))
 
 
 def latest_conclusion(db: sa.Connection) -> str | None:

@@ -1,4 +1,4 @@
-"""A fault lands after one cycle has scanned a table, and before another scans a view of it."""
+"""A fault or its repair lands between the scans of a table and of a view of it."""
 
 from datetime import timedelta
 
@@ -8,7 +8,8 @@ from observer.cycle import run
 from observer.cycle.measuring import Measurer
 from observer.store import leases, tables
 from observer.system.threads import in_background
-from tests.faults.plant import DUE, NOON, checked_at, cycle, in_process
+from observer.warehouse.connection import Warehouse
+from tests.faults.plant import DUE, NOON, checked_at, cycle, in_process, statuses
 from tests.support.site import eventually
 
 FIRST = NOON + timedelta(hours=1)
@@ -102,3 +103,28 @@ def test_an_alarm_that_has_been_diagnosed_costs_no_further_look(tmp_path, plant,
         monkeypatch.setattr(Measurer, "measure", lambda *a: (demanded.append(a[2]), measure(*a))[1])
         cycle(runtime, FIRST)
     assert demanded == [False, False]
+
+
+@pytest.mark.parametrize("scans_before", [1, 2])
+def test_a_view_that_was_scanned_just_before_a_repair_is_no_fault_of_its_own(
+    tmp_path, plant, monkeypatch, scans_before
+):
+    scan, scanned = Warehouse.scan, []
+
+    def scan_and_mend(warehouse, request):
+        readings = scan(warehouse, request)
+        scanned.append(request.table.name.table)
+        if len(scanned) == scans_before:
+            plant.mend("orders")
+        return readings
+
+    plant.execute("CREATE VIEW booked AS SELECT * FROM orders")
+    plant.execute("CREATE VIEW charged AS SELECT * FROM booked")
+    plant.spoil("orders")
+    settings = plant.settings(schedule="1h", concurrency=1, names=["orders", "booked", "charged"])
+    with in_process(tmp_path, settings) as runtime:
+        assert statuses(cycle(runtime, NOON)["incidents"]) == [("orders", "open")]
+        plant.execute("UPDATE orders SET id = id + 1")  # or nothing would need to be scanned
+        monkeypatch.setattr(Warehouse, "scan", scan_and_mend)
+        assert statuses(cycle(runtime, FIRST)["incidents"]) == [("orders", "resolved")]
+    assert scanned[:3] == ["booked", "charged", "orders"]
