@@ -34,7 +34,7 @@ class SecondLook:
                 self._overtaken.append(outcome.asset)
                 continue
             if outcome.thorough:
-                self._began[outcome.asset] = outcome.began
+                self._began[outcome.asset] = 0 if outcome.was_recalled else outcome.began
             if outcome.raises_alarm:
                 self._alarmed[outcome.asset] = outcome.ended
 

@@ -35,6 +35,12 @@ class Outcome:
         return found is not None and bool(found.state.alarms - found.stored.state.alarms)
 
     @property
+    def was_recalled(self) -> bool:
+        """Whether the catalog showed it unchanged, so that it was judged by an earlier scan."""
+        state = self.revision and self.revision.state
+        return bool(state and state.last_read and state.last_read.at != state.scanned_at)
+
+    @property
     def has_new_figures(self) -> bool:
         found = self.revision
         return self.thorough and found is not None and found.history is not found.stored.history

@@ -6,6 +6,7 @@ import pytest
 
 from observer.cycle import run
 from observer.cycle.measuring import Measurer
+from observer.cycle.unchanged import ChangeMarks
 from observer.store import leases, tables
 from observer.system.threads import in_background
 from observer.warehouse.connection import Warehouse
@@ -128,3 +129,16 @@ def test_a_view_that_was_scanned_just_before_a_repair_is_no_fault_of_its_own(
         monkeypatch.setattr(Warehouse, "scan", scan_and_mend)
         assert statuses(cycle(runtime, FIRST)["incidents"]) == [("orders", "resolved")]
     assert scanned[:3] == ["booked", "charged", "orders"]
+
+
+def test_an_input_that_the_catalog_shows_unchanged_is_read_before_its_reader_is_blamed(
+    tmp_path, plant, monkeypatch
+):
+    """Its mark is as of the listing, even if its turn comes after the reader's."""
+    monkeypatch.setattr(ChangeMarks, "of", lambda _, a: "same" if a.endswith("orders") else None)
+    plant.execute("CREATE VIEW booked AS SELECT * FROM orders")
+    settings = plant.settings(schedule="1h", concurrency=1, names=["orders", "booked"])
+    with in_process(tmp_path, settings) as runtime:
+        cycle(runtime, NOON)
+        plant.spoil("orders")
+        assert statuses(cycle(runtime, FIRST)["incidents"]) == [("orders", "open")]
