@@ -14,6 +14,7 @@ from observer.incidents.standing import incidents_report
 from observer.runtime import Runtime
 from observer.store.database import Store
 from observer.store.tables import all_states
+from observer.warehouse.connection import Warehouse
 
 NOON = datetime(2025, 6, 2, 12, tzinfo=UTC)
 # A stated limit, so that a fault is found without any history.
@@ -128,3 +129,17 @@ def besides_queries(slack):
     queries = [message for message in slack.messages if message.text.startswith("🔎")]
     assert len({message.thread_ts for message in queries} - {None}) == len(queries)
     return [message for message in slack.messages if message not in queries]
+
+
+def after_scans(monkeypatch, action):
+    """Returns the tables that are scanned, which `action` is given after each."""
+    scan, scanned = Warehouse.scan, []
+
+    def scan_and_act(warehouse, request):
+        readings = scan(warehouse, request)
+        scanned.append(request.table.name.table)
+        action(scanned)
+        return readings
+
+    monkeypatch.setattr(Warehouse, "scan", scan_and_act)
+    return scanned

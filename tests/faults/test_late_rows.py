@@ -7,8 +7,7 @@ import pytest
 
 from observer.series import recounts
 from observer.store.tables import all_states
-from observer.warehouse.connection import Warehouse
-from tests.faults.plant import NOON, cycle, in_process, statuses
+from tests.faults.plant import NOON, after_scans, cycle, in_process, statuses
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 MIDNIGHT = NOON - 12 * HOUR
@@ -39,20 +38,6 @@ def copied(tmp_path, plant, settings):
     plant.execute("CREATE TABLE trips (at timestamp, paid); INSERT INTO trips SELECT * FROM rides")
     (tmp_path / "trips.sql").write_text("INSERT INTO trips SELECT at, paid FROM rides")
     return settings | {"lineage": [{"type": "sql", "path": "trips.sql"}]}
-
-
-def after_scans(monkeypatch, action):
-    """Returns the tables that are scanned, which `action` is given after each."""
-    scan, scanned = Warehouse.scan, []
-
-    def scan_and_act(warehouse, request):
-        readings = scan(warehouse, request)
-        scanned.append(request.table.name.table)
-        action(scanned)
-        return readings
-
-    monkeypatch.setattr(Warehouse, "scan", scan_and_act)
-    return scanned
 
 
 @pytest.mark.parametrize("scans_before", range(1, 5))

@@ -9,8 +9,7 @@ from observer.cycle.measuring import Measurer
 from observer.cycle.unchanged import ChangeMarks
 from observer.store import leases, tables
 from observer.system.threads import in_background
-from observer.warehouse.connection import Warehouse
-from tests.faults.plant import DUE, NOON, checked_at, cycle, in_process, statuses
+from tests.faults.plant import DUE, NOON, after_scans, checked_at, cycle, in_process, statuses
 from tests.support.site import eventually
 
 FIRST = NOON + timedelta(hours=1)
@@ -110,14 +109,9 @@ def test_an_alarm_that_has_been_diagnosed_costs_no_further_look(tmp_path, plant,
 def test_a_view_that_was_scanned_just_before_a_repair_is_no_fault_of_its_own(
     tmp_path, plant, monkeypatch, scans_before
 ):
-    scan, scanned = Warehouse.scan, []
-
-    def scan_and_mend(warehouse, request):
-        readings = scan(warehouse, request)
-        scanned.append(request.table.name.table)
+    def mend(scanned):
         if len(scanned) == scans_before:
             plant.mend("orders")
-        return readings
 
     plant.execute("CREATE VIEW booked AS SELECT * FROM orders")
     plant.execute("CREATE VIEW charged AS SELECT * FROM booked")
@@ -126,7 +120,7 @@ def test_a_view_that_was_scanned_just_before_a_repair_is_no_fault_of_its_own(
     with in_process(tmp_path, settings) as runtime:
         assert statuses(cycle(runtime, NOON)["incidents"]) == [("orders", "open")]
         plant.execute("UPDATE orders SET id = id + 1")  # or nothing would need to be scanned
-        monkeypatch.setattr(Warehouse, "scan", scan_and_mend)
+        scanned = after_scans(monkeypatch, mend)
         assert statuses(cycle(runtime, FIRST)["incidents"]) == [("orders", "resolved")]
     assert scanned[:3] == ["booked", "charged", "orders"]
 
