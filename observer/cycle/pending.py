@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from observer.findings import Findings, load_findings
 from observer.metadata.snapshot import Metadata
@@ -10,13 +11,13 @@ from observer.runtime import Runtime
 from observer.store.conclusions import alarms_seen, latest_news
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Pending:
     findings: Findings
     news: str
     seen: Mapping[str, str]  # the table of each alarm that the last conclusion saw, by its key
 
-    @property
+    @cached_property
     def alarms(self) -> dict[str, str]:
         return alarms_among(self.findings.anomalies)
 
